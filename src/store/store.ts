@@ -1,0 +1,40 @@
+/** Where an engine keeps what must outlive its process. */
+export interface Store {
+  /** Every queue that has been saved. Read once, when the engine starts. */
+  queues(): Iterable<StoredQueue>;
+  /** A queue's entries in sequence order, without their messages, so that a deep backlog loads quickly. */
+  entries(queueId: number): Iterable<StoredEntry>;
+  /** The bytes of a committed message, which the caller may keep. */
+  message(queueId: number, sequence: number): Buffer | undefined;
+  /**
+   * Applies all of the changes, in order, or none. `done` is called later, never from within this call, and without an
+   * error only once the changes would survive a power cut. The caller waits for it before it commits again.
+   */
+  commit(changes: readonly Change[], done: (error?: Error) => void): void;
+  close(): Promise<void>;
+}
+
+export interface StoredQueue {
+  /** An unsigned 32-bit integer that the engine chooses. */
+  readonly id: number;
+  readonly name: string;
+  /** Entries up to this sequence may have reached a consumer. */
+  readonly deliveryHorizon: number;
+}
+
+export interface StoredEntry {
+  /** The entry's place in its queue: a whole number from 1 to 2^48 - 1. */
+  readonly sequence: number;
+  readonly priority: number;
+  readonly sizeBytes: number;
+  /** Infinity for a message that never expires. */
+  readonly expiresAtMs: number;
+  readonly deliveryCount: number;
+}
+
+export type Change =
+  | { readonly kind: "save-queue"; readonly queue: StoredQueue }
+  | { readonly kind: "add"; readonly queueId: number; readonly entry: StoredEntry; readonly message: Uint8Array }
+  /** Rewrites an entry that is in the store, and leaves its message. */
+  | { readonly kind: "update"; readonly queueId: number; readonly entry: StoredEntry }
+  | { readonly kind: "remove"; readonly queueId: number; readonly sequence: number };
