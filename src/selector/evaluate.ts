@@ -1,0 +1,84 @@
+import { canonicalId } from "../amqp/message/id.ts";
+import { type Fields, type FieldValue, isNumeric } from "./fields.ts";
+import { matchesLike } from "./like.ts";
+import { calculate, compareNumbers, negate } from "./numeric.ts";
+import type { ArithmeticOperator, ComparisonOperator, Expression } from "./syntax.ts";
+
+/** SQL's three values. UNKNOWN is null, the same as a missing field. */
+type Truth = boolean | null;
+
+/** The result of arithmetic on something that is no number. Every comparison with it is FALSE. */
+const INCOMPARABLE: FieldValue = { type: "other" };
+
+export function evaluate(expression: Expression, fields: Fields): FieldValue {
+  switch (expression.kind) {
+    case "literal":
+      return expression.value;
+    case "field":
+      return fields.field(expression.name);
+    case "canonicalId": {
+      const value = evaluate(expression.operand, fields);
+      return typeof value === "string" ? canonicalId(value) : value;
+    }
+    case "sign": {
+      const value = evaluate(expression.operand, fields);
+      if (!isNumeric(value)) return value === null ? null : INCOMPARABLE;
+      return expression.negative ? negate(value) : value;
+    }
+    case "arithmetic":
+      return expression.steps.reduce(
+        (total, { operator, operand }) => combine(operator, total, evaluate(operand, fields)),
+        evaluate(expression.first, fields),
+      );
+    case "comparison":
+      return compare(expression.operator, evaluate(expression.left, fields), evaluate(expression.right, fields));
+    case "in": {
+      const value = evaluate(expression.operand, fields);
+      return value === null ? null : typeof value === "string" && expression.strings.has(value);
+    }
+    case "like": {
+      const value = evaluate(expression.operand, fields);
+      return value === null ? null : typeof value === "string" && matchesLike(expression.pattern, value);
+    }
+    case "isNull":
+      return evaluate(expression.operand, fields) === null;
+    case "not": {
+      const truth = truthOf(expression.operand, fields);
+      return truth === null ? null : !truth;
+    }
+    case "and":
+      return decide(expression.terms, false, fields);
+    case "or":
+      return decide(expression.terms, true, fields);
+  }
+}
+
+/** JMS converts nothing: unlike types compare FALSE, even under `<>`, and only numbers have an order. */
+export function compare(operator: ComparisonOperator, left: FieldValue, right: FieldValue): Truth {
+  if (left === null || right === null) return null;
+  if (isNumeric(left) && isNumeric(right)) return compareNumbers(operator, left, right);
+  if (typeof left === "object" || typeof left !== typeof right) return false;
+  return operator === "=" ? left === right : operator === "<>" && left !== right;
+}
+
+function combine(operator: ArithmeticOperator, left: FieldValue, right: FieldValue): FieldValue {
+  if (left === null || right === null) return null;
+  return isNumeric(left) && isNumeric(right) ? calculate(operator, left, right) : INCOMPARABLE;
+}
+
+/** One `decisive` term settles a junction: FALSE for AND, TRUE for OR. Failing that, one UNKNOWN leaves it unknown. */
+function decide(terms: readonly Expression[], decisive: boolean, fields: Fields): Truth {
+  let result: Truth = !decisive;
+  for (const term of terms) {
+    const truth = truthOf(term, fields);
+    if (truth === decisive) return decisive;
+    if (truth === null) result = null;
+  }
+  return result;
+}
+
+/** A bare property `p` means `p = TRUE`. */
+function truthOf(expression: Expression, fields: Fields): Truth {
+  const value = evaluate(expression, fields);
+  return value === null ? null : value === true;
+}
