@@ -1,0 +1,52 @@
+import { mkdir, open } from "node:fs/promises";
+import { constants } from "node:os";
+import { dirname } from "node:path";
+import { DataFolderError } from "./data-folder-error.ts";
+
+/** Creates the folder, and any missing above it, for this user alone: it will hold other people's messages. */
+export async function createFolder(folder: string): Promise<void> {
+  const topmostCreated = await mkdir(folder, { recursive: true, mode: 0o700 });
+  if (topmostCreated === undefined) return;
+  for (let created = folder; created.startsWith(topmostCreated); created = dirname(created)) {
+    await syncFolder(dirname(created));
+  }
+}
+
+/** Syncing a new file saves its contents. Its name survives a power cut only once its folder is synced too. */
+export async function syncFolder(folder: string): Promise<void> {
+  // Windows cannot sync a folder.
+  if (process.platform === "win32") return;
+  const handle = await open(folder, "r");
+  try {
+    await handle.sync();
+  } catch (error) {
+    // Nor can some shared-folder file systems.
+    if ((error as NodeJS.ErrnoException).code !== "EINVAL") throw error;
+  } finally {
+    await handle.close();
+  }
+}
+
+const UNWRITABLE = ["is not writable", "let this user write to it and its files, or choose another folder"] as const;
+const FULL = ["is on a full disk", "free some space or choose another folder"] as const;
+const EXPLANATIONS: Record<string, readonly [problem: string, cure: string]> = {
+  EEXIST: ["is a file, not a folder", "move the file or choose another folder"],
+  ENOTDIR: ["cannot be created, because part of its path is a file", "choose another folder"],
+  EROFS: ["is on a read-only file system", "mount it for writing or choose another folder"],
+  EACCES: UNWRITABLE,
+  EPERM: UNWRITABLE,
+  ENOSPC: FULL,
+  EDQUOT: FULL,
+};
+
+/** Words a failure to open a folder for the operator. */
+export function explainFailure(folder: string, cause: Error & { code?: string | number }): DataFolderError {
+  if (cause instanceof DataFolderError) return cause;
+  // Node gives an error's name as its code, and LMDB its number.
+  const name = Object.entries(constants.errno).find(([, number]) => number === cause.code)?.[0] ?? String(cause.code);
+  const [problem, cure] = EXPLANATIONS[name] ?? [
+    `cannot be opened (${cause.message})`,
+    "put that right or choose another folder",
+  ];
+  return new DataFolderError(folder, problem, cure, { cause });
+}

@@ -1,0 +1,74 @@
+import { join } from "node:path";
+import { type Database, open, type RootDatabase } from "lmdb";
+import { DataFolderError } from "./data-folder-error.ts";
+import { FORMAT_VERSION } from "./records.ts";
+
+const STORE_FILE = "homeward.mdb";
+const MDB_INVALID = -30793;
+
+export interface Databases {
+  readonly root: RootDatabase;
+  readonly queues: Database<Buffer, Buffer>;
+  readonly entries: Database<Buffer, Buffer>;
+  /** Apart from the entries, so that recovery reads no message. */
+  readonly messages: Database<Uint8Array, Buffer>;
+}
+
+/** Opens the folder's store, or creates it. A file in any other format is refused, and stays as it was. */
+export async function openDatabases(folder: string): Promise<Databases> {
+  const root = openFile(folder);
+  try {
+    // One transaction, so that neither a refusal nor a crash during the first start leaves half a store.
+    return root.transactionSync(() => {
+      const isNew = root.getKeysCount({ start: Buffer.of(0) }) === 0;
+      const meta = root.openDB<string>({ name: "meta", encoding: "string" });
+      if (isNew) meta.putSync("format", String(FORMAT_VERSION));
+      else checkFormat(folder, Number(meta.get("format")));
+
+      const binary = { encoding: "binary", keyEncoding: "binary" } as const;
+      return {
+        root,
+        queues: root.openDB({ name: "queues", ...binary }),
+        entries: root.openDB({ name: "entries", ...binary }),
+        messages: root.openDB({ name: "messages", ...binary }),
+      };
+    });
+  } catch (error) {
+    await root.close();
+    throw error;
+  }
+}
+
+function openFile(folder: string): RootDatabase {
+  try {
+    return open({
+      path: join(folder, STORE_FILE),
+      noSubdir: true,
+      // By default a commit is reported as soon as it is visible, and synced afterwards.
+      overlappingSync: false,
+      // Commits arrive batched. The library's own batch has a promise that nobody can catch when a write fails.
+      eventTurnBatching: false,
+    });
+  } catch (error) {
+    throw (error as { code?: unknown }).code === MDB_INVALID ? notAStore(folder) : error;
+  }
+}
+
+function checkFormat(folder: string, version: number): void {
+  if (version > FORMAT_VERSION) {
+    throw new DataFolderError(
+      folder,
+      `was written by a newer Homeward (format ${version}; this one reads format ${FORMAT_VERSION})`,
+      "upgrade Homeward or choose another folder",
+    );
+  }
+  if (version !== FORMAT_VERSION) throw notAStore(folder);
+}
+
+function notAStore(folder: string): DataFolderError {
+  return new DataFolderError(
+    folder,
+    `holds a ${STORE_FILE} that is damaged or is not a Homeward store`,
+    "restore it from a backup or choose another folder",
+  );
+}

@@ -1,0 +1,70 @@
+import { stat } from "node:fs/promises";
+import { join } from "node:path";
+import { open, type RootDatabase } from "lmdb";
+import { DataFolderError } from "./data-folder-error.ts";
+
+const LOCK_FILE = "owner.mdb";
+
+export interface FolderLock {
+  release(): Promise<void>;
+}
+
+// POSIX drops a process's lock when it closes any descriptor of the file, so an owner must not even look at its own.
+const foldersOwnedHere = new Set<string>();
+
+/** Makes the caller the only user of a folder, until it releases the lock or its process ends. */
+export async function lockFolder(folder: string): Promise<FolderLock> {
+  const { dev, ino } = await stat(folder, { bigint: true });
+  const identity = `${dev}:${ino}`;
+  if (foldersOwnedHere.has(identity)) throw inUse(folder, process.pid);
+  foldersOwnedHere.add(identity);
+  try {
+    const lock = await lockOutOtherProcesses(folder);
+    return {
+      async release(): Promise<void> {
+        await lock.release();
+        foldersOwnedHere.delete(identity);
+      },
+    };
+  } catch (error) {
+    foldersOwnedHere.delete(identity);
+    throw error;
+  }
+}
+
+/**
+ * Node has no file locks, but LMDB takes one for each process that reads, and the kernel drops it however that process
+ * ends. So the owner is whoever reads an empty database in the folder. It is a file of its own because, in the store, a
+ * read that never finishes would stop freed pages from being reused.
+ */
+async function lockOutOtherProcesses(folder: string): Promise<FolderLock> {
+  const database = open({ path: join(folder, LOCK_FILE), noSubdir: true, overlappingSync: false });
+  try {
+    // LMDB admits one writer at a time across processes, which makes looking and claiming a single step.
+    const claim = database.transactionSync(() => {
+      const owner = liveReader(database);
+      if (owner !== undefined) throw inUse(folder, owner);
+      return database.useReadTransaction();
+    });
+    return {
+      release(): Promise<void> {
+        claim.done();
+        return database.close();
+      },
+    };
+  } catch (error) {
+    await database.close();
+    throw error;
+  }
+}
+
+function liveReader(database: RootDatabase): number | undefined {
+  database.readerCheck();
+  // Below a heading, each line starts with a process id.
+  const firstReader = /^ *(\d+) /m.exec(database.readerList());
+  return firstReader ? Number(firstReader[1]) : undefined;
+}
+
+function inUse(folder: string, processId: number): DataFolderError {
+  return new DataFolderError(folder, `is in use by process ${processId}`, "stop that broker or choose another folder");
+}

@@ -1,0 +1,60 @@
+import type { StoredEntry, StoredQueue } from "../store.ts";
+
+// docs/storage.md has these layouts as a table. Numbers are big-endian, so that keys sort in numeric order.
+
+/** Goes up with any change that an earlier release would misread. */
+export const FORMAT_VERSION = 1;
+
+export const MAX_SEQUENCE = 2 ** 48 - 1;
+
+const SEQUENCE_BYTES = 6;
+const MAX_UINT32 = 2 ** 32 - 1;
+
+export function queueKey(queueId: number): Buffer {
+  const key = Buffer.allocUnsafe(4);
+  key.writeUInt32BE(queueId);
+  return key;
+}
+
+export function encodeQueue(queue: StoredQueue): Buffer {
+  const record = Buffer.allocUnsafe(SEQUENCE_BYTES + Buffer.byteLength(queue.name));
+  record.writeUIntBE(queue.deliveryHorizon, 0, SEQUENCE_BYTES);
+  record.write(queue.name, SEQUENCE_BYTES);
+  return record;
+}
+
+export function decodeQueue(key: Buffer, record: Buffer): StoredQueue {
+  return {
+    id: key.readUInt32BE(),
+    name: record.toString("utf8", SEQUENCE_BYTES),
+    deliveryHorizon: record.readUIntBE(0, SEQUENCE_BYTES),
+  };
+}
+
+/** The key of both an entry and its message. */
+export function entryKey(queueId: number, sequence: number): Buffer {
+  const key = Buffer.allocUnsafe(4 + SEQUENCE_BYTES);
+  key.writeUInt32BE(queueId);
+  key.writeUIntBE(sequence, 4, SEQUENCE_BYTES);
+  return key;
+}
+
+export function encodeEntry(entry: StoredEntry): Buffer {
+  const record = Buffer.allocUnsafe(17);
+  record.writeUInt8(entry.priority, 0);
+  record.writeUInt32BE(entry.sizeBytes, 1);
+  record.writeDoubleBE(entry.expiresAtMs, 5);
+  // A sender may start the count at the most that AMQP can carry.
+  record.writeUInt32BE(Math.min(entry.deliveryCount, MAX_UINT32), 13);
+  return record;
+}
+
+export function decodeEntry(key: Buffer, record: Buffer): StoredEntry {
+  return {
+    sequence: key.readUIntBE(4, SEQUENCE_BYTES),
+    priority: record.readUInt8(0),
+    sizeBytes: record.readUInt32BE(1),
+    expiresAtMs: record.readDoubleBE(5),
+    deliveryCount: record.readUInt32BE(13),
+  };
+}

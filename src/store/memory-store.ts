@@ -1,0 +1,82 @@
+import type { Clock } from "../base/clock.ts";
+import type { Change, Store, StoredEntry, StoredQueue } from "./store.ts";
+
+/** A store that lasts as long as the object does. Closing keeps its contents, so a new engine can start on it. */
+export class MemoryStore implements Store {
+  readonly #clock: Clock;
+  readonly #queues = new Map<number, StoredQueue>();
+  readonly #contents = new Map<number, QueueContents>();
+
+  constructor(clock: Clock) {
+    this.#clock = clock;
+  }
+
+  queues(): Iterable<StoredQueue> {
+    return [...this.#queues.values()].sort((a, b) => a.id - b.id);
+  }
+
+  entries(queueId: number): Iterable<StoredEntry> {
+    return [...this.#contentsOf(queueId).entries.values()].sort((a, b) => a.sequence - b.sequence);
+  }
+
+  message(queueId: number, sequence: number): Buffer | undefined {
+    const message = this.#contentsOf(queueId).messages.get(sequence);
+    return message && Buffer.from(message);
+  }
+
+  commit(changes: readonly Change[], done: (error?: Error) => void): void {
+    const copies = changes.map(copyOf);
+    this.#clock.atEndOfTurn(() => {
+      for (const change of copies) this.#apply(change);
+      done();
+    });
+  }
+
+  async close(): Promise<void> {}
+
+  #apply(change: Change): void {
+    if (change.kind === "save-queue") {
+      this.#queues.set(change.queue.id, change.queue);
+      return;
+    }
+    const { entries, messages } = this.#contentsOf(change.queueId);
+    if (change.kind === "remove") {
+      entries.delete(change.sequence);
+      messages.delete(change.sequence);
+      return;
+    }
+    entries.set(change.entry.sequence, change.entry);
+    if (change.kind === "add") messages.set(change.entry.sequence, change.message);
+  }
+
+  #contentsOf(queueId: number): QueueContents {
+    const contents = this.#contents.get(queueId) ?? { entries: new Map(), messages: new Map() };
+    this.#contents.set(queueId, contents);
+    return contents;
+  }
+}
+
+interface QueueContents {
+  readonly entries: Map<number, StoredEntry>;
+  readonly messages: Map<number, Uint8Array>;
+}
+
+// A caller may pass its live objects. Like a disk, the store keeps only what they said at the time of the commit.
+function copyOf(change: Change): Change {
+  switch (change.kind) {
+    case "save-queue": {
+      const { id, name, deliveryHorizon } = change.queue;
+      return { ...change, queue: { id, name, deliveryHorizon } };
+    }
+    case "add":
+      return { ...change, entry: copyOfEntry(change.entry), message: Buffer.from(change.message) };
+    case "update":
+      return { ...change, entry: copyOfEntry(change.entry) };
+    case "remove":
+      return change;
+  }
+}
+
+function copyOfEntry({ sequence, priority, sizeBytes, expiresAtMs, deliveryCount }: StoredEntry): StoredEntry {
+  return { sequence, priority, sizeBytes, expiresAtMs, deliveryCount };
+}

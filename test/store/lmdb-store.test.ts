@@ -1,0 +1,131 @@
+import { readFileSync, statSync, symlinkSync, writeFileSync } from "node:fs";
+import { constants } from "node:os";
+import { join } from "node:path";
+import { open } from "lmdb";
+import { describe, expect, test } from "vitest";
+import { explainFailure } from "../../src/store/lmdb/data-folder.ts";
+import { DataFolderError } from "../../src/store/lmdb/data-folder-error.ts";
+import { add, commit, entry, openStore, remove, scratchFolder, sequences } from "./support.ts";
+
+const storeFile = (folder: string) => join(folder, "homeward.mdb");
+
+async function writeRaw(folder: string, database: string, key: string, value: string) {
+  const root = open({ path: storeFile(folder) });
+  await root.openDB({ name: database, encoding: "string" }).put(key, value);
+  await root.close();
+}
+
+async function refusal(folder: string) {
+  const error = await openStore(folder).catch((thrown) => thrown);
+  expect(error).toBeInstanceOf(DataFolderError);
+  return error.message.replace(folder, "FOLDER");
+}
+
+describe("commits", () => {
+  test("are there when the store is opened again", async () => {
+    const folder = scratchFolder();
+    const queue = { id: 1, name: "orders", deliveryHorizon: 256 };
+    const first = await openStore(folder);
+    await commit(first, [{ kind: "save-queue", queue }, add(1, 1), add(1, 2, "jam")]);
+    await commit(first, [remove(1, 1)]);
+    await first.close();
+
+    const second = await openStore(folder);
+    expect([...second.queues()]).toEqual([queue]);
+    expect([...second.entries(1)]).toEqual([entry(2)]);
+    expect(String(second.message(1, 2))).toBe("jam");
+  });
+
+  test("finish before the store closes, and fail after", async () => {
+    const folder = scratchFolder();
+    const store = await openStore(folder);
+    await Promise.all([commit(store, [add(1, 1)]), store.close()]);
+    await expect(commit(store, [add(1, 2)])).rejects.toThrow("The store is closed");
+    expect(sequences(await openStore(folder), 1)).toEqual([1]);
+  });
+
+  test("store nothing when one change cannot be encoded", async () => {
+    const store = await openStore();
+    await expect(commit(store, [add(1, 1), add(1, 2 ** 48)])).rejects.toThrow(RangeError);
+    await commit(store, [add(1, 3)]);
+    expect(sequences(store, 1)).toEqual([3]);
+  });
+
+  test("cap a delivery count at the most that AMQP can carry", async () => {
+    const store = await openStore();
+    await commit(store, [add(1, 1), { kind: "update", queueId: 1, entry: entry(1, { deliveryCount: 2 ** 32 }) }]);
+    expect([...store.entries(1)]).toEqual([entry(1, { deliveryCount: 2 ** 32 - 1 })]);
+  });
+
+  test("reuse the space of removed messages", async () => {
+    const folder = scratchFolder();
+    const store = await openStore(folder);
+    const message = Buffer.alloc(100_000);
+    for (let sequence = 1; sequence <= 100; sequence++) {
+      await commit(store, [add(1, sequence, message), remove(1, sequence - 1)]);
+      store.message(1, sequence);
+    }
+    expect(statSync(storeFile(folder)).size).toBeLessThan(20 * message.length);
+  });
+});
+
+describe("the data folder", () => {
+  test("is created when missing, private to its user, whatever its name", async () => {
+    const folder = join(scratchFolder(), "my brokers", "café.v1.data");
+    await openStore(folder);
+    expect(statSync(storeFile(folder)).isFile()).toBe(true);
+    expect(statSync(folder).mode & 0o777).toBe(0o700);
+  });
+
+  test("may hold other files", async () => {
+    const folder = scratchFolder();
+    writeFileSync(join(folder, "notes.txt"), "mine");
+    await expect(openStore(folder)).resolves.toBeDefined();
+  });
+
+  test("goes to just one of two opens in a process, under any name", async () => {
+    const folder = scratchFolder();
+    const link = join(scratchFolder(), "link");
+    symlinkSync(folder, link);
+    const outcomes = await Promise.allSettled([openStore(folder), openStore(link)]);
+    expect(outcomes.map((outcome) => outcome.status).sort()).toEqual(["fulfilled", "rejected"]);
+  });
+
+  test("cannot be a file, or lie below one", async () => {
+    const file = join(scratchFolder(), "file");
+    writeFileSync(file, "");
+    expect(await refusal(file)).toBe(
+      "The data folder FOLDER is a file, not a folder; move the file or choose another folder.",
+    );
+    expect(await refusal(join(file, "data"))).toContain("FOLDER cannot be created, because part of its path is a file");
+  });
+
+  test.each(["EACCES", constants.errno.EACCES])("is called unwritable on error code %s", (code) => {
+    const error = explainFailure("/data", Object.assign(new Error("denied"), { code }));
+    expect(error.message).toContain("The data folder /data is not writable; let this user write to it");
+  });
+
+  test("is refused and left untouched when a newer Homeward wrote it", async () => {
+    const folder = scratchFolder();
+    await writeRaw(folder, "meta", "format", "2");
+    const before = readFileSync(storeFile(folder));
+    expect(await refusal(folder)).toContain(
+      "FOLDER was written by a newer Homeward (format 2; this one reads format 1)",
+    );
+    expect(readFileSync(storeFile(folder)).equals(before)).toBe(true);
+  });
+
+  test.each([
+    { what: "text", write: (folder: string) => writeFileSync(storeFile(folder), "Dear diary") },
+    { what: "another program's database", write: (folder: string) => writeRaw(folder, "recipes", "tea", "brew") },
+  ])("is refused, left untouched and unlocked when the store file is $what", async ({ write }) => {
+    const folder = scratchFolder();
+    await write(folder);
+    const before = readFileSync(storeFile(folder));
+    expect(await refusal(folder)).toContain("FOLDER holds a homeward.mdb that is damaged or is not a Homeward store");
+    expect(readFileSync(storeFile(folder)).equals(before)).toBe(true);
+
+    writeFileSync(storeFile(folder), "");
+    await expect(openStore(folder)).resolves.toBeDefined();
+  });
+});
