@@ -1,0 +1,43 @@
+import { readFile } from "node:fs/promises";
+import { dirname } from "node:path";
+import { ConfigError, describeProblem } from "./config-error.ts";
+import { folderPath } from "./folder-path.ts";
+import type { BrokerOptions } from "./options.ts";
+import { checkOptions } from "./schema.ts";
+import { type LocatedProblem, YamlSource } from "./yaml-source.ts";
+
+const READ_FAILURES: Record<string, string> = {
+  ENOENT: "there is no such file; check the path",
+  EISDIR: "this is a folder; name the YAML file itself",
+  EACCES: "this user may not read the file; check its permissions",
+  ERR_ENCODING_INVALID_ENCODED_DATA: "the file is not UTF-8 text; save it as UTF-8",
+};
+
+/** The options that a YAML file sets, without defaults. Throws a `ConfigError` that gives the line of each problem. */
+export async function readConfigFile(path: string): Promise<BrokerOptions> {
+  const source = new YamlSource(await readText(path));
+  const parsed = source.read();
+  if ("problems" in parsed) throw errorIn(path, parsed.problems);
+
+  const checked = checkOptions(parsed.value);
+  if ("problems" in checked) {
+    const located = checked.problems.map((problem) => ({ ...problem, line: source.lineOf(problem.path) }));
+    throw errorIn(path, located);
+  }
+  const { options } = checked;
+  return options.data === undefined ? options : { ...options, data: folderPath(options.data, dirname(path)) };
+}
+
+async function readText(path: string): Promise<string> {
+  try {
+    return new TextDecoder("utf-8", { fatal: true }).decode(await readFile(path));
+  } catch (cause) {
+    const { code = "", message } = cause as NodeJS.ErrnoException;
+    throw new ConfigError([`${path}: ${READ_FAILURES[code] ?? `cannot be read (${message})`}`], { cause });
+  }
+}
+
+function errorIn(path: string, problems: readonly LocatedProblem[]): ConfigError {
+  const inFileOrder = problems.toSorted((a, b) => a.line - b.line);
+  return new ConfigError(inFileOrder.map((problem) => `${path}:${problem.line}: ${describeProblem(problem)}`));
+}

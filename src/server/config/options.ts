@@ -1,0 +1,58 @@
+/** Milliseconds, or text such as `"500ms"`, `"30s"` or `"1h30m"`. */
+export type Duration = number | string;
+
+/** Bytes, or text such as `"512k"` or `"64 MiB"`. Every multiple is a power of 1024. */
+export type Size = number | string;
+
+export type LogLevel = "trace" | "debug" | "info" | "warn" | "error" | "fatal" | "silent";
+
+/** The argument of `startBroker()`, and the shape of the YAML file. */
+export interface BrokerOptions {
+  /** The engine's name, which holds no `.` or `@`. Default: `"A"`. */
+  name?: string;
+  /** The address to listen on. Default: `"127.0.0.1"`. */
+  host?: string;
+  /** The AMQP port; 0 picks a free one. Default: 5672. */
+  port?: number;
+  /** The HTTP port; 0 picks a free one. Default: 8161. */
+  httpPort?: number;
+  /** The folder that holds persistent messages. Default: `"./homeward-data"`. */
+  data?: string;
+  /** Store nothing, and so have no `data` folder. Default: false. */
+  memory?: boolean;
+  /** Create a queue when it is first used. Default: true. */
+  autoCreate?: boolean;
+  /** How long a temporary queue waits for an owner that lost its connection; 0 deletes it at once. Default: `"90s"`. */
+  replyGrace?: Duration;
+  /** The largest message that is accepted, at most 1 GiB. Default: `"64 MiB"`. */
+  maxMessageSize?: Size;
+  /** How long a connection may be silent before it is closed; 0 for no limit. Default: `"60s"`. */
+  idleTimeout?: Duration;
+  /** The least severe level that is logged. */
+  logLevel?: LogLevel;
+  /**
+   * Options by queue name, which also declares the queue, or by pattern, in which `*` is one segment and `>` the rest.
+   * Each option comes from the exact name, else from the longest matching pattern that sets it.
+   */
+  queues?: Record<string, QueueOptions | null>;
+}
+
+/** `$sys.undelivered` takes only `expiry`, `maxMessages` and `maxBytes`. */
+export interface QueueOptions {
+  /** The lifetime of messages that bring none. Default: `"none"`. */
+  expiry?: Duration | "none";
+  /** With `"inherit"`, a reply that has no lifetime gets what was left of its request's. Default: `"own"`. */
+  replyExpiry?: "own" | "inherit";
+  /** With `"reject"`, a request fails at once when the queue has no consumer. Default: `"wait"`. */
+  noResponder?: "wait" | "reject";
+  /** The queue is full at this many messages. Default: `"none"`. */
+  maxMessages?: number | "none";
+  /** The queue is full at this total size. Default: `"none"`. */
+  maxBytes?: Size | "none";
+  /** Whether a full queue refuses a message, drops its oldest or makes the sender wait. Default: `"reject"`. */
+  overflow?: "reject" | "discard-old" | "block";
+  /** After this many failed deliveries a message goes to `$sys.undelivered`. Default: 10. */
+  maxDeliveries?: number;
+  /** How long a message waits after a failed delivery. Default: 0. */
+  redeliveryDelay?: Duration;
+}

@@ -1,0 +1,83 @@
+import { z } from "zod";
+import { suggest } from "./suggest.ts";
+
+// Every value in a file arrives as text, so each schema here reads text as well as the type that it yields.
+
+/** A value that `read` understands. For any other, it returns undefined and the user is told what was `expected`. */
+function value<T>(expected: string, read: (given: string | number) => T | undefined): z.ZodType<T> {
+  return z.unknown().transform((given, context) => {
+    const result = typeof given === "string" || typeof given === "number" ? read(given) : undefined;
+    if (result === undefined) context.addIssue(mismatch(expected, given));
+    return result ?? z.NEVER;
+  });
+}
+
+export function text(expected: string, accepts: (given: string) => boolean): z.ZodType<string> {
+  return value(expected, (given) => (typeof given === "string" && accepts(given) ? given : undefined));
+}
+
+export function amount(expected: string, parse: Parser, least: number, most: number): z.ZodType<number> {
+  return value(expected, (given) => within(parse(given), least, most));
+}
+
+/** A positive amount, or `none`. Zero is refused, because it reads both as "nothing" and as "no limit". */
+export function limit(expected: string, parse: Parser): z.ZodType<number | "none"> {
+  return value(`${expected}, or none for no limit`, (given) =>
+    word(given) === "none" ? "none" : within(parse(given), 1, Infinity),
+  );
+}
+
+export function choice<const Word extends string>(words: readonly Word[]): z.ZodType<Word> {
+  return z.unknown().transform((given, context) => {
+    const chosen = words.find((candidate) => typeof given === "string" && candidate === word(given));
+    if (chosen !== undefined) return chosen;
+    const likely = typeof given === "string" ? suggest(given, words) : undefined;
+    context.addIssue(mismatch(list(words, "or"), given) + (likely ? `; did you mean ${likely}?` : ""));
+    return z.NEVER;
+  });
+}
+
+export const trueOrFalse: z.ZodType<boolean> = z.union(
+  [z.boolean(), z.stringbool({ truthy: ["true", "yes", "on"], falsy: ["false", "no", "off"] })],
+  { error: ({ input }) => mismatch("true or false", input) },
+);
+
+export function mapping(expected: string): z.ZodType<Record<string, unknown>> {
+  return z.custom<Record<string, unknown>>(isMapping, { error: ({ input }) => mismatch(expected, input) });
+}
+
+type Parser = (given: string | number) => number | undefined;
+
+export function parseInteger(given: string | number): number | undefined {
+  const number = /^\d+$/.test(word(given)) ? Number(given) : undefined;
+  return Number.isSafeInteger(number) ? number : undefined;
+}
+
+export function list(words: readonly string[], conjunction: "and" | "or"): string {
+  return `${words.slice(0, -1).join(", ")} ${conjunction} ${words.at(-1)}`;
+}
+
+function within(number: number | undefined, least: number, most: number): number | undefined {
+  return number !== undefined && number >= least && number <= most ? number : undefined;
+}
+
+function word(given: string | number): string {
+  return String(given).trim().toLowerCase();
+}
+
+// Stricter than `typeof`, or a Map would pass as an object that has no keys.
+function isMapping(given: unknown): boolean {
+  return Object.prototype.toString.call(given) === "[object Object]";
+}
+
+function mismatch(expected: string, given: unknown): string {
+  return `expected ${expected}, but found ${describe(given)}`;
+}
+
+function describe(given: unknown): string {
+  if (given === null || given === undefined) return "no value";
+  if (typeof given === "string") return JSON.stringify(given);
+  if (Array.isArray(given)) return "a list";
+  if (isMapping(given)) return "a mapping";
+  return typeof given === "object" || typeof given === "function" ? `a ${given.constructor.name}` : String(given);
+}

@@ -1,0 +1,49 @@
+import { type Document, type ErrorCode, visit } from "yaml";
+
+export interface SyntaxProblem {
+  readonly offset: number;
+  readonly message: string;
+}
+
+const QUOTE_SYMBOL = "put quotes around text that starts with a symbol such as * or >";
+
+/** For the errors that the parser words in its own terms, or without a cure. */
+const ADVICE: Partial<Record<ErrorCode, string>> = {
+  TAB_AS_INDENT: "YAML does not allow tabs in indentation; use spaces",
+  MULTIPLE_DOCS: 'a second YAML document starts here; remove the "---"',
+  NON_STRING_KEY: QUOTE_SYMBOL,
+  BAD_ALIAS: QUOTE_SYMBOL,
+  BAD_SCALAR_START: QUOTE_SYMBOL,
+  BAD_DQ_ESCAPE: "a backslash in double quotes starts an escape; use single quotes",
+  BLOCK_AS_IMPLICIT_KEY: 'two keys run together; check the indentation, and quote a value that holds ":"',
+  MULTILINE_IMPLICIT_KEY: 'expected "key: value"; check the indentation, and the colon and the space after it',
+};
+
+/** The first thing in the text that is not valid YAML. The errors after it are mostly its echoes. */
+export function firstSyntaxProblem(document: Document, text: string): SyntaxProblem | undefined {
+  const problems = mistakesInNodes(document, text);
+  for (const { code, message, pos } of [...document.errors, ...document.warnings]) {
+    // The parser may point at the blank space before a mistake, which can start on an earlier line.
+    const offset = pos[0] + Math.max(0, text.slice(pos[0]).search(/\S/));
+    const advice = text.startsWith(">:", offset - 1) ? QUOTE_SYMBOL : ADVICE[code];
+    problems.push({ offset, message: advice ?? `not valid YAML: ${message}` });
+  }
+  return problems.sort((a, b) => a.offset - b.offset)[0];
+}
+
+/** Mistakes that the parser notices only further on, or not at all. */
+function mistakesInNodes(document: Document, text: string): SyntaxProblem[] {
+  const problems: SyntaxProblem[] = [];
+  visit(document, {
+    Alias(_, alias): void {
+      if (alias.resolve(document)) return;
+      problems.push({ offset: alias.range?.[0] ?? 0, message: `this reads as an unknown YAML alias; ${QUOTE_SYMBOL}` });
+    },
+    Scalar(_, { type, range }): void {
+      if (!range || !type?.startsWith("QUOTE")) return;
+      const [start, end] = range;
+      if (text[start] !== text[end - 1]) problems.push({ offset: start, message: "a quote is never closed" });
+    },
+  });
+  return problems;
+}

@@ -1,0 +1,124 @@
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join, relative } from "node:path";
+import { afterAll, describe, expect, test } from "vitest";
+import { ConfigError, readConfigFile, resolveConfig } from "../../src/server/config/index.ts";
+
+const folder = mkdtempSync(join(tmpdir(), "homeward-config-"));
+const file = join(folder, "homeward.yaml");
+afterAll(() => rmSync(folder, { recursive: true }));
+
+function read(contents: string | Buffer) {
+  writeFileSync(file, contents);
+  return readConfigFile(file);
+}
+
+async function problems(reading: Promise<unknown>) {
+  const error = await reading.catch((thrown) => thrown);
+  expect(error).toBeInstanceOf(ConfigError);
+  return (error as ConfigError).message.replaceAll(file, "FILE").split("\n");
+}
+
+describe("a file", () => {
+  test.each(["", "\n", "# nothing yet\n", "---\n"])("of %j sets nothing", async (contents) => {
+    expect(await read(contents)).toStrictEqual({});
+  });
+
+  const clean = "port: 5672\nautoCreate: false\nmemory: true\nreplyGrace: 30s\nlogLevel: info\nqueues:\n  café:\n";
+
+  test.each([
+    ["nothing unusual", clean],
+    ["CRLF", clean.replaceAll("\n", "\r\n")],
+    ["a byte order mark", `\ufeff${clean}`],
+    ["a quoted number", clean.replace("5672", '"5672"')],
+    ["yes and no", clean.replace("false", "no").replace("true", "Yes")],
+    ["a space before a unit", clean.replace("30s", "30 s")],
+    ["capitals in a value", clean.replace("info", "INFO")],
+  ])("with %s is read correctly", async (_, contents) => {
+    expect(await read(contents)).toStrictEqual({
+      port: 5672,
+      autoCreate: false,
+      memory: true,
+      replyGrace: 30_000,
+      logLevel: "info",
+      queues: { café: {} },
+    });
+  });
+
+  test("keeps names as they were typed", async () => {
+    const names = ["123", "007", "1.10", "true", "null", "__proto__", "constructor"];
+    const yaml = `name: 007\nqueues:\n${names.map((name) => `  ${name}: { expiry: 1s }\n`).join("")}`;
+    const { engine } = resolveConfig(await read(yaml));
+    expect(engine.name).toBe("007");
+    expect(engine.queues).toEqual(new Map(names.map((name) => [name, { expiryMs: 1_000 }])));
+  });
+
+  test("may share options through anchors", async () => {
+    const { queues } = await read("queues:\n  a: &brief { expiry: 1s }\n  b: *brief\n  c: { <<: *brief, maxBytes: 9 }");
+    expect(queues).toEqual({ a: { expiry: 1_000 }, b: { expiry: 1_000 }, c: { expiry: 1_000, maxBytes: 9 } });
+  });
+
+  test("names its data folder from where the file is", async () => {
+    writeFileSync(file, "data: ./bus");
+    expect(await readConfigFile(relative(process.cwd(), file))).toEqual({ data: join(folder, "bus") });
+  });
+});
+
+describe("a mistake", () => {
+  test("gets a line of its own, in the order of the file", async () => {
+    const yaml = [
+      "# Pricing",
+      "prot: 1",
+      "queues:",
+      '  "pricing.>":',
+      "    overflow: blok",
+      "httpPort: web",
+      "hots: a",
+    ];
+    expect(await problems(read(yaml.join("\r\n")))).toEqual([
+      "FILE:2: prot: unknown key; did you mean port?",
+      'FILE:5: queues."pricing.>".overflow: expected reject, discard-old or block, but found "blok"; did you mean block?',
+      'FILE:6: httpPort: expected a port from 0 to 65535, but found "web"',
+      "FILE:7: hots: unknown key; did you mean host?",
+    ]);
+  });
+
+  test.each([
+    ["an empty value", "name: B\ndata:\n", "FILE:2: data: expected the path of a folder, but found no value"],
+    ["data in memory", "memory: yes\ndata: bus\n", "FILE:2: data: a broker with memory: true has no data folder"],
+    ["a repeated key", "queues:\n  a:\n  b:\n  a:\n", "FILE:4: queues.a: already set on line 2"],
+    ["a tab", "queues:\n\torders:\n", "FILE:2: YAML does not allow tabs in indentation; use spaces"],
+    ["uneven indentation", "queues:\n    a:\n  b:\n", "FILE:3: not valid YAML"],
+    ["a missing space", "port:5672\nname: B\n", 'FILE:1: expected "key: value"'],
+    ["an open quote", "name: 'B\nport: 1\nhost: a\n", "FILE:1: a quote is never closed"],
+    ["a bare *", "queues:\n  *.replies:\n    expiry: 1s\n", /^FILE:2: .*put quotes around/],
+    ["a bare >", "queues:\n  >: { expiry: 1s }\n", "FILE:2: put quotes around"],
+    ["a Windows path", 'data: "C:\\homeward"\n', "FILE:1: a backslash in double quotes starts an escape"],
+    ["an unknown tag", "name: !env NAME\n", "FILE:1: not valid YAML"],
+    ["a merge of text", "queues:\n  a:\n    <<: brief\n", "FILE:3: not valid YAML"],
+    ["a second document", "port: 1\n---\nport: 2\n", "FILE:2: a second YAML document starts here"],
+    ["a list", "# Queues\n- orders\n", "FILE:2: expected settings"],
+  ])("such as %s is pointed out once", async (_, contents, expected) => {
+    const lines = await problems(read(contents));
+    expect(lines).toHaveLength(1);
+    expect(lines[0]).toMatch(expected);
+  });
+
+  test.each(["latin1", "utf16le"] as const)("of saving as %s is called that", async (encoding) => {
+    const contents = Buffer.from("name: café\n", encoding);
+    expect(await problems(read(contents))).toEqual(["FILE: the file is not UTF-8 text; save it as UTF-8"]);
+  });
+
+  test("in the path says what is there", async () => {
+    await expect(readConfigFile(join(folder, "absent.yaml"))).rejects.toThrow("absent.yaml: there is no such file");
+    await expect(readConfigFile(folder)).rejects.toThrow(`${folder}: this is a folder`);
+  });
+});
+
+test("the manual's example means what the manual says", async () => {
+  const page = readFileSync(new URL("../../docs/configuration.md", import.meta.url), "utf8");
+  const { engine } = resolveConfig(await read(/```yaml(.*?)```/s.exec(page)?.[1] ?? ""));
+  expect(engine.name).toBe("EMS-B");
+  expect(engine.queues.get("orders")).toEqual({});
+  expect(engine.queues.get("pricing.audit")).toEqual({ expiryMs: Infinity, maxBytes: 2 ** 30, overflow: "block" });
+});

@@ -1,0 +1,121 @@
+import { homedir } from "node:os";
+import { join, resolve } from "node:path";
+import { expect, test } from "vitest";
+import { type BrokerOptions, ConfigError, resolveConfig } from "../../src/server/config/index.ts";
+
+test.each([undefined, {}, { port: undefined, queues: undefined }])("options of %o give the defaults", (options) => {
+  expect(resolveConfig(options)).toStrictEqual({
+    host: "127.0.0.1",
+    port: 5672,
+    httpPort: 8161,
+    dataFolder: resolve("homeward-data"),
+    idleTimeoutMs: 60_000,
+    logLevel: undefined,
+    engine: { name: "A", autoCreate: true, replyGraceMs: 90_000, maxMessageBytes: 64 * 2 ** 20, queues: new Map() },
+  });
+});
+
+test("every setting reaches its place, zeros included", () => {
+  const options: Required<BrokerOptions> = {
+    name: "EMS-B",
+    host: "::1",
+    port: 0,
+    httpPort: 80,
+    data: "var/bus",
+    memory: false,
+    autoCreate: false,
+    replyGrace: 0,
+    maxMessageSize: "1 GiB",
+    idleTimeout: 0,
+    logLevel: "silent",
+    queues: {},
+  };
+  expect(resolveConfig(options)).toEqual({
+    host: "::1",
+    port: 0,
+    httpPort: 80,
+    dataFolder: resolve("var/bus"),
+    idleTimeoutMs: 0,
+    logLevel: "silent",
+    engine: { name: "EMS-B", autoCreate: false, replyGraceMs: 0, maxMessageBytes: 2 ** 30, queues: new Map() },
+  });
+});
+
+test("a broker in memory has no data folder", () => {
+  expect(resolveConfig({ memory: true }).dataFolder).toBeUndefined();
+});
+
+test("a data folder may start at the user's home", () => {
+  expect(resolveConfig({ data: "~/bus" }).dataFolder).toBe(join(homedir(), "bus"));
+});
+
+test("a queue gets the options that it sets and no defaults", () => {
+  const queues: BrokerOptions["queues"] = {
+    "pricing.>": {
+      expiry: "5m",
+      replyExpiry: "inherit",
+      noResponder: "reject",
+      maxMessages: 100,
+      maxBytes: "1k",
+      overflow: "discard-old",
+      maxDeliveries: 3,
+      redeliveryDelay: "2s",
+    },
+    "pricing.audit": { expiry: "none", maxMessages: "none", maxBytes: "none" },
+    "$sys.undelivered": { expiry: "1d" },
+    orders: null,
+  };
+  expect(Object.fromEntries(resolveConfig({ queues }).engine.queues)).toEqual({
+    "pricing.>": {
+      expiryMs: 300_000,
+      replyExpiry: "inherit",
+      noResponder: "reject",
+      maxMessages: 100,
+      maxBytes: 1024,
+      overflow: "discard-old",
+      maxDeliveries: 3,
+      redeliveryDelayMs: 2_000,
+    },
+    "pricing.audit": { expiryMs: Infinity, maxMessages: Infinity, maxBytes: Infinity },
+    "$sys.undelivered": { expiryMs: 86_400_000 },
+    orders: {},
+  });
+});
+
+const queue = (options: unknown, name = "q") => ({ queues: { [name]: options } });
+
+test.each([
+  ["broker.yaml", 'expected settings, such as "port: 5672", but found "broker.yaml"'],
+  [{ port: 65_536 }, "port: expected a port from 0 to 65535, but found 65536"],
+  [{ httpPort: 1.5 }, "httpPort: expected a port"],
+  [{ port: "" }, "port: expected a port"],
+  [{ name: "a.b" }, 'name: an engine name holds no "." or "@"'],
+  [{ name: 7 }, "name: expected a name, but found 7"],
+  [{ host: "localhost:5672" }, "host: expected a host name or IP address alone"],
+  [{ data: "" }, "data: expected the path of a folder"],
+  [{ data: "bus", memory: true }, "data: a broker with memory: true has no data folder"],
+  [{ memory: "maybe" }, 'memory: expected true or false, but found "maybe"'],
+  [{ maxMessageSize: "1.1 GiB" }, "maxMessageSize: expected a size from 1 byte to 1 GiB"],
+  [{ replyGrace: "25d" }, "replyGrace: expected a duration from 0 to 24d"],
+  [{ logLevel: "warning" }, 'but found "warning"; did you mean warn?'],
+  [{ prot: 1 }, "prot: unknown key; did you mean port?"],
+  [{ "http-port": 1 }, "http-port: unknown key; did you mean httpPort?"],
+  [{ dataDir: "bus" }, "dataDir: unknown key; did you mean data?"],
+  [{ routes: {} }, "routes: unknown key; the keys here are name, host,"],
+  [{ expiry: "5m" }, "expiry: this is a queue option"],
+  [{ queues: ["orders"] }, "but found a list"],
+  [{ queues: new Map([["orders", {}]]) }, "but found a Map"],
+  [queue("5m"), "queues.q: expected queue options"],
+  [queue({ expiry: 0 }), "queues.q.expiry: expected a duration above 0, such as 5m, or none for no limit"],
+  [queue({ maxMessages: 0 }), "or none for no limit"],
+  [queue({ maxDeliveries: "none" }), "queues.q.maxDeliveries: expected a whole number above 0"],
+  [queue({ overflow: "discard" }), "did you mean discard-old?"],
+  [queue({ exclusive: true }), "queues.q.exclusive: unknown key"],
+  [queue({}, "orders@B"), 'queues."orders@B": a queue name holds no "@"'],
+  [queue({}, "a.>.b"), '">" can only be the last segment'],
+  [queue({}, "$sys.other"), "belong to the broker"],
+  [queue({ overflow: "block" }, "$sys.undelivered"), "this queue takes only expiry, maxMessages and maxBytes"],
+])("%j is refused", (options, message) => {
+  expect(() => resolveConfig(options)).toThrow(ConfigError);
+  expect(() => resolveConfig(options)).toThrow(message);
+});
