@@ -1,0 +1,113 @@
+import { DecodeError } from "../errors.ts";
+import { Code, hex } from "./format-codes.ts";
+import type { Reader } from "./reader.ts";
+import { SCALARS, type ScalarType } from "./scalars.ts";
+import { AmqpArray, type AmqpValue, Described, symbol, Typed, type TypeName } from "./values.ts";
+
+const MAX_DEPTH = 64;
+/** An array of nulls takes no room, so the size of the input does not bound the work. */
+const MAX_ELEMENTS = 1_000_000;
+
+interface Encoding {
+  readonly type: TypeName;
+  read(reader: Reader, code: number, decoder: Decoder): AmqpValue;
+}
+
+const ENCODINGS = new Map<number, Encoding>();
+
+function define(type: TypeName, codes: number[], read: Encoding["read"]): void {
+  for (const code of codes) ENCODINGS.set(code, { type, read });
+}
+
+function signedByte(reader: Reader): number {
+  return reader.bytes.readInt8(reader.take(1));
+}
+
+for (const type of Object.keys(SCALARS) as ScalarType[]) {
+  const { code, width, read } = SCALARS[type];
+  define(type, [code], (reader) => new Typed(type, read(reader.bytes, reader.take(width))));
+}
+define("null", [Code.null], () => null);
+define("boolean", [Code.true, Code.false], (_, code) => code === Code.true);
+define("boolean", [Code.boolean], (reader) => reader.byte() !== 0);
+define("uint", [Code.uint0], () => new Typed("uint", 0));
+define("uint", [Code.smallUint], (reader) => new Typed("uint", reader.byte()));
+define("ulong", [Code.ulong0], () => new Typed("ulong", 0n));
+define("ulong", [Code.smallUlong], (reader) => new Typed("ulong", BigInt(reader.byte())));
+define("int", [Code.smallInt], (reader) => new Typed("int", signedByte(reader)));
+define("long", [Code.smallLong], (reader) => new Typed("long", BigInt(signedByte(reader))));
+define("binary", [Code.binary8, Code.binary], (reader, code) => reader.bytesOf(reader.sizeAfter(code)));
+define("string", [Code.string8, Code.string], (reader, code) => reader.textAfter(code));
+define("symbol", [Code.symbol8, Code.symbol], (reader, code) => symbol(reader.textAfter(code)));
+define("list", [Code.list0], () => []);
+define("list", [Code.list8, Code.list], (_, code, decoder) => decoder.list(code));
+define("map", [Code.map8, Code.map], (_, code, decoder) => decoder.map(code));
+define("array", [Code.array8, Code.array], (_, code, decoder) => decoder.array(code));
+
+function encodingOf(code: number): Encoding {
+  const encoding = ENCODINGS.get(code);
+  if (encoding === undefined) throw new DecodeError(`${hex(code)} is not a format code`);
+  return encoding;
+}
+
+/** Decodes the value that starts at the reader's position. Binary values are views of the reader's bytes. */
+export function decodeValue(reader: Reader): AmqpValue {
+  return new Decoder(reader).value();
+}
+
+class Decoder {
+  readonly #reader: Reader;
+  #depth = 0;
+  #elements = 0;
+
+  constructor(reader: Reader) {
+    this.#reader = reader;
+  }
+
+  value(): AmqpValue {
+    const code = this.#reader.byte();
+    if (code === Code.described) return this.#nested(() => new Described(this.value(), this.value()));
+    return encodingOf(code).read(this.#reader, code, this);
+  }
+
+  list(code: number): AmqpValue[] {
+    return this.#compound(code, (count) => Array.from({ length: count }, () => this.value()));
+  }
+
+  map(code: number): Map<AmqpValue, AmqpValue> {
+    return this.#compound(code, (count) => {
+      if (count % 2 !== 0) throw new DecodeError("a map has a key without a value");
+      return new Map(Array.from({ length: count / 2 }, () => [this.value(), this.value()]));
+    });
+  }
+
+  array(code: number): AmqpArray {
+    const reader = this.#reader;
+    return this.#compound(code, (count) => {
+      if (count === 0 && reader.peek() === undefined) return new AmqpArray("null", []);
+      let itemCode = reader.byte();
+      const descriptor = itemCode === Code.described ? this.value() : undefined;
+      if (descriptor !== undefined) itemCode = reader.byte();
+      const { type, read } = encodingOf(itemCode);
+      const items = Array.from({ length: count }, () => read(reader, itemCode, this));
+      return new AmqpArray(type, items, descriptor);
+    });
+  }
+
+  #compound<Value>(code: number, readItems: (count: number) => Value): Value {
+    const outerEnd = this.#reader.end;
+    const count = this.#reader.enterAfter(code);
+    this.#elements += count;
+    if (this.#elements > MAX_ELEMENTS) throw new DecodeError(`a value has more than ${MAX_ELEMENTS} elements`);
+    const value = this.#nested(() => readItems(count));
+    this.#reader.leave(outerEnd);
+    return value;
+  }
+
+  #nested<Value>(read: () => Value): Value {
+    if (++this.#depth > MAX_DEPTH) throw new DecodeError(`a value is nested more than ${MAX_DEPTH} deep`);
+    const value = read();
+    this.#depth--;
+    return value;
+  }
+}

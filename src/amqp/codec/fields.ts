@@ -1,0 +1,82 @@
+import { DecodeError } from "../errors.ts";
+import { decodeValue } from "./decode.ts";
+import { encodeValue } from "./encode.ts";
+import { Code } from "./format-codes.ts";
+import type { Reader } from "./reader.ts";
+import { AmqpArray, type AmqpValue, symbol as symbolOf, Typed, textOf } from "./values.ts";
+import type { Writer } from "./writer.ts";
+
+/** How one field of a composite type is read and written. */
+export interface Field<Value> {
+  read(reader: Reader): Value | undefined;
+  write(writer: Writer, value: Value): void;
+  readonly mandatory?: boolean;
+}
+
+export type NamedValues = ReadonlyMap<string, AmqpValue>;
+
+export function mandatory<Value>(field: Field<Value>): Field<Value> & { readonly mandatory: true } {
+  return { ...field, mandatory: true };
+}
+
+function unsigned(type: "ubyte" | "ushort" | "uint" | "ulong", bits: number): Field<number> {
+  const max = 2 ** bits - 1;
+  return {
+    read(reader: Reader): number | undefined {
+      const value = reader.unsigned();
+      if (value !== undefined && value > max) throw new DecodeError(`${value} does not fit a ${type}`);
+      return value;
+    },
+    write: (writer, value) => writer[type](value),
+  };
+}
+
+function namedValues(toKey: (name: string) => AmqpValue): Field<NamedValues> {
+  return {
+    read(reader: Reader): NamedValues | undefined {
+      const map = decodeValue(reader);
+      if (map === null) return undefined;
+      if (!(map instanceof Map)) throw new DecodeError("expected a map");
+      return new Map(Array.from(map, ([key, value]) => [nameOf(key), value]));
+    },
+    write(writer: Writer, map: NamedValues): void {
+      writer.byte(Code.map);
+      const start = writer.beginCompound(map.size * 2);
+      for (const [name, value] of map) {
+        encodeValue(writer, toKey(name));
+        encodeValue(writer, value);
+      }
+      writer.endCompound(start);
+    },
+  };
+}
+
+function nameOf(value: AmqpValue): string {
+  // §3.2.10 lets an annotation's key be a ulong.
+  const name = value instanceof Typed && value.type === "ulong" ? String(value.value) : textOf(value);
+  if (name === undefined) throw new DecodeError("expected a symbol");
+  return name;
+}
+
+export const boolean: Field<boolean> = { read: (r) => r.boolean(), write: (w, value) => w.boolean(value) };
+export const string: Field<string> = { read: (r) => r.text(), write: (w, value) => w.string(value) };
+export const symbol: Field<string> = { read: (r) => r.text(), write: (w, value) => w.symbol(value) };
+export const binary: Field<Uint8Array> = { read: (r) => r.binary(), write: (w, value) => w.binary(value) };
+export const timestamp: Field<number> = { read: (r) => r.timestamp(), write: (w, value) => w.timestamp(value) };
+export const any: Field<AmqpValue> = { read: (r) => decodeValue(r) ?? undefined, write: encodeValue };
+export const ubyte = unsigned("ubyte", 8);
+export const ushort = unsigned("ushort", 16);
+export const uint = unsigned("uint", 32);
+export const ulong = unsigned("ulong", 64);
+export const symbolMap = namedValues(symbolOf);
+export const stringMap = namedValues((name) => name);
+
+/** A field marked `multiple`, which holds one value or an array of them (§1.4). */
+export const symbols: Field<readonly string[]> = {
+  read(reader: Reader): string[] | undefined {
+    const value = decodeValue(reader);
+    if (value === null) return undefined;
+    return (value instanceof AmqpArray ? value.items : [value].flat()).map(nameOf);
+  },
+  write: (writer, names) => encodeValue(writer, new AmqpArray("symbol", names)),
+};

@@ -1,0 +1,150 @@
+import { DecodeError } from "../errors.ts";
+import { Code, hex } from "./format-codes.ts";
+
+const FIXED_WIDTHS = [0, 1, 2, 4, 8, 16];
+
+/** A cursor over encoded values that reads in place. The typed methods give undefined for null. */
+export class Reader {
+  readonly bytes: Buffer;
+  position: number;
+  end: number;
+
+  constructor(bytes: Buffer, start = 0, end = bytes.length) {
+    this.bytes = bytes;
+    this.position = start;
+    this.end = end;
+  }
+
+  /** Steps over `length` bytes and returns where they start. */
+  take(length: number): number {
+    const start = this.position;
+    if (length > this.end - start) throw new DecodeError("a value runs past the end of what holds it");
+    this.position = start + length;
+    return start;
+  }
+
+  byte(): number {
+    return this.bytes[this.take(1)] as number;
+  }
+
+  peek(): number | undefined {
+    return this.position < this.end ? this.bytes[this.position] : undefined;
+  }
+
+  /** The size or count that follows `code`: one byte for the short encodings, four for the long. */
+  sizeAfter(code: number): number {
+    return code & 0x10 ? this.bytes.readUInt32BE(this.take(4)) : this.byte();
+  }
+
+  textAfter(code: number): string {
+    const start = this.take(this.sizeAfter(code));
+    return this.bytes.toString(undefined, start, this.position);
+  }
+
+  bytesOf(length: number): Buffer {
+    const start = this.take(length);
+    return this.bytes.subarray(start, this.position);
+  }
+
+  skipNull(): boolean {
+    if (this.peek() !== Code.null) return false;
+    this.position++;
+    return true;
+  }
+
+  skip(): void {
+    for (let values = 1; values > 0; values--) {
+      const code = this.byte();
+      if (code === Code.described) values += 2;
+      else if (code < Code.null) throw new DecodeError(`${hex(code)} is not a format code`);
+      else this.take(FIXED_WIDTHS[(code >> 4) - 4] ?? this.sizeAfter(code));
+    }
+  }
+
+  boolean(): boolean | undefined {
+    const code = this.byte();
+    if (code === Code.true || code === Code.false) return code === Code.true;
+    if (code === Code.boolean) return this.byte() !== 0;
+    return nullOrMistake(code, "a boolean");
+  }
+
+  /** Any unsigned type. A ulong above 2^53 loses its last digits. */
+  unsigned(): number | undefined {
+    const code = this.byte();
+    switch (code) {
+      case Code.uint0:
+      case Code.ulong0:
+        return 0;
+      case Code.ubyte:
+      case Code.smallUint:
+      case Code.smallUlong:
+        return this.byte();
+      case Code.ushort:
+        return this.bytes.readUInt16BE(this.take(2));
+      case Code.uint:
+        return this.bytes.readUInt32BE(this.take(4));
+      case Code.ulong:
+        return Number(this.bytes.readBigUInt64BE(this.take(8)));
+      default:
+        return nullOrMistake(code, "an unsigned integer");
+    }
+  }
+
+  timestamp(): number | undefined {
+    const code = this.byte();
+    if (code !== Code.timestamp) return nullOrMistake(code, "a timestamp");
+    const start = this.take(8);
+    return this.bytes.readInt32BE(start) * 2 ** 32 + this.bytes.readUInt32BE(start + 4);
+  }
+
+  /** A string or a symbol: clients mix them up, and nothing is gained by minding. */
+  text(): string | undefined {
+    const code = this.byte();
+    const isText = code === Code.string8 || code === Code.string || code === Code.symbol8 || code === Code.symbol;
+    return isText ? this.textAfter(code) : nullOrMistake(code, "a string");
+  }
+
+  binary(): Buffer | undefined {
+    const code = this.byte();
+    if (code === Code.binary8 || code === Code.binary) return this.bytesOf(this.sizeAfter(code));
+    return nullOrMistake(code, "binary data");
+  }
+
+  /** The code or the name of the described value that starts here. */
+  descriptor(): number | string {
+    const code = this.byte();
+    if (code !== Code.described) throw new DecodeError(`expected a described type but found format code ${hex(code)}`);
+    const next = this.peek();
+    const descriptor = next === Code.symbol8 || next === Code.symbol ? this.text() : this.unsigned();
+    if (descriptor === undefined) throw new DecodeError("a descriptor cannot be null");
+    return descriptor;
+  }
+
+  /** Confines the reader to the list that starts here, and returns its length. Follow with `leave`. */
+  enterList(): number {
+    const code = this.byte();
+    if (code === Code.list8 || code === Code.list) return this.enterAfter(code);
+    if (code !== Code.list0) throw new DecodeError(`expected a list but found format code ${hex(code)}`);
+    this.end = this.position;
+    return 0;
+  }
+
+  /** Confines the reader to the list, map or array whose code has been read, and returns its count. */
+  enterAfter(code: number): number {
+    const start = this.take(this.sizeAfter(code));
+    this.end = this.position;
+    this.position = start;
+    return this.sizeAfter(code);
+  }
+
+  /** Steps past whatever is left of the entered value, back into the one that ends at `outerEnd`. */
+  leave(outerEnd: number): void {
+    this.position = this.end;
+    this.end = outerEnd;
+  }
+}
+
+function nullOrMistake(code: number, expected: string): undefined {
+  if (code !== Code.null) throw new DecodeError(`expected ${expected} but found format code ${hex(code)}`);
+  return undefined;
+}

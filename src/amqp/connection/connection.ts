@@ -1,0 +1,207 @@
+import type { Clock, Timer } from "../../base/clock.ts";
+import { formatDuration } from "../../base/units.ts";
+import type { Reader } from "../codec/reader.ts";
+import { Condition, ProtocolError } from "../errors.ts";
+import { FrameReader, FrameType, framingError } from "../frames/frame-reader.ts";
+import { type AmqpError, amqpError } from "../frames/outcomes.ts";
+import { type Open, type Performative, performative } from "../frames/performatives.ts";
+import { saslFrame } from "../frames/sasl.ts";
+import { isTransfer, readTransfer } from "../frames/transfer.ts";
+import type { LinkListener, Session } from "../session/session.ts";
+import { CHANNEL_MAX, Sessions } from "../session/sessions.ts";
+import type { Handshake, HandshakeStep } from "./handshake.ts";
+import { Heartbeat } from "./heartbeat.ts";
+import { Output, type Transport } from "./output.ts";
+
+export interface ConnectionHandler extends LinkListener {
+  /** The peer's open has arrived. */
+  onOpen(remote: Open): void;
+  /** Called once, after every link's `onDetach`. */
+  onClose(error: AmqpError | undefined): void;
+  /** A handler or this library threw. The connection closes with `amqp:internal-error`. */
+  onBug(error: unknown): void;
+}
+
+export interface ConnectionOptions {
+  readonly transport: Transport;
+  readonly clock: Clock;
+  readonly handshake: Handshake;
+  readonly handler: ConnectionHandler;
+  /** How long the peer may stay silent; 0 for ever. */
+  readonly idleTimeoutMs: number;
+}
+
+export type OpenFields = Omit<Open, "kind" | "maxFrameSize" | "channelMax" | "idleTimeOut">;
+
+type State =
+  | { readonly phase: "handshake" | "opening" | "open" | "closed" }
+  | { readonly phase: "closing"; readonly error: AmqpError | undefined; readonly timer: Timer };
+
+const MAX_FRAME_BYTES = 1024 * 1024;
+const MIN_MAX_FRAME_BYTES = 512;
+const CLOSE_WAIT_MS = 2000;
+
+/** One AMQP 1.0 connection (§2.4), in either role. Bytes go in through `receive` and out through its transport. */
+export class Connection {
+  readonly #options: ConnectionOptions;
+  readonly #frames: FrameReader;
+  readonly #output: Output;
+  readonly #sessions: Sessions;
+  readonly #heartbeat: Heartbeat;
+  #state: State = { phase: "handshake" };
+  #localOpen: OpenFields | undefined;
+
+  constructor(options: ConnectionOptions) {
+    this.#options = options;
+    this.#frames = new FrameReader(
+      {
+        onProtocolHeader: (header) => this.#step(options.handshake.onProtocolHeader(header, this.#output)),
+        onFrame: (type, channel, body) => this.#onFrame(type, channel, body),
+      },
+      MAX_FRAME_BYTES,
+    );
+    this.#output = new Output(options.transport, options.clock, {
+      beforeFlush: () => this.#sessions.flush(),
+      onRoom: () => this.#guarded(() => this.#sessions.resume()),
+      onOverrun: () => this.#abort(amqpError(Condition.resourceLimitExceeded, "the peer has stopped reading")),
+    });
+    this.#sessions = new Sessions(this.#output, options.handler);
+    this.#heartbeat = new Heartbeat(options.clock);
+    options.handshake.start(this.#output);
+  }
+
+  /** Sends our open, as soon as the handshake allows. */
+  open(fields: OpenFields): void {
+    this.#localOpen = fields;
+    if (this.#state.phase !== "handshake") this.#sendOpen(fields);
+  }
+
+  beginSession(): Session {
+    return this.#sessions.begin();
+  }
+
+  /** Says goodbye, and waits a moment for the peer's answer, so that settlements on their way still count. */
+  close(error?: AmqpError): void {
+    if (this.#state.phase !== "open") {
+      if (this.#state.phase !== "closing") this.#abort(error);
+      return;
+    }
+    this.#sendClose(error);
+    this.#state = { phase: "closing", error, timer: this.#options.clock.after(CLOSE_WAIT_MS, () => this.#end(error)) };
+  }
+
+  receive(chunk: Buffer): void {
+    this.#heartbeat.heard();
+    this.#guarded(() => this.#frames.feed(chunk));
+  }
+
+  onTransportDrained(): void {
+    this.#output.onTransportDrained();
+  }
+
+  onTransportClosed(reason: string): void {
+    this.#end(amqpError(Condition.connectionLost, reason));
+  }
+
+  #step(step: HandshakeStep): void {
+    this.#frames.expectsProtocolHeader = step === "protocol-header";
+    if (step !== "done") return;
+    this.#state = { phase: "opening" };
+    if (this.#localOpen !== undefined) this.#sendOpen(this.#localOpen);
+  }
+
+  #onFrame(type: number, channel: number, body: Reader): void {
+    const { phase } = this.#state;
+    if (type !== (phase === "handshake" ? FrameType.sasl : FrameType.amqp)) {
+      throw framingError(`a frame of type ${type} does not belong here`);
+    }
+    if (body.position === body.end) return;
+    if (phase === "handshake") {
+      this.#step(this.#options.handshake.onSaslFrame(saslFrame.read(body), this.#output));
+      return;
+    }
+    const descriptor = body.descriptor();
+    if (!isTransfer(descriptor)) this.#onPerformative(channel, performative.readAfter(descriptor, body));
+    else if (phase !== "closing") this.#sessions.on(channel).onTransfer(readTransfer(body), body);
+  }
+
+  #onPerformative(channel: number, frame: Performative): void {
+    const { phase } = this.#state;
+    if ((frame.kind === "open") !== (phase === "opening")) {
+      throw new ProtocolError(Condition.illegalState, "open must be the first frame, and come only once");
+    }
+    if (frame.kind === "open") this.#onOpen(frame);
+    else if (frame.kind === "close") this.#onClose(frame.error);
+    else if (phase === "open") this.#sessions.onFrame(channel, frame);
+    else if (frame.kind === "disposition") this.#sessions.find(channel)?.onFrame(frame);
+  }
+
+  #onOpen(open: Open): void {
+    const { maxFrameSize = Infinity, idleTimeOut = 0 } = open;
+    if (maxFrameSize < MIN_MAX_FRAME_BYTES) {
+      throw new ProtocolError(Condition.invalidField, `max-frame-size must be at least ${MIN_MAX_FRAME_BYTES}`);
+    }
+    this.#state = { phase: "open" };
+    this.#output.maxFrameBytes = maxFrameSize;
+    if (idleTimeOut > 0) this.#heartbeat.beat(idleTimeOut, this.#output);
+    const { idleTimeoutMs, handler } = this.#options;
+    if (idleTimeoutMs > 0) {
+      const silence = `nothing was heard from the peer for ${formatDuration(idleTimeoutMs)} (idle timeout)`;
+      this.#heartbeat.listen(idleTimeoutMs, () => this.#abort(amqpError(Condition.resourceLimitExceeded, silence)));
+    }
+    handler.onOpen(open);
+  }
+
+  #onClose(error: AmqpError | undefined): void {
+    if (this.#state.phase === "open") this.#sendClose(undefined);
+    this.#end(error);
+  }
+
+  #sendOpen(fields: OpenFields): void {
+    // §2.4.5: advertise half of the real timeout.
+    const idleTimeOut = Math.min(Math.ceil(this.#options.idleTimeoutMs / 2), 2 ** 31 - 1) || undefined;
+    const limits = { maxFrameSize: MAX_FRAME_BYTES, channelMax: CHANNEL_MAX, idleTimeOut };
+    this.#output.frame(0, { kind: "open", ...fields, ...limits });
+  }
+
+  #sendClose(error: AmqpError | undefined): void {
+    // §2.4.1: even a refusal starts with an open.
+    if (this.#localOpen === undefined) this.open({ containerId: "" });
+    this.#sessions.flush();
+    this.#output.frame(0, { kind: "close", error });
+    this.#output.seal();
+  }
+
+  /** The one boundary at which a peer's mistakes, and ours, are answered. */
+  #guarded(action: () => void): void {
+    try {
+      action();
+    } catch (error) {
+      if (error instanceof ProtocolError) {
+        this.#abort(amqpError(error.condition, error.message));
+      } else {
+        this.#options.handler.onBug(error);
+        this.#abort(amqpError(Condition.internalError, "an internal error closed this connection"));
+      }
+    }
+  }
+
+  #abort(error: AmqpError | undefined): void {
+    if (this.#state.phase === "opening" || this.#state.phase === "open") this.#sendClose(error);
+    this.#end(error);
+  }
+
+  #end(cause: AmqpError | undefined): void {
+    const state = this.#state;
+    if (state.phase === "closed") return;
+    if (state.phase === "closing") state.timer.cancel();
+    const error = state.phase === "closing" ? state.error : cause;
+    this.#state = { phase: "closed" };
+    this.#frames.stop();
+    this.#heartbeat.stop();
+    this.#output.seal();
+    this.#options.transport.end();
+    this.#sessions.abandon({ scope: "connection", error });
+    this.#options.handler.onClose(error);
+  }
+}

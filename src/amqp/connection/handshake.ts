@@ -1,0 +1,126 @@
+import { Condition, ProtocolError } from "../errors.ts";
+import { SaslCode, type SaslFrame } from "../frames/sasl.ts";
+import type { Output } from "./output.ts";
+
+// What comes before the first AMQP frame: the protocol headers (AMQP 1.0 §2.2) and SASL (§5.3).
+
+const AMQP_HEADER = Buffer.from("AMQP\x00\x01\x00\x00", "latin1");
+const SASL_HEADER = Buffer.from("AMQP\x03\x01\x00\x00", "latin1");
+
+/** What the handshake waits for next. */
+export type HandshakeStep = "protocol-header" | "sasl-frame" | "done";
+
+export interface Handshake {
+  start(output: Output): void;
+  onProtocolHeader(header: Buffer, output: Output): HandshakeStep;
+  onSaslFrame(frame: SaslFrame, output: Output): HandshakeStep;
+}
+
+export interface Credentials {
+  readonly user: string;
+  readonly password: string;
+}
+
+export class ServerHandshake implements Handshake {
+  /** Who the client said it is. Undefined for an anonymous one. */
+  user: string | undefined;
+  #saslDone = false;
+
+  start(): void {
+    // The client speaks first.
+  }
+
+  onProtocolHeader(header: Buffer, output: Output): HandshakeStep {
+    if (header.equals(AMQP_HEADER)) {
+      output.protocolHeader(AMQP_HEADER);
+      return "done";
+    }
+    // §2.2: a header that we do not speak is answered with one that we do.
+    output.protocolHeader(this.#saslDone ? AMQP_HEADER : SASL_HEADER);
+    if (this.#saslDone || !header.equals(SASL_HEADER)) throw notAmqp(header);
+    output.sasl({ kind: "sasl-mechanisms", mechanisms: ["PLAIN", "ANONYMOUS"] });
+    return "sasl-frame";
+  }
+
+  onSaslFrame(frame: SaslFrame, output: Output): HandshakeStep {
+    if (frame.kind === "sasl-response") return this.#plain(frame.response, output);
+    if (frame.kind !== "sasl-init") throw outOfTurn(frame);
+    if (frame.mechanism === "ANONYMOUS") return this.#admit(output);
+    if (frame.mechanism !== "PLAIN") return this.#refuse(`SASL ${frame.mechanism} was not offered`, output);
+    if (frame.initialResponse?.length) return this.#plain(frame.initialResponse, output);
+    output.sasl({ kind: "sasl-challenge", challenge: new Uint8Array() });
+    return "sasl-frame";
+  }
+
+  // RFC 4616: authorisation identity, user and password, with a NUL between them.
+  #plain(response: Uint8Array, output: Output): HandshakeStep {
+    const parts = Buffer.from(response).toString().split("\0");
+    if (parts.length !== 3) return this.#refuse("the SASL PLAIN response is malformed", output);
+    this.user = parts[1];
+    return this.#admit(output);
+  }
+
+  #admit(output: Output): HandshakeStep {
+    this.#saslDone = true;
+    output.sasl({ kind: "sasl-outcome", code: SaslCode.ok });
+    return "protocol-header";
+  }
+
+  #refuse(reason: string, output: Output): never {
+    output.sasl({ kind: "sasl-outcome", code: SaslCode.auth });
+    throw new ProtocolError(Condition.unauthorizedAccess, reason);
+  }
+}
+
+export class ClientHandshake implements Handshake {
+  readonly #credentials: Credentials | undefined;
+  #saslDone = false;
+
+  constructor(credentials: Credentials | undefined) {
+    this.#credentials = credentials;
+  }
+
+  start(output: Output): void {
+    output.protocolHeader(SASL_HEADER);
+  }
+
+  onProtocolHeader(header: Buffer): HandshakeStep {
+    if (!header.equals(this.#saslDone ? AMQP_HEADER : SASL_HEADER)) throw notAmqp(header);
+    return this.#saslDone ? "done" : "sasl-frame";
+  }
+
+  onSaslFrame(frame: SaslFrame, output: Output): HandshakeStep {
+    if (frame.kind === "sasl-mechanisms") {
+      output.sasl(this.#init(frame.mechanisms));
+      return "sasl-frame";
+    }
+    if (frame.kind !== "sasl-outcome") throw outOfTurn(frame);
+    if (frame.code !== SaslCode.ok) throw new ProtocolError(Condition.unauthorizedAccess, "the login was refused");
+    this.#saslDone = true;
+    output.protocolHeader(AMQP_HEADER);
+    return "protocol-header";
+  }
+
+  #init(offered: readonly string[]): SaslFrame {
+    const login = this.#credentials;
+    if (login !== undefined && offered.includes("PLAIN")) {
+      const initialResponse = Buffer.from(`\0${login.user}\0${login.password}`);
+      return { kind: "sasl-init", mechanism: "PLAIN", initialResponse };
+    }
+    if (offered.includes("ANONYMOUS")) return { kind: "sasl-init", mechanism: "ANONYMOUS" };
+    const reason = offered.includes("PLAIN") ? "needs a user and password" : `only takes SASL ${offered.join(", ")}`;
+    throw new ProtocolError(Condition.unauthorizedAccess, `the broker ${reason}`);
+  }
+}
+
+function notAmqp(header: Buffer): ProtocolError {
+  const start = JSON.stringify(header.toString("latin1"));
+  return new ProtocolError(
+    Condition.framingError,
+    `the peer does not speak AMQP 1.0 with SASL: it began with ${start}`,
+  );
+}
+
+function outOfTurn({ kind }: SaslFrame): ProtocolError {
+  return new ProtocolError(Condition.illegalState, `${kind} came out of turn`);
+}

@@ -1,0 +1,52 @@
+import type { Clock, Timer } from "../../base/clock.ts";
+import type { Output } from "./output.ts";
+
+const CHECKS_PER_TIMEOUT = 4;
+/** A peer that asks for heartbeats faster than this would keep us busy with nothing else. */
+const MIN_INTERVAL_MS = 10;
+
+/**
+ * Both halves of AMQP 1.0 §2.4.5. It counts checks instead of comparing times, so that neither a step of the system
+ * clock nor a blocked event loop is taken for a silent peer.
+ */
+export class Heartbeat {
+  readonly #clock: Clock;
+  readonly #timers: Timer[] = [];
+  #silentChecks = 0;
+  #stopped = false;
+
+  constructor(clock: Clock) {
+    this.#clock = clock;
+  }
+
+  heard(): void {
+    this.#silentChecks = 0;
+  }
+
+  /** Calls `onSilence` when nothing has been heard for `timeoutMs`. */
+  listen(timeoutMs: number, onSilence: () => void): void {
+    this.#every(timeoutMs / CHECKS_PER_TIMEOUT, () => {
+      if (this.#silentChecks++ === CHECKS_PER_TIMEOUT) onSilence();
+    });
+  }
+
+  /** Keeps the gaps between our frames within half of the peer's timeout. */
+  beat(peerTimeoutMs: number, output: Output): void {
+    this.#every(peerTimeoutMs / CHECKS_PER_TIMEOUT, () => {
+      if (!output.active) output.heartbeat();
+      output.active = false;
+    });
+  }
+
+  stop(): void {
+    this.#stopped = true;
+    for (const timer of this.#timers) timer.cancel();
+  }
+
+  #every(intervalMs: number, action: () => void, slot = this.#timers.length): void {
+    this.#timers[slot] = this.#clock.after(Math.max(intervalMs, MIN_INTERVAL_MS), () => {
+      action();
+      if (!this.#stopped) this.#every(intervalMs, action, slot);
+    });
+  }
+}

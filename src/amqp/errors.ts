@@ -1,0 +1,40 @@
+/** The error conditions that Homeward sends or acts on (AMQP 1.0 §2.8.15 to §2.8.18, and its own). */
+export const Condition = {
+  internalError: "amqp:internal-error",
+  notFound: "amqp:not-found",
+  unauthorizedAccess: "amqp:unauthorized-access",
+  decodeError: "amqp:decode-error",
+  resourceLimitExceeded: "amqp:resource-limit-exceeded",
+  notAllowed: "amqp:not-allowed",
+  invalidField: "amqp:invalid-field",
+  notImplemented: "amqp:not-implemented",
+  resourceDeleted: "amqp:resource-deleted",
+  illegalState: "amqp:illegal-state",
+  frameSizeTooSmall: "amqp:frame-size-too-small",
+  connectionForced: "amqp:connection:forced",
+  framingError: "amqp:connection:framing-error",
+  handleInUse: "amqp:session:handle-in-use",
+  unattachedHandle: "amqp:session:unattached-handle",
+  transferLimitExceeded: "amqp:link:transfer-limit-exceeded",
+  messageSizeExceeded: "amqp:link:message-size-exceeded",
+  stolen: "amqp:link:stolen",
+  noResponder: "homeward:no-responder",
+  /** Never sent: stands for a connection that ended without a close frame. */
+  connectionLost: "homeward:connection-lost",
+} as const;
+
+/** A peer's mistake, on its way to the boundary that answers it with this condition. */
+export class ProtocolError extends Error {
+  readonly condition: string;
+
+  constructor(condition: string, description: string) {
+    super(description);
+    this.condition = condition;
+  }
+}
+
+export class DecodeError extends ProtocolError {
+  constructor(description: string) {
+    super(Condition.decodeError, description);
+  }
+}

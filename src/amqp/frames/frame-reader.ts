@@ -1,0 +1,89 @@
+import { Reader } from "../codec/reader.ts";
+import { Condition, ProtocolError } from "../errors.ts";
+
+/** The size of a frame's header (AMQP 1.0 §2.3.1), and of a protocol header (§2.2). */
+export const HEADER_BYTES = 8;
+
+export const FrameType = { amqp: 0, sasl: 1 } as const;
+
+export interface FrameSink {
+  onProtocolHeader(header: Buffer): void;
+  /** `body` is at its end already for a heartbeat. */
+  onFrame(type: number, channel: number, body: Reader): void;
+}
+
+/** Cuts a byte stream into frames. A frame is read in place, unless it spans two chunks: then it is joined once. */
+export class FrameReader {
+  expectsProtocolHeader = true;
+  readonly #sink: FrameSink;
+  readonly #maxFrameBytes: number;
+  #partial: Buffer | undefined;
+  #filled = 0;
+  #stopped = false;
+
+  constructor(sink: FrameSink, maxFrameBytes: number) {
+    this.#sink = sink;
+    this.#maxFrameBytes = maxFrameBytes;
+  }
+
+  feed(chunk: Buffer): void {
+    let at = 0;
+    while (at < chunk.length && !this.#stopped) {
+      at = this.#partial === undefined ? this.#readInPlace(chunk, at) : this.#join(this.#partial, chunk, at);
+    }
+  }
+
+  stop(): void {
+    this.#stopped = true;
+    this.#partial = undefined;
+  }
+
+  #readInPlace(chunk: Buffer, at: number): number {
+    const available = chunk.length - at;
+    const size = available < HEADER_BYTES ? HEADER_BYTES : this.#sizeAt(chunk, at);
+    if (size <= available) {
+      this.#emit(chunk, at, at + size);
+      return at + size;
+    }
+    this.#partial = Buffer.allocUnsafe(size);
+    this.#filled = 0;
+    return at;
+  }
+
+  #join(partial: Buffer, chunk: Buffer, at: number): number {
+    const copied = chunk.copy(partial, this.#filled, at);
+    this.#filled += copied;
+    if (this.#filled === partial.length) {
+      // What is complete may be only the header, which now tells the real size.
+      const size = this.#sizeAt(partial, 0);
+      this.#partial = size > partial.length ? Buffer.concat([partial], size) : undefined;
+      if (this.#partial === undefined) this.#emit(partial, 0, size);
+    }
+    return at + copied;
+  }
+
+  #sizeAt(bytes: Buffer, at: number): number {
+    if (this.expectsProtocolHeader) return HEADER_BYTES;
+    const size = bytes.readUInt32BE(at);
+    if (size < HEADER_BYTES) throw framingError(`a frame of ${size} bytes is shorter than its header`);
+    if (size > this.#maxFrameBytes) {
+      throw framingError(`a frame of ${size} bytes is over the limit of ${this.#maxFrameBytes}`);
+    }
+    return size;
+  }
+
+  #emit(bytes: Buffer, start: number, end: number): void {
+    if (this.expectsProtocolHeader) {
+      this.expectsProtocolHeader = false;
+      this.#sink.onProtocolHeader(bytes.subarray(start, end));
+      return;
+    }
+    const bodyAt = start + bytes.readUInt8(start + 4) * 4;
+    if (bodyAt < start + HEADER_BYTES || bodyAt > end) throw framingError("a frame's data offset is out of range");
+    this.#sink.onFrame(bytes.readUInt8(start + 5), bytes.readUInt16BE(start + 6), new Reader(bytes, bodyAt, end));
+  }
+}
+
+export function framingError(description: string): ProtocolError {
+  return new ProtocolError(Condition.framingError, description);
+}

@@ -1,0 +1,126 @@
+import { Condition, ProtocolError } from "../errors.ts";
+import { amqpError, type Outcome } from "../frames/outcomes.ts";
+import { type Attach, type Flow, Role } from "../frames/performatives.ts";
+import type { Transfer } from "../frames/transfer.ts";
+import { advance, distance } from "../serial.ts";
+import { type AttachFields, Link, type LinkHandler } from "./link.ts";
+
+export interface IncomingDelivery {
+  readonly id: number;
+  /** The sender wants no outcome. */
+  readonly settled: boolean;
+  /** The message, or only its start if it is over the link's limit. It may be a view of a much larger buffer. */
+  readonly bytes: Buffer;
+  readonly sizeBytes: number;
+}
+
+export interface ReceiverHandler extends LinkHandler {
+  onDelivery(delivery: IncomingDelivery): void;
+}
+
+interface Assembly {
+  readonly id: number;
+  readonly parts: Buffer[];
+  settled: boolean;
+  sizeBytes: number;
+}
+
+/** The receiving end of a link: it grants credit (AMQP 1.0 §2.6.7) and joins the frames of a message (§2.6.14). */
+export class Receiver extends Link<ReceiverHandler> {
+  readonly role = Role.receiver;
+  #deliveryCount = 0;
+  #credit = 0;
+  /** Credit that was taken back, which transfers already on their way may still spend. */
+  #revokedCredit = 0;
+  #maxMessageBytes = Infinity;
+  #assembly: Assembly | undefined;
+
+  /** How many more messages the sender may complete. */
+  get credit(): number {
+    return this.#credit;
+  }
+
+  override attach(fields: AttachFields, handler: ReceiverHandler): void {
+    this.#maxMessageBytes = fields.maxMessageSize ?? Infinity;
+    super.attach(fields, handler);
+  }
+
+  setCredit(credit: number): void {
+    this.#revokedCredit = Math.max(0, this.#revokedCredit + this.#credit - credit);
+    this.#credit = credit;
+    this.session.sendFlowLater(this);
+  }
+
+  /** Does nothing once the link has ended: the delivery's id may no longer be its own. */
+  settle(delivery: IncomingDelivery, outcome: Outcome): void {
+    if (!delivery.settled && this.attached) this.session.settlements.add(delivery.id, outcome);
+  }
+
+  sendFlow(): void {
+    if (!this.attached) return;
+    this.session.sendFlow({ handle: this.handle, deliveryCount: this.#deliveryCount, linkCredit: this.#credit });
+  }
+
+  override onAttach(remote: Attach): void {
+    this.#deliveryCount = remote.initialDeliveryCount ?? 0;
+    super.onAttach(remote);
+  }
+
+  onFlow({ deliveryCount, echo }: Flow): void {
+    // A sender may give credit back by moving its count on. Senders differ on whether a partial message counts.
+    if (deliveryCount !== undefined && this.#assembly === undefined) {
+      const returned = distance(this.#deliveryCount, deliveryCount);
+      if (returned <= this.#credit) {
+        this.#deliveryCount = deliveryCount;
+        this.#credit -= returned;
+      }
+    }
+    if (echo) this.sendFlow();
+  }
+
+  onTransfer(transfer: Transfer, payload: Buffer): void {
+    if (!this.attached) return;
+    if (this.#assembly === undefined) {
+      const { deliveryId: id, settled } = transfer;
+      if (id === undefined) throw new ProtocolError(Condition.invalidField, "a first transfer needs its delivery-id");
+      if (this.#credit + this.#revokedCredit === 0) {
+        this.close(amqpError(Condition.transferLimitExceeded, `link "${this.name}" has no credit`));
+        return;
+      }
+      if (!transfer.more && !transfer.aborted) {
+        this.#complete({ id, settled, bytes: payload, sizeBytes: payload.length });
+        return;
+      }
+      this.#assembly = { id, parts: [], settled, sizeBytes: 0 };
+    }
+    this.#assemble(this.#assembly, transfer, payload);
+  }
+
+  #assemble(assembly: Assembly, transfer: Transfer, payload: Buffer): void {
+    if (transfer.deliveryId !== undefined && transfer.deliveryId !== assembly.id) {
+      throw new ProtocolError(Condition.invalidField, `delivery ${assembly.id} was left unfinished`);
+    }
+    assembly.settled ||= transfer.settled;
+    assembly.sizeBytes += payload.length;
+    const isWanted = assembly.parts.length === 0 || assembly.sizeBytes <= this.#maxMessageBytes;
+    if (isWanted && payload.length > 0) assembly.parts.push(payload);
+    if (transfer.more && !transfer.aborted) return;
+
+    this.#assembly = undefined;
+    if (transfer.aborted) {
+      // The handler never hears of it, so the credit that it spent is granted again.
+      this.#deliveryCount = advance(this.#deliveryCount);
+      this.session.sendFlowLater(this);
+    } else {
+      const { id, settled, parts, sizeBytes } = assembly;
+      this.#complete({ id, settled, bytes: Buffer.concat(parts), sizeBytes });
+    }
+  }
+
+  #complete(delivery: IncomingDelivery): void {
+    this.#deliveryCount = advance(this.#deliveryCount);
+    if (this.#credit > 0) this.#credit--;
+    else this.#revokedCredit--;
+    this.handler?.onDelivery(delivery);
+  }
+}

@@ -1,0 +1,69 @@
+import type { Ending } from "../ending.ts";
+import { type Flow, Role } from "../frames/performatives.ts";
+import { advance, grantLeft } from "../serial.ts";
+import type { OutcomeListener } from "../session/outgoing.ts";
+import { Link, type LinkHandler } from "./link.ts";
+
+export interface SenderHandler extends LinkHandler {
+  /** The link is `ready`. Send what there is, and call `caughtUp` if that leaves credit over. */
+  onReady(): void;
+}
+
+/** The sending end of a link, and its side of link flow control (AMQP 1.0 §2.6.7). */
+export class Sender extends Link<SenderHandler> {
+  readonly role = Role.sender;
+  #deliveryCount = 0;
+  #credit = 0;
+  #draining = false;
+
+  /** Whether credit, session window and transport all allow a message now. */
+  get ready(): boolean {
+    return this.#credit > 0 && this.attached && this.session.outgoing.hasRoom;
+  }
+
+  /** Only when `ready`. Without a listener the message is sent settled. */
+  send(message: Buffer, listener?: OutcomeListener): void {
+    this.#credit--;
+    this.#deliveryCount = advance(this.#deliveryCount);
+    this.session.outgoing.send(this.handle, message, listener);
+    if (this.#draining && this.#credit === 0) this.caughtUp();
+  }
+
+  /** There is nothing more to send for now. A receiver that is draining gets its answer. */
+  caughtUp(): void {
+    if (!this.#draining || !this.attached || this.session.outgoing.isSendingOn(this.handle)) return;
+    this.#deliveryCount = advance(this.#deliveryCount, this.#credit);
+    this.#credit = 0;
+    this.#sendFlow();
+    this.#draining = false;
+  }
+
+  resume(): void {
+    if (this.ready) this.handler?.onReady();
+    else if (this.#credit === 0) this.caughtUp();
+  }
+
+  onFlow(flow: Flow): void {
+    if (flow.linkCredit !== undefined) {
+      this.#credit = grantLeft(flow.linkCredit, flow.deliveryCount ?? 0, this.#deliveryCount);
+    }
+    this.#draining = flow.drain ?? false;
+    this.resume();
+    if (flow.echo && this.attached) this.#sendFlow();
+  }
+
+  protected override release(ending: Ending): void {
+    this.session.outgoing.forget(this.handle);
+    super.release(ending);
+  }
+
+  #sendFlow(): void {
+    const { handle } = this;
+    this.session.sendFlow({
+      handle,
+      deliveryCount: this.#deliveryCount,
+      linkCredit: this.#credit,
+      drain: this.#draining,
+    });
+  }
+}

@@ -1,0 +1,25 @@
+// What Homeward's broker and client agree on beyond AMQP. Other brokers and clients may ignore all of it.
+
+export const Annotation = {
+  /** On a request: the address that wants a failure report if the request dies. */
+  reportTo: "x-opt-homeward-report-to",
+  /** On a request: "reject" to have it refused when its queue has no consumer. */
+  noResponder: "x-opt-homeward-no-responder",
+  /** On a message in `$sys.undelivered`: why it is there, in a word and in a sentence, and where it was. */
+  reason: "x-opt-homeward-reason",
+  detail: "x-opt-homeward-detail",
+  origin: "x-opt-homeward-origin",
+} as const;
+
+/** The application property that marks a reply as a failure report. Its body says what happened. */
+export const FAILURE_PROPERTY = "HomewardError";
+
+export const FAILURE_CODES = [
+  "handler-threw",
+  "invalid-request",
+  "invalid-reply",
+  "too-large",
+  "queue-full",
+  "dead-lettered",
+] as const;
+export type FailureCode = (typeof FAILURE_CODES)[number];

@@ -1,0 +1,166 @@
+import { decodeValue } from "../codec/decode.ts";
+import { type NamedValues, stringMap, symbolMap } from "../codec/fields.ts";
+import { Code } from "../codec/format-codes.ts";
+import { Reader } from "../codec/reader.ts";
+import { Writer } from "../codec/writer.ts";
+import { DecodeError } from "../errors.ts";
+import { idToText } from "./id.ts";
+import {
+  DEFAULT_PRIORITY,
+  header,
+  MAX_TTL_MS,
+  type Properties,
+  properties,
+  readSectionCode,
+  Section,
+} from "./sections.ts";
+
+const ABSENT = -1;
+const NO_VALUES: NamedValues = new Map();
+
+/** A message's bytes, with the few fields that routing needs. The rest is decoded only when asked for. */
+export class Envelope {
+  durable = false;
+  priority = DEFAULT_PRIORITY;
+  ttlMs: number | undefined;
+  absoluteExpiryMs: number | undefined;
+  messageId: string | undefined;
+  correlationId: string | undefined;
+  to: string | undefined;
+  replyTo: string | undefined;
+  #bytes: Buffer;
+  #deliveryCount = 0;
+  #hasDeliveryAnnotations = false;
+  /** Where the sections that pass from hop to hop start. */
+  #annotatedAt = 0;
+  /** Where the bare message starts, which nobody may change (AMQP 1.0 §3.2). */
+  #bareAt = 0;
+  #annotationsAt = ABSENT;
+  #propertiesAt = ABSENT;
+  #applicationPropertiesAt = ABSENT;
+
+  /** Throws a DecodeError unless `bytes` is a run of sections. If it is `truncated`, its body is not looked at. */
+  constructor(bytes: Buffer, truncated = false) {
+    this.#bytes = bytes;
+    const reader = new Reader(bytes);
+    for (let previous = 0; reader.position < reader.end; ) {
+      const section = readSectionCode(reader);
+      if (section >= Section.data && truncated) break;
+      if (section <= previous && section < Section.data)
+        throw new DecodeError("the message's sections are out of order");
+      this.#readSection(section, reader);
+      if (section < Section.messageAnnotations) this.#annotatedAt = reader.position;
+      if (section < Section.properties) this.#bareAt = reader.position;
+      previous = section;
+    }
+  }
+
+  get bytes(): Buffer {
+    return this.#bytes;
+  }
+
+  /** Copies the bytes out of the buffer they were read into, which a view would keep alive. */
+  compact(): void {
+    if (this.#bytes.buffer.byteLength > Math.max(Buffer.poolSize, this.#bytes.length * 2)) {
+      this.#bytes = Buffer.from(this.#bytes);
+    }
+  }
+
+  annotations(): NamedValues {
+    return this.#decode(this.#annotationsAt, symbolMap.read) ?? NO_VALUES;
+  }
+
+  properties(): Properties {
+    return this.#decode(this.#propertiesAt, properties.readFields) ?? { kind: "properties" };
+  }
+
+  applicationProperties(): NamedValues {
+    return this.#decode(this.#applicationPropertiesAt, stringMap.read) ?? NO_VALUES;
+  }
+
+  /** The bytes for the next hop, under a header that tells the lifetime left and the deliveries that failed. */
+  forHop(lifetimeMs: number, deliveryCount: number): Buffer {
+    const ttl = ttlOf(lifetimeMs);
+    if (ttl === this.ttlMs && deliveryCount === this.#deliveryCount && !this.#hasDeliveryAnnotations)
+      return this.#bytes;
+    const writer = this.#writerWithHeader(ttl, deliveryCount);
+    writer.raw(this.#bytes.subarray(this.#annotatedAt));
+    return writer.take();
+  }
+
+  /** A copy with more annotations, and no `ttl`. */
+  annotated(added: NamedValues): Envelope {
+    const writer = this.#writerWithHeader(undefined, 0);
+    writer.descriptor(Section.messageAnnotations);
+    symbolMap.write(writer, new Map([...this.annotations(), ...added]));
+    writer.raw(this.#bytes.subarray(this.#bareAt));
+    return new Envelope(writer.take());
+  }
+
+  #writerWithHeader(ttl: number | undefined, deliveryCount: number): Writer {
+    const writer = new Writer();
+    header.write(writer, { kind: "header", durable: this.durable, priority: this.priority, ttl, deliveryCount });
+    return writer;
+  }
+
+  #readSection(section: number, reader: Reader): void {
+    if (section === Section.header) {
+      this.#readHeader(reader);
+    } else if (section === Section.properties) {
+      this.#propertiesAt = reader.position;
+      this.#readProperties(reader);
+    } else {
+      if (section === Section.deliveryAnnotations) this.#hasDeliveryAnnotations = true;
+      else if (section === Section.messageAnnotations) this.#annotationsAt = reader.position;
+      else if (section === Section.applicationProperties) this.#applicationPropertiesAt = reader.position;
+      reader.skip();
+    }
+  }
+
+  #readHeader(reader: Reader): void {
+    const outerEnd = reader.end;
+    const count = reader.enterList();
+    if (count > 0) this.durable = reader.boolean() ?? false;
+    if (count > 1) this.priority = Math.min(reader.unsigned() ?? DEFAULT_PRIORITY, 255);
+    if (count > 2) this.ttlMs = reader.unsigned();
+    if (count > 3) reader.skip(); // first-acquirer
+    if (count > 4) this.#deliveryCount = reader.unsigned() ?? 0;
+    reader.leave(outerEnd);
+  }
+
+  #readProperties(reader: Reader): void {
+    const outerEnd = reader.end;
+    const count = reader.enterList();
+    if (count > 0) this.messageId = readId(reader);
+    if (count > 1) reader.skip(); // user-id
+    if (count > 2) this.to = reader.text();
+    if (count > 3) reader.skip(); // subject
+    if (count > 4) this.replyTo = reader.text();
+    if (count > 5) this.correlationId = readId(reader);
+    if (count > 6) reader.skip(); // content-type
+    if (count > 7) reader.skip(); // content-encoding
+    // Some clients write 0 for "not set".
+    if (count > 8) this.absoluteExpiryMs = reader.timestamp() || undefined;
+    reader.leave(outerEnd);
+  }
+
+  /** A section that turns out to be malformed counts as absent: its sender is long past being told. */
+  #decode<Value>(at: number, read: (reader: Reader) => Value | undefined): Value | undefined {
+    try {
+      return at === ABSENT ? undefined : read(new Reader(this.#bytes, at));
+    } catch (error) {
+      if (error instanceof DecodeError) return undefined;
+      throw error;
+    }
+  }
+}
+
+function readId(reader: Reader): string | undefined {
+  if (reader.skipNull()) return undefined;
+  return idToText(reader.peek() === Code.string8 ? (reader.text() ?? null) : decodeValue(reader));
+}
+
+/** A lifetime too long for the header is left out, and a short one never rounds down to nothing. */
+function ttlOf(lifetimeMs: number): number | undefined {
+  return lifetimeMs > MAX_TTL_MS ? undefined : Math.max(1, Math.ceil(lifetimeMs));
+}

@@ -1,0 +1,98 @@
+import type { Output } from "../connection/output.ts";
+import type { Outcome } from "../frames/outcomes.ts";
+import { advance, distance } from "../serial.ts";
+import type { Windows } from "./windows.ts";
+
+/** Whoever waits to hear how one sent message ended. */
+export interface OutcomeListener {
+  /** `outcome` is undefined when the peer settled without saying. */
+  onOutcome(outcome: Outcome | undefined): void;
+}
+
+interface Unsettled {
+  readonly handle: number;
+  readonly listener: OutcomeListener;
+}
+
+interface PartlySent {
+  readonly handle: number;
+  readonly deliveryId: number;
+  readonly settled: boolean;
+  rest: Buffer;
+}
+
+/** What a session sends: messages cut into transfer frames, and those that the peer has yet to settle. */
+export class Outgoing {
+  readonly #output: Output;
+  readonly #channel: number;
+  readonly #windows: Windows;
+  readonly #unsettled = new Map<number, Unsettled>();
+  #nextDeliveryId = 0;
+  #partlySent: PartlySent | undefined;
+
+  constructor(output: Output, channel: number, windows: Windows) {
+    this.#output = output;
+    this.#channel = channel;
+    this.#windows = windows;
+  }
+
+  /** Messages go one after the other: some clients cannot take frames of two at once. */
+  get hasRoom(): boolean {
+    return this.#partlySent === undefined && this.#windows.canSend && this.#output.hasRoom;
+  }
+
+  isSendingOn(handle: number): boolean {
+    return this.#partlySent?.handle === handle;
+  }
+
+  /** Without a listener the message is sent settled. */
+  send(handle: number, message: Buffer, listener: OutcomeListener | undefined): void {
+    const deliveryId = this.#nextDeliveryId;
+    const settled = listener === undefined;
+    this.#nextDeliveryId = advance(deliveryId);
+    if (!settled) this.#unsettled.set(deliveryId, { handle, listener });
+    if (message.length <= this.#output.maxPayloadBytes) {
+      this.#windows.onTransferSent();
+      this.#output.transfer(this.#channel, handle, deliveryId, settled, false, message);
+    } else {
+      this.#partlySent = { handle, deliveryId, settled, rest: message };
+      this.resume();
+    }
+  }
+
+  resume(): void {
+    while (this.#partlySent !== undefined && this.#windows.canSend && this.#output.hasRoom) {
+      const { handle, deliveryId, settled, rest } = this.#partlySent;
+      const length = this.#output.maxPayloadBytes;
+      const more = rest.length > length;
+      this.#windows.onTransferSent();
+      this.#output.transfer(this.#channel, handle, deliveryId, settled, more, rest.subarray(0, length));
+      if (more) this.#partlySent.rest = rest.subarray(length);
+      else this.#partlySent = undefined;
+    }
+  }
+
+  settle(first: number, last: number, outcome: Outcome | undefined): void {
+    const span = distance(first, last);
+    if (span <= this.#unsettled.size) {
+      for (let step = 0; step <= span; step++) this.#settleOne(advance(first, step), outcome);
+    } else {
+      // A range may cover four billion ids, so walk whichever is shorter.
+      const covered = [...this.#unsettled.keys()].filter((id) => distance(first, id) <= span);
+      for (const id of covered) this.#settleOne(id, outcome);
+    }
+  }
+
+  /** Drops all that belongs to a link that has ended. */
+  forget(handle: number): void {
+    if (this.isSendingOn(handle)) this.#partlySent = undefined;
+    for (const [id, delivery] of this.#unsettled) if (delivery.handle === handle) this.#unsettled.delete(id);
+  }
+
+  #settleOne(deliveryId: number, outcome: Outcome | undefined): void {
+    const delivery = this.#unsettled.get(deliveryId);
+    if (delivery === undefined) return;
+    this.#unsettled.delete(deliveryId);
+    delivery.listener.onOutcome(outcome);
+  }
+}

@@ -1,0 +1,205 @@
+import type { Reader } from "../codec/reader.ts";
+import type { Output } from "../connection/output.ts";
+import type { Ending } from "../ending.ts";
+import { Condition, ProtocolError } from "../errors.ts";
+import { framingError } from "../frames/frame-reader.ts";
+import { type AmqpError, amqpError } from "../frames/outcomes.ts";
+import {
+  type Attach,
+  type Begin,
+  type Detach,
+  type Disposition,
+  type Flow,
+  type Performative,
+  Role,
+} from "../frames/performatives.ts";
+import type { Transfer } from "../frames/transfer.ts";
+import type { LinkFlow } from "../link/link.ts";
+import { Receiver } from "../link/receiver.ts";
+import { Sender } from "../link/sender.ts";
+import { NumberPool } from "../number-pool.ts";
+import { Outgoing } from "./outgoing.ts";
+import { Settlements } from "./settlements.ts";
+import { takeTurns } from "./take-turns.ts";
+import { Windows } from "./windows.ts";
+
+export type SessionFrame = Exclude<Performative, { kind: "open" | "begin" | "close" }>;
+
+export interface LinkListener {
+  /** The peer wants a link. Answer with its `attach` or `refuse`. */
+  onLink(link: Sender | Receiver, remote: Attach): void;
+}
+
+const HANDLE_MAX = 65535;
+
+/** One AMQP 1.0 session (§2.5): it hands each frame to its link, and lends its links their way out. */
+export class Session {
+  readonly channel: number;
+  readonly outgoing: Outgoing;
+  readonly settlements: Settlements;
+  readonly #output: Output;
+  readonly #listener: LinkListener;
+  readonly #windows = new Windows();
+  readonly #handles = new NumberPool();
+  readonly #links = new Map<number, Sender | Receiver>();
+  readonly #byRemoteHandle = new Map<number, Sender | Receiver>();
+  readonly #unanswered = new Map<string, Sender | Receiver>();
+  readonly #flowsDue = new Set<Receiver>();
+  #phase: "beginning" | "begun" | "ended" = "beginning";
+
+  constructor(output: Output, channel: number, listener: LinkListener) {
+    this.channel = channel;
+    this.outgoing = new Outgoing(output, channel, this.#windows);
+    this.settlements = new Settlements(output, channel);
+    this.#output = output;
+    this.#listener = listener;
+  }
+
+  get begun(): boolean {
+    return this.#phase !== "beginning";
+  }
+
+  get ended(): boolean {
+    return this.#phase === "ended";
+  }
+
+  begin(remoteChannel: number | undefined): void {
+    this.send({ kind: "begin", remoteChannel, ...this.#windows.advertise(), handleMax: HANDLE_MAX });
+  }
+
+  createSender(name: string): Sender {
+    return this.#initiate(new Sender(this, name, this.#handles.take()));
+  }
+
+  createReceiver(name: string): Receiver {
+    return this.#initiate(new Receiver(this, name, this.#handles.take()));
+  }
+
+  /** Settlements go first, so that none arrives after the detach or end that it preceded. */
+  send(frame: Performative): void {
+    if (this.ended) return;
+    this.settlements.flush();
+    this.#output.frame(this.channel, frame);
+  }
+
+  sendFlow(link?: LinkFlow): void {
+    this.send({ kind: "flow", ...this.#windows.advertise(), ...link });
+  }
+
+  /** However often a receiver's credit changes in a turn, one flow tells of it. */
+  sendFlowLater(receiver: Receiver): void {
+    this.#flowsDue.add(receiver);
+    this.#output.scheduleFlush();
+  }
+
+  flush(): void {
+    this.settlements.flush();
+    if (this.#flowsDue.size === 0) return;
+    for (const receiver of this.#flowsDue) receiver.sendFlow();
+    this.#flowsDue.clear();
+  }
+
+  /** Lets the senders go on, now that the window or the output has room. */
+  resume(): void {
+    this.outgoing.resume();
+    takeTurns(this.#links, (link) => link instanceof Sender && link.resume());
+  }
+
+  abandon(ending: Ending): void {
+    this.#phase = "ended";
+    for (const link of this.#links.values()) link.abandon(ending);
+    this.#links.clear();
+  }
+
+  onBegin(begin: Begin): void {
+    this.#phase = "begun";
+    this.#windows.onBegin(begin);
+  }
+
+  onFrame(frame: SessionFrame): void {
+    // §2.5.4: once we have ended a session, all that comes before the peer's end is discarded.
+    if (this.ended) return;
+    if (frame.kind === "disposition") this.#onDisposition(frame);
+    else if (frame.kind === "flow") this.#onFlow(frame);
+    else if (frame.kind === "attach") this.#onAttach(frame);
+    else if (frame.kind === "detach") this.#onDetach(frame);
+    else this.#end(undefined, frame.error);
+  }
+
+  onTransfer(transfer: Transfer, payload: Reader): void {
+    if (this.ended) return;
+    this.#windows.onTransferReceived();
+    const link = this.#linkAt(transfer.handle);
+    if (link instanceof Receiver) link.onTransfer(transfer, payload.bytesOf(payload.end - payload.position));
+    else if (link) throw new ProtocolError(Condition.notAllowed, `a transfer came from the receiver of "${link.name}"`);
+    if (this.#windows.needsReopening) this.sendFlow();
+  }
+
+  #onAttach(attach: Attach): void {
+    if (attach.handle > HANDLE_MAX) throw framingError(`handle ${attach.handle} is above ${HANDLE_MAX}`);
+    if (this.#byRemoteHandle.has(attach.handle)) {
+      this.#end(amqpError(Condition.handleInUse, `handle ${attach.handle} is in use`));
+      return;
+    }
+    const key = linkKey(!attach.role, attach.name);
+    const initiated = this.#unanswered.get(key);
+    const link =
+      initiated ?? new (attach.role === Role.sender ? Receiver : Sender)(this, attach.name, this.#handles.take());
+    this.#unanswered.delete(key);
+    this.#links.set(link.handle, link);
+    this.#byRemoteHandle.set(attach.handle, link);
+    link.onAttach(attach);
+    if (initiated === undefined) this.#listener.onLink(link, attach);
+  }
+
+  #onFlow(flow: Flow): void {
+    const wasShut = !this.#windows.canSend;
+    this.#windows.onFlow(flow);
+    if (flow.handle !== undefined) this.#linkAt(flow.handle)?.onFlow(flow);
+    else if (flow.echo) this.sendFlow();
+    if (wasShut && this.#windows.canSend && !this.ended) this.resume();
+  }
+
+  #onDisposition({ role, first, last = first, settled, state }: Disposition): void {
+    // We settle what we receive as we give its outcome, so its sender has nothing to add.
+    if (role === Role.sender) return;
+    const outcome = state?.kind === "received" ? undefined : state;
+    if (!settled && outcome === undefined) return;
+    this.outgoing.settle(first, last, outcome);
+    // §2.6.12: a receiver that settles second waits for us to settle first.
+    if (!settled) this.send({ kind: "disposition", role: Role.sender, first, last, settled: true, state });
+  }
+
+  #onDetach(detach: Detach): void {
+    const link = this.#linkAt(detach.handle);
+    if (link === undefined) return;
+    const wasSending = this.outgoing.isSendingOn(link.handle);
+    this.#byRemoteHandle.delete(detach.handle);
+    this.#links.delete(link.handle);
+    link.onDetach(detach);
+    this.#handles.free(link.handle);
+    if (wasSending) this.resume();
+  }
+
+  #initiate<L extends Sender | Receiver>(link: L): L {
+    this.#links.set(link.handle, link);
+    this.#unanswered.set(linkKey(link.role, link.name), link);
+    return link;
+  }
+
+  #linkAt(remoteHandle: number): Sender | Receiver | undefined {
+    const link = this.#byRemoteHandle.get(remoteHandle);
+    if (link === undefined) this.#end(amqpError(Condition.unattachedHandle, `handle ${remoteHandle} is not attached`));
+    return link;
+  }
+
+  #end(ourError: AmqpError | undefined, peerError?: AmqpError): void {
+    this.send({ kind: "end", error: ourError });
+    this.abandon({ scope: "session", error: ourError ?? peerError });
+  }
+}
+
+/** §2.6.1: a name identifies a link within one direction. */
+function linkKey(role: boolean, name: string): string {
+  return `${role}:${name}`;
+}

@@ -1,0 +1,83 @@
+import type { Output } from "../connection/output.ts";
+import type { Ending } from "../ending.ts";
+import { Condition, ProtocolError } from "../errors.ts";
+import { framingError } from "../frames/frame-reader.ts";
+import type { Begin } from "../frames/performatives.ts";
+import { NumberPool } from "../number-pool.ts";
+import { type LinkListener, Session, type SessionFrame } from "./session.ts";
+import { takeTurns } from "./take-turns.ts";
+
+export const CHANNEL_MAX = 32767;
+
+/** The sessions of one connection, by channel (AMQP 1.0 §2.5.1). Each side numbers its own channels. */
+export class Sessions {
+  readonly #output: Output;
+  readonly #listener: LinkListener;
+  readonly #channels = new NumberPool();
+  readonly #byChannel = new Map<number, Session>();
+  readonly #byRemoteChannel = new Map<number, Session>();
+
+  constructor(output: Output, listener: LinkListener) {
+    this.#output = output;
+    this.#listener = listener;
+  }
+
+  begin(remoteChannel?: number): Session {
+    const session = new Session(this.#output, this.#channels.take(), this.#listener);
+    this.#byChannel.set(session.channel, session);
+    session.begin(remoteChannel);
+    return session;
+  }
+
+  find(remoteChannel: number): Session | undefined {
+    return this.#byRemoteChannel.get(remoteChannel);
+  }
+
+  on(remoteChannel: number): Session {
+    const session = this.find(remoteChannel);
+    if (session === undefined) throw illegal(`no session has begun on channel ${remoteChannel}`);
+    return session;
+  }
+
+  onFrame(remoteChannel: number, frame: Begin | SessionFrame): void {
+    if (frame.kind === "begin") {
+      this.#onBegin(remoteChannel, frame);
+      return;
+    }
+    const session = this.on(remoteChannel);
+    session.onFrame(frame);
+    if (frame.kind === "end") {
+      this.#byRemoteChannel.delete(remoteChannel);
+      this.#byChannel.delete(session.channel);
+      this.#channels.free(session.channel);
+    }
+  }
+
+  flush(): void {
+    for (const session of this.#byChannel.values()) session.flush();
+  }
+
+  resume(): void {
+    takeTurns(this.#byChannel, (session) => session.resume());
+  }
+
+  abandon(ending: Ending): void {
+    for (const session of this.#byChannel.values()) session.abandon(ending);
+    this.#byChannel.clear();
+    this.#byRemoteChannel.clear();
+  }
+
+  #onBegin(remoteChannel: number, begin: Begin): void {
+    if (remoteChannel > CHANNEL_MAX) throw framingError(`channel ${remoteChannel} is above ${CHANNEL_MAX}`);
+    if (this.#byRemoteChannel.has(remoteChannel)) throw illegal(`channel ${remoteChannel} is in use`);
+    const answered = begin.remoteChannel;
+    const session = answered === undefined ? this.begin(remoteChannel) : this.#byChannel.get(answered);
+    if (session === undefined || session.begun) throw illegal(`no begin on channel ${answered} awaits an answer`);
+    this.#byRemoteChannel.set(remoteChannel, session);
+    session.onBegin(begin);
+  }
+}
+
+function illegal(description: string): ProtocolError {
+  return new ProtocolError(Condition.illegalState, description);
+}

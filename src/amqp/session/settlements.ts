@@ -1,0 +1,41 @@
+import type { Output } from "../connection/output.ts";
+import type { Outcome } from "../frames/outcomes.ts";
+import { Role } from "../frames/performatives.ts";
+import { advance } from "../serial.ts";
+
+/** Settles what a session has received, with one disposition for each run of ids that share an outcome. */
+export class Settlements {
+  readonly #output: Output;
+  readonly #channel: number;
+  #outcome: Outcome | undefined;
+  #first = 0;
+  #last = 0;
+
+  constructor(output: Output, channel: number) {
+    this.#output = output;
+    this.#channel = channel;
+  }
+
+  add(deliveryId: number, outcome: Outcome): void {
+    if (outcome !== this.#outcome || deliveryId !== advance(this.#last)) {
+      this.flush();
+      this.#outcome = outcome;
+      this.#first = deliveryId;
+      this.#output.scheduleFlush();
+    }
+    this.#last = deliveryId;
+  }
+
+  flush(): void {
+    if (this.#outcome === undefined) return;
+    this.#output.frame(this.#channel, {
+      kind: "disposition",
+      role: Role.receiver,
+      first: this.#first,
+      last: this.#last,
+      settled: true,
+      state: this.#outcome,
+    });
+    this.#outcome = undefined;
+  }
+}

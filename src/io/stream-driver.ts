@@ -1,0 +1,25 @@
+import type { Duplex } from "node:stream";
+import type { Connection } from "../amqp/connection/connection.ts";
+import type { Transport } from "../amqp/connection/output.ts";
+
+/** How long a peer gets to read our last bytes and close its side. */
+const LINGER_MS = 1000;
+
+/** Runs a connection over a socket, or any other duplex stream. */
+export function drive(stream: Duplex, connect: (transport: Transport) => Connection): Connection {
+  const connection = connect({
+    // A stream's own limit is small enough to be passed by one turn's write, even when the kernel takes it all.
+    write: (bytes) => !stream.writable || stream.write(bytes) || stream.writableLength === 0,
+    end(): void {
+      if (stream.destroyed) return;
+      const linger = setTimeout(() => stream.destroy(), LINGER_MS);
+      stream.once("close", () => clearTimeout(linger)).end();
+    },
+  });
+  stream.on("data", (chunk: Buffer) => connection.receive(chunk));
+  stream.on("drain", () => connection.onTransportDrained());
+  stream.on("error", (error: NodeJS.ErrnoException) => connection.onTransportClosed(error.message || `${error.code}`));
+  stream.on("end", () => connection.onTransportClosed("the peer closed the socket"));
+  stream.on("close", () => connection.onTransportClosed("the socket was closed"));
+  return connection;
+}
