@@ -1,3 +1,5 @@
+import { isPattern, matchesPattern, UNDELIVERED } from "./names.ts";
+
 export interface QueueSettings {
   /** Lifetime of messages that bring none; Infinity for none. */
   readonly expiryMs: number;
@@ -28,4 +30,24 @@ export interface EngineSettings {
   readonly maxMessageBytes: number;
   /** By queue name or pattern. A setting that is absent or undefined is left to a wider pattern, or to its default. */
   readonly queues: ReadonlyMap<string, Partial<QueueSettings>>;
+}
+
+/** An exact name beats a pattern, and a longer pattern beats a shorter one, setting by setting. */
+export function settingsFor(name: string, declared: EngineSettings["queues"]): QueueSettings {
+  const patterns = [...declared.keys()].filter((key) => key !== name && isPattern(key) && matchesPattern(key, name));
+  const weakestFirst = [...patterns.sort((a, b) => a.length - b.length), name];
+  return weakestFirst.reduce((settings, key) => override(settings, declared.get(key)), DEFAULT_QUEUE_SETTINGS);
+}
+
+/** `$sys.undelivered` is the end of the line: it takes every message, and passes none on. */
+export function undeliveredSettings(declared: EngineSettings["queues"]): QueueSettings {
+  return {
+    ...override(DEFAULT_QUEUE_SETTINGS, declared.get(UNDELIVERED)),
+    overflow: "discard-old",
+    maxDeliveries: Infinity,
+  };
+}
+
+function override(settings: QueueSettings, given: Partial<QueueSettings> = {}): QueueSettings {
+  return { ...settings, ...Object.fromEntries(Object.entries(given).filter(([, value]) => value !== undefined)) };
 }

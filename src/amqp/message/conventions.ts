@@ -1,7 +1,7 @@
 // What Homeward's broker and client agree on beyond AMQP. Other brokers and clients may ignore all of it.
 
 export const Annotation = {
-  /** On a request: the address that wants a failure report if the request dies. */
+  /** On a request: where to send a failure report if it dies. `true` stands for its reply-to. */
   reportTo: "x-opt-homeward-report-to",
   /** On a request: "reject" to have it refused when its queue has no consumer. */
   noResponder: "x-opt-homeward-no-responder",

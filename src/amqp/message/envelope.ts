@@ -2,6 +2,7 @@ import { decodeValue } from "../codec/decode.ts";
 import { type NamedValues, stringMap, symbolMap } from "../codec/fields.ts";
 import { Code } from "../codec/format-codes.ts";
 import { Reader } from "../codec/reader.ts";
+import { type AmqpValue, textOf } from "../codec/values.ts";
 import { Writer } from "../codec/writer.ts";
 import { DecodeError } from "../errors.ts";
 import { idToText } from "./id.ts";
@@ -66,8 +67,9 @@ export class Envelope {
     }
   }
 
-  annotations(): NamedValues {
-    return this.#decode(this.#annotationsAt, symbolMap.read) ?? NO_VALUES;
+  /** One message annotation, found without decoding the others. */
+  annotation(name: string): AmqpValue | undefined {
+    return this.#annotationsAt === ABSENT ? undefined : this.#decode(this.#annotationsAt, (map) => lookUp(map, name));
   }
 
   properties(): Properties {
@@ -92,7 +94,7 @@ export class Envelope {
   annotated(added: NamedValues): Envelope {
     const writer = this.#writerWithHeader(undefined, 0);
     writer.descriptor(Section.messageAnnotations);
-    symbolMap.write(writer, new Map([...this.annotations(), ...added]));
+    symbolMap.write(writer, new Map([...(this.#decode(this.#annotationsAt, symbolMap.read) ?? []), ...added]));
     writer.raw(this.#bytes.subarray(this.#bareAt));
     return new Envelope(writer.take());
   }
@@ -153,6 +155,18 @@ export class Envelope {
       throw error;
     }
   }
+}
+
+function lookUp(map: Reader, name: string): AmqpValue | undefined {
+  const code = map.byte();
+  if (code !== Code.map8 && code !== Code.map) return undefined;
+  for (let count = map.enterAfter(code); count > 0; count -= 2) {
+    const mayMatch = map.peek() === Code.symbol || map.bytes[map.position + 1] === name.length;
+    if (!mayMatch) map.skip();
+    else if (textOf(decodeValue(map)) === name) return decodeValue(map);
+    map.skip();
+  }
+  return undefined;
 }
 
 function readId(reader: Reader): string | undefined {

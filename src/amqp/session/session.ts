@@ -37,6 +37,8 @@ export class Session {
   readonly channel: number;
   readonly outgoing: Outgoing;
   readonly settlements: Settlements;
+  /** Called when the session ends while its connection goes on. */
+  onEnded: ((error: AmqpError | undefined) => void) | undefined;
   readonly #output: Output;
   readonly #listener: LinkListener;
   readonly #windows = new Windows();
@@ -195,7 +197,9 @@ export class Session {
 
   #end(ourError: AmqpError | undefined, peerError?: AmqpError): void {
     this.send({ kind: "end", error: ourError });
-    this.abandon({ scope: "session", error: ourError ?? peerError });
+    const error = ourError ?? peerError;
+    this.abandon({ scope: "session", error });
+    this.onEnded?.(error);
   }
 }
 

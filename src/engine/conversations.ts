@@ -1,0 +1,127 @@
+import type { Envelope } from "../amqp/message/envelope.ts";
+
+/** A request that has not yet seen its reply acknowledged. */
+export interface Conversation {
+  readonly replyQueue: string;
+  readonly messageId: string | undefined;
+  readonly correlationId: string | undefined;
+  readonly expiresAtMs: number;
+  /** Whether a reply without a lifetime gets what is left of the request's. */
+  readonly replyInheritsExpiry: boolean;
+  /** Where its requestor wants to hear of a failure. */
+  readonly reportTo: string | undefined;
+}
+
+interface Line extends Conversation {
+  older: Line | undefined;
+  newer: Line | undefined;
+  listed: boolean;
+}
+
+const CAPACITY = 100_000;
+const MAX_TEXT_LENGTH = 512;
+
+/**
+ * The ledger of conversations. It only observes, so no delivery depends on a line being here, and when it is full the
+ * oldest goes. An expired conversation stays until then, so that its late reply is known for what it is.
+ */
+export class Conversations {
+  /** For each reply queue, its unanswered requests in order of arrival, under each id that a reply may quote. */
+  readonly #unanswered = new Map<string, Map<string | Line, Line>>();
+  readonly #capacity: number;
+  #oldest: Line | undefined;
+  #newest: Line | undefined;
+  #size = 0;
+
+  constructor(capacity = CAPACITY) {
+    this.#capacity = capacity;
+  }
+
+  get size(): number {
+    return this.#size;
+  }
+
+  open({ replyQueue, messageId, correlationId, expiresAtMs, replyInheritsExpiry, reportTo }: Conversation): void {
+    if (isTooLong(replyQueue) || isTooLong(messageId) || isTooLong(correlationId) || isTooLong(reportTo)) return;
+    if (this.#oldest && this.#size === this.#capacity) this.close(this.#oldest);
+    const older = this.#newest;
+    const line: Line = {
+      replyQueue,
+      messageId,
+      correlationId,
+      expiresAtMs,
+      replyInheritsExpiry,
+      reportTo,
+      older,
+      newer: undefined,
+      listed: true,
+    };
+    if (older) older.newer = line;
+    else this.#oldest = line;
+    this.#newest = line;
+    this.#size++;
+
+    let requests = this.#unanswered.get(replyQueue);
+    if (requests === undefined) {
+      requests = new Map();
+      this.#unanswered.set(replyQueue, requests);
+    }
+    requests.set(messageId ?? line, line);
+    if (correlationId !== undefined) requests.set(correlationId, line);
+  }
+
+  /** The conversation to which a message arriving on `queue` is the first reply, if any. */
+  answer(queue: { name: string; temporary: boolean }, reply: Envelope, nowMs: number): Conversation | undefined {
+    const requests = this.#unanswered.get(queue.name);
+    if (requests === undefined) return undefined;
+    let line: Line | undefined;
+    if (reply.correlationId !== undefined) line = requests.get(reply.correlationId);
+    else if (queue.temporary) line = this.#oldestOpen(requests, nowMs);
+    if (line) this.#unmatch(line, requests);
+    return line;
+  }
+
+  close(conversation: Conversation): void {
+    const line = conversation as Line;
+    if (!line.listed) return;
+    const { older, newer } = line;
+    if (older) older.newer = newer;
+    else this.#oldest = newer;
+    if (newer) newer.older = older;
+    else this.#newest = older;
+    line.older = undefined;
+    line.newer = undefined;
+    line.listed = false;
+    this.#size--;
+    const requests = this.#unanswered.get(line.replyQueue);
+    if (requests) this.#unmatch(line, requests);
+  }
+
+  /** No reply can reach a queue that is gone. */
+  forgetQueue(name: string): void {
+    for (const line of this.#unanswered.get(name)?.values() ?? []) this.close(line);
+  }
+
+  /** With none open, the reply is a late one to the request that expired last. */
+  #oldestOpen(requests: Map<string | Line, Line>, nowMs: number): Line | undefined {
+    let expired: Line | undefined;
+    for (const line of requests.values()) {
+      if (expired && expired !== line) this.close(expired);
+      if (line.expiresAtMs > nowMs) return line;
+      expired = line;
+    }
+    return expired;
+  }
+
+  #unmatch(line: Line, requests: Map<string | Line, Line>): void {
+    // A later request may have used the same id, and taken its place.
+    const { messageId = line, correlationId } = line;
+    if (requests.get(messageId) === line) requests.delete(messageId);
+    if (correlationId !== undefined && requests.get(correlationId) === line) requests.delete(correlationId);
+    if (requests.size === 0) this.#unanswered.delete(line.replyQueue);
+  }
+}
+
+function isTooLong(text: string | undefined): boolean {
+  return text !== undefined && text.length > MAX_TEXT_LENGTH;
+}

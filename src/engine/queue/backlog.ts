@@ -1,0 +1,83 @@
+import assert from "node:assert";
+import type { Envelope } from "../../amqp/message/envelope.ts";
+import { SortedList } from "../../base/sorted-list.ts";
+import type { Fields } from "../../selector/index.ts";
+import { MessageFields } from "../message-fields.ts";
+import { byRank, type Entry, firstRankOf } from "./entry.ts";
+import { FieldIndex } from "./field-index.ts";
+import type { Shelf } from "./shelf.ts";
+
+/** Beyond this, a waiting message that is in the store is not kept in memory as well. */
+const MAX_RESIDENT_BYTES = 4 * 1024 * 1024;
+const MAX_INDEXES = 8;
+
+/** The entries of a queue that wait for a consumer, in the order of delivery. */
+export class Backlog {
+  readonly entries = new SortedList<Entry>(byRank);
+  readonly #shelf: Shelf | undefined;
+  /** An index outlives its consumers, because a requestor makes a new one for each call. Least recently used first. */
+  readonly #indexes = new Map<string, FieldIndex>();
+  #residentBytes = 0;
+
+  constructor(shelf: Shelf | undefined) {
+    this.#shelf = shelf;
+  }
+
+  add(entry: Entry, fields: Fields): void {
+    this.entries.add(entry);
+    for (const index of this.#indexes.values()) index.add(entry, fields);
+    if (entry.envelope === undefined) return;
+    if (entry.stored && this.#residentBytes + entry.sizeBytes > MAX_RESIDENT_BYTES) {
+      entry.envelope = undefined;
+    } else {
+      entry.envelope.compact();
+      this.#residentBytes += entry.sizeBytes;
+    }
+  }
+
+  delete(entry: Entry): boolean {
+    if (!this.entries.delete(entry)) return false;
+    for (const index of this.#indexes.values()) index.delete(entry);
+    if (entry.envelope !== undefined) this.#residentBytes -= entry.sizeBytes;
+    return true;
+  }
+
+  after(rank: number): Entry | undefined {
+    return this.entries.firstWhere((entry) => entry.rank > rank);
+  }
+
+  /** The entry that arrived first, whatever its priority. */
+  oldest(): Entry | undefined {
+    let oldest = this.entries.first;
+    for (let head = oldest; head !== undefined; head = this.after(firstRankOf(head.priority - 1))) {
+      if (oldest === undefined || head.sequence < oldest.sequence) oldest = head;
+    }
+    return oldest;
+  }
+
+  /** The index of a field, built on first use. */
+  indexOn(field: string): FieldIndex {
+    const index = this.#indexes.get(field) ?? this.#build(field);
+    this.#indexes.delete(field);
+    this.#indexes.set(field, index);
+    const [leastUsed = field] = this.#indexes.keys();
+    if (this.#indexes.size > MAX_INDEXES) this.#indexes.delete(leastUsed);
+    return index;
+  }
+
+  envelopeOf(entry: Entry): Envelope {
+    const envelope = entry.envelope ?? this.#shelf?.load(entry);
+    assert(envelope, "an entry is neither in memory nor in a store");
+    return envelope;
+  }
+
+  fieldsOf(entry: Entry): Fields {
+    return new MessageFields(() => this.envelopeOf(entry), entry.deliveryCount);
+  }
+
+  #build(field: string): FieldIndex {
+    const index = new FieldIndex(field);
+    for (const entry of this.entries) index.add(entry, this.fieldsOf(entry));
+    return index;
+  }
+}

@@ -1,0 +1,70 @@
+import { type Fields, type IndexKey, indexKey } from "../../selector/index.ts";
+import type { Consumer } from "./consumer.ts";
+import type { Entry } from "./entry.ts";
+
+/**
+ * A queue's consumers, arranged to find a taker for a new message. Only a hungry consumer is a candidate: one that has
+ * nothing left for it in the backlog. So a new message never overtakes an older one.
+ */
+export class Consumers {
+  readonly all = new Set<Consumer>();
+  /** The hungry among those whose selector has no index, longest unserved first. */
+  readonly #inLine = new Set<Consumer>();
+  readonly #byField = new Map<string, Map<IndexKey, Consumer[]>>();
+  #turn = 0;
+
+  add(consumer: Consumer): void {
+    this.all.add(consumer);
+    const index = consumer.selector?.index;
+    if (index === undefined) return;
+    const byKey = this.#byField.get(index.field) ?? new Map<IndexKey, Consumer[]>();
+    this.#byField.set(index.field, byKey);
+    for (const key of index.keys) byKey.set(key, [...(byKey.get(key) ?? []), consumer]);
+  }
+
+  delete(consumer: Consumer): void {
+    this.all.delete(consumer);
+    this.setHungry(consumer, false);
+    const index = consumer.selector?.index;
+    const byKey = index && this.#byField.get(index.field);
+    if (!byKey) return;
+    for (const key of index.keys) {
+      const others = byKey.get(key)?.filter((other) => other !== consumer) ?? [];
+      if (others.length > 0) byKey.set(key, others);
+      else byKey.delete(key);
+    }
+    if (byKey.size === 0) this.#byField.delete(index.field);
+  }
+
+  setHungry(consumer: Consumer, hungry: boolean): void {
+    consumer.hungry = hungry;
+    if (hungry && consumer.selector?.index === undefined) this.#inLine.add(consumer);
+    else this.#inLine.delete(consumer);
+  }
+
+  /** Of the consumers that can take the entry now, the one that has waited longest. It goes to the back. */
+  takerOf(entry: Entry, fields: Fields): Consumer | undefined {
+    let taker = this.#firstInLine(entry, fields);
+    for (const [field, byKey] of this.#byField) {
+      const key = indexKey(fields.field(field));
+      for (const consumer of (key !== undefined && byKey.get(key)) || []) {
+        const isDue = taker === undefined || consumer.lastTurn < taker.lastTurn;
+        if (isDue && this.#takes(consumer, entry, fields)) taker = consumer;
+      }
+    }
+    if (taker === undefined) return undefined;
+    taker.lastTurn = ++this.#turn;
+    if (this.#inLine.size > 1 && this.#inLine.delete(taker)) this.#inLine.add(taker);
+    return taker;
+  }
+
+  #firstInLine(entry: Entry, fields: Fields): Consumer | undefined {
+    for (const consumer of this.#inLine) if (this.#takes(consumer, entry, fields)) return consumer;
+    return undefined;
+  }
+
+  #takes(consumer: Consumer, entry: Entry, fields: Fields): boolean {
+    if (consumer.hungry && !consumer.recipient.ready) this.setHungry(consumer, false);
+    return consumer.hungry && consumer.wants(entry, fields);
+  }
+}

@@ -1,0 +1,59 @@
+import type { NamedValues } from "../../amqp/codec/fields.ts";
+import type { Consumer } from "./consumer.ts";
+import type { Entry } from "./entry.ts";
+
+const FREE_RELEASES = 2;
+const FIRST_PAUSE_MS = 10;
+const LONGEST_PAUSE_MS = 1000;
+
+/** A message in a consumer's hands, and the ways in which it can leave them. */
+export class Delivery {
+  readonly #consumer: Consumer;
+  readonly #entry: Entry;
+
+  constructor(consumer: Consumer, entry: Entry) {
+    this.#consumer = consumer;
+    this.#entry = entry;
+  }
+
+  accept(): void {
+    if (this.#consumer.letGo(this)) this.#consumer.queue.consume(this.#entry);
+  }
+
+  /** The message itself is at fault, so no consumer should try it again. */
+  reject(detail: string): void {
+    if (this.#consumer.letGo(this)) this.#consumer.queue.giveUp(this.#entry, "rejected", detail);
+  }
+
+  /** The consumer did nothing with it. That never counts against it, but is slowed down, so that it cannot spin. */
+  release(): void {
+    const entry = this.#entry;
+    if (!this.#consumer.letGo(this)) return;
+    const repeats = this.#consumer.open ? ++entry.releases - FREE_RELEASES : 0;
+    const pauseMs = repeats > 0 ? Math.min(FIRST_PAUSE_MS * 2 ** (repeats - 1), LONGEST_PAUSE_MS) : 0;
+    this.#consumer.queue.putBack(entry, pauseMs);
+  }
+
+  fail(cause: string): void {
+    const [entry, { queue }] = [this.#entry, this.#consumer];
+    if (!this.#consumer.letGo(this)) return;
+    const { maxDeliveries, redeliveryDelayMs } = queue.settings;
+    if (++entry.deliveryCount >= maxDeliveries) {
+      queue.giveUp(entry, "max-deliveries", `delivery ${entry.deliveryCount} of ${maxDeliveries} failed: ${cause}`);
+    } else {
+      queue.saveDeliveryCount(entry);
+      queue.putBack(entry, redeliveryDelayMs);
+    }
+  }
+
+  /** Before `release` or `fail`: this consumer is not to get the message again. */
+  refuseHere(): void {
+    this.#entry.refusedBy ??= new WeakSet();
+    this.#entry.refusedBy.add(this.#consumer);
+  }
+
+  /** Before `release` or `fail`: the message carries these from now on. */
+  annotate(annotations: NamedValues): void {
+    if (this.#consumer.open) this.#consumer.queue.annotate(this.#entry, annotations);
+  }
+}

@@ -1,0 +1,47 @@
+import type { Envelope } from "../../amqp/message/envelope.ts";
+import type { StoredEntry } from "../../store/store.ts";
+import type { Conversation } from "../conversations.ts";
+
+export const PRIORITIES = 10;
+const SEQUENCES_PER_PRIORITY = 2 ** 48;
+
+/** A message's place in one queue. */
+export class Entry implements StoredEntry {
+  readonly sequence: number;
+  readonly priority: number;
+  readonly expiresAtMs: number;
+  sizeBytes: number;
+  /** How many deliveries have failed. */
+  deliveryCount = 0;
+  /** Undefined while the message is only in the store. */
+  envelope: Envelope | undefined;
+  stored = false;
+  answers: Conversation | undefined;
+  /** When the queue's timetable next has to look at it. */
+  dueAtMs = Infinity;
+  /** How often a consumer has handed it back untouched. */
+  releases = 0;
+  /** The consumers that asked never to get it again. */
+  refusedBy: WeakSet<object> | undefined;
+
+  constructor(sequence: number, priority: number, sizeBytes: number, expiresAtMs: number) {
+    this.sequence = sequence;
+    this.priority = Math.min(priority, PRIORITIES - 1);
+    this.sizeBytes = sizeBytes;
+    this.expiresAtMs = expiresAtMs;
+  }
+
+  /** Its position in the order of delivery: by priority, then by arrival. */
+  get rank(): number {
+    return firstRankOf(this.priority) + this.sequence;
+  }
+}
+
+/** A rank just before every entry of this priority. */
+export function firstRankOf(priority: number): number {
+  return (PRIORITIES - 1 - priority) * SEQUENCES_PER_PRIORITY;
+}
+
+export function byRank(a: Entry, b: Entry): number {
+  return b.priority - a.priority || a.sequence - b.sequence;
+}

@@ -1,0 +1,164 @@
+import type { NamedValues } from "../../amqp/codec/fields.ts";
+import type { Clock } from "../../base/clock.ts";
+import type { Selector } from "../../selector/index.ts";
+import type { Conversation } from "../conversations.ts";
+import type { DropReason, UndeliveredReason } from "../drops.ts";
+import type { Message } from "../message.ts";
+import type { QueueSettings } from "../settings.ts";
+import { Backlog } from "./backlog.ts";
+import { Capacity } from "./capacity.ts";
+import { Consumer, type Eviction, type Recipient } from "./consumer.ts";
+import { Dispatcher } from "./dispatcher.ts";
+import type { Entry } from "./entry.ts";
+import { Intake } from "./intake.ts";
+import type { Shelf } from "./shelf.ts";
+
+/** What a queue tells its engine about the messages that leave it. */
+export interface QueueListener {
+  onReplyConsumed(conversation: Conversation): void;
+  onDropped(queue: Queue, message: Message, reason: DropReason): void;
+  onUndeliverable(queue: Queue, message: Message, reason: UndeliveredReason, detail: string): void;
+}
+
+export interface QueueOptions {
+  readonly name: string;
+  readonly temporary: boolean;
+  readonly settings: QueueSettings;
+  /** Undefined for a queue that stores nothing. */
+  readonly shelf: Shelf | undefined;
+  readonly clock: Clock;
+  readonly listener: QueueListener;
+}
+
+/** Messages come in through the intake and go out through the dispatcher. The queue keeps the books between them. */
+export class Queue {
+  readonly name: string;
+  readonly temporary: boolean;
+  readonly settings: QueueSettings;
+  readonly capacity: Capacity;
+  readonly intake: Intake;
+  readonly dispatcher: Dispatcher;
+  readonly #backlog: Backlog;
+  readonly #shelf: Shelf | undefined;
+  readonly #listener: QueueListener;
+  #deleted = false;
+
+  constructor({ name, temporary, settings, shelf, clock, listener }: QueueOptions) {
+    this.name = name;
+    this.temporary = temporary;
+    this.settings = settings;
+    this.#shelf = shelf;
+    this.#listener = listener;
+    this.#backlog = new Backlog(shelf);
+    this.capacity = new Capacity(settings);
+    this.dispatcher = new Dispatcher(this.#backlog, shelf, clock, (entry) => this.#drop(entry, "expired"));
+    this.intake = new Intake({
+      capacity: this.capacity,
+      shelf,
+      clock,
+      blocks: settings.overflow === "block",
+      isWaitedFor: () => this.consumerCount > 0 && this.#backlog.entries.size === 0,
+      onAdmitted: (entry) => this.#enqueue(entry),
+      onTurnedAway: (message, reason) => listener.onDropped(this, message, reason),
+    });
+    for (const entry of shelf?.recover() ?? []) {
+      this.intake.lastSequence = entry.sequence;
+      this.capacity.held.add(entry.sizeBytes);
+      this.dispatcher.offer(entry);
+    }
+  }
+
+  /** Includes the messages that consumers hold. */
+  get depth(): number {
+    return this.capacity.held.messages;
+  }
+
+  get consumerCount(): number {
+    return this.dispatcher.consumers.all.size;
+  }
+
+  subscribe(recipient: Recipient, selector: Selector | undefined): Consumer {
+    const consumer = new Consumer(this, this.#backlog, recipient, selector);
+    this.dispatcher.consumers.add(consumer);
+    return consumer;
+  }
+
+  consume(entry: Entry): void {
+    this.#remove(entry);
+    if (entry.answers) this.#listener.onReplyConsumed(entry.answers);
+  }
+
+  putBack(entry: Entry, delayMs: number): void {
+    if (this.#deleted) this.#drop(entry, "queue-deleted");
+    else this.dispatcher.offerAgain(entry, delayMs);
+  }
+
+  giveUp(entry: Entry, reason: UndeliveredReason, detail: string): void {
+    const message = this.#messageOf(entry);
+    this.#remove(entry);
+    this.#listener.onUndeliverable(this, message, reason, detail);
+  }
+
+  saveDeliveryCount(entry: Entry): void {
+    if (entry.stored) this.#shelf?.update(entry);
+  }
+
+  annotate(entry: Entry, annotations: NamedValues): void {
+    const envelope = this.#backlog.envelopeOf(entry).annotated(annotations);
+    this.capacity.held.bytes += envelope.bytes.length - entry.sizeBytes;
+    entry.sizeBytes = envelope.bytes.length;
+    entry.envelope = envelope;
+    if (entry.stored) this.#shelf?.add(entry, envelope);
+  }
+
+  evictConsumers(reason: Eviction): void {
+    const consumers = [...this.dispatcher.consumers.all];
+    // None may be handed what another gives back.
+    for (const consumer of consumers) this.dispatcher.consumers.setHungry(consumer, false);
+    for (const consumer of consumers) consumer.close(reason === "queue-reclaimed" ? "lost" : "cleanly");
+    for (const consumer of consumers) consumer.recipient.evict(reason);
+  }
+
+  delete(): void {
+    this.#deleted = true;
+    this.evictConsumers("queue-deleted");
+    for (const entry of this.dispatcher.idleEntries()) this.#discard(entry, "queue-deleted");
+    this.dispatcher.stop();
+  }
+
+  stop(): void {
+    this.dispatcher.stop();
+    this.#shelf?.close();
+  }
+
+  #enqueue(entry: Entry): void {
+    this.capacity.held.add(entry.sizeBytes);
+    this.dispatcher.offer(entry);
+    while (this.settings.overflow === "discard-old" && this.capacity.isExceeded) {
+      const oldest = this.#backlog.oldest();
+      if (oldest === undefined) break;
+      this.#discard(oldest, "discarded");
+    }
+  }
+
+  #discard(entry: Entry, reason: DropReason): void {
+    this.dispatcher.withdraw(entry);
+    this.#drop(entry, reason);
+  }
+
+  #drop(entry: Entry, reason: DropReason): void {
+    const message = this.#messageOf(entry);
+    this.#remove(entry);
+    this.#listener.onDropped(this, message, reason);
+  }
+
+  #remove(entry: Entry): void {
+    this.capacity.held.remove(entry.sizeBytes);
+    if (entry.stored) this.#shelf?.remove(entry);
+    this.intake.onRoom();
+  }
+
+  #messageOf(entry: Entry): Message {
+    return { envelope: this.#backlog.envelopeOf(entry), expiresAtMs: entry.expiresAtMs, answers: entry.answers };
+  }
+}

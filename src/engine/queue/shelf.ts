@@ -1,0 +1,93 @@
+import assert from "node:assert";
+import { Envelope } from "../../amqp/message/envelope.ts";
+import type { StoredQueue } from "../../store/store.ts";
+import type { Journal } from "../journal.ts";
+import { Entry } from "./entry.ts";
+
+const HORIZON_STEP = 256;
+
+/**
+ * One queue's part of the store.
+ *
+ * After a crash, a message that a consumer may have seen must be marked as redelivered. Recording each delivery would
+ * cost a sync apiece, so the store holds a horizon instead: a sequence that is committed ahead of all deliveries.
+ */
+export class Shelf {
+  readonly journal: Journal;
+  readonly #id: number;
+  readonly #name: string;
+  /** Until the queue itself is known to be in the store, it is saved along with each of its messages. */
+  #saved: boolean;
+  #committedHorizon: number;
+  #requestedHorizon: number;
+  /** The last entry that an earlier run may have delivered. */
+  #inheritedHorizon = 0;
+
+  constructor(journal: Journal, queue: StoredQueue, saved: boolean) {
+    this.journal = journal;
+    this.#id = queue.id;
+    this.#name = queue.name;
+    this.#saved = saved;
+    this.#committedHorizon = queue.deliveryHorizon;
+    this.#requestedHorizon = queue.deliveryHorizon;
+  }
+
+  *recover(): Generator<Entry> {
+    if (!this.#saved) return;
+    for (const { sequence, priority, sizeBytes, expiresAtMs, deliveryCount } of this.journal.store.entries(this.#id)) {
+      const entry = new Entry(sequence, priority, sizeBytes, expiresAtMs);
+      const mayHaveBeenSeen = sequence <= this.#committedHorizon;
+      if (mayHaveBeenSeen) this.#inheritedHorizon = sequence;
+      entry.deliveryCount = Math.max(deliveryCount, mayHaveBeenSeen ? 1 : 0);
+      entry.stored = true;
+      yield entry;
+    }
+  }
+
+  load({ sequence }: Entry): Envelope {
+    const bytes = this.journal.store.message(this.#id, sequence);
+    assert(bytes, "the store has an entry without its message");
+    return new Envelope(bytes);
+  }
+
+  add(entry: Entry, envelope: Envelope): void {
+    if (!this.#saved) this.#save(this.#requestedHorizon);
+    entry.stored = true;
+    this.journal.write({ kind: "add", queueId: this.#id, entry, message: envelope.bytes });
+  }
+
+  update(entry: Entry): void {
+    this.journal.write({ kind: "update", queueId: this.#id, entry });
+  }
+
+  remove({ sequence }: Entry): void {
+    this.journal.write({ kind: "remove", queueId: this.#id, sequence });
+  }
+
+  /** Whether the entry may be delivered yet. If not, it may after the next commit. */
+  reach({ sequence }: Entry): boolean {
+    if (sequence + HORIZON_STEP / 2 > this.#requestedHorizon) {
+      const horizon = sequence + HORIZON_STEP;
+      this.#save(horizon);
+      // Even if the commit fails: consumers are what frees a full disk.
+      this.journal.afterCommit(() => {
+        this.#committedHorizon = horizon;
+      });
+    }
+    return sequence <= this.#committedHorizon;
+  }
+
+  /** On a clean stop every delivery has been accounted for, so the next run need not guess. */
+  close(): void {
+    if (this.#saved && this.#requestedHorizon !== this.#inheritedHorizon) this.#save(this.#inheritedHorizon);
+  }
+
+  #save(deliveryHorizon: number): void {
+    this.#requestedHorizon = deliveryHorizon;
+    this.journal.write({ kind: "save-queue", queue: { id: this.#id, name: this.#name, deliveryHorizon } });
+    if (this.#saved) return;
+    this.journal.afterCommit((error) => {
+      this.#saved ||= error === undefined;
+    });
+  }
+}

@@ -1,0 +1,57 @@
+import type { Clock, Timer } from "../../base/clock.ts";
+import { SortedList } from "../../base/sorted-list.ts";
+import type { Entry } from "./entry.ts";
+
+/** When very many entries fall due at once, others get a turn after this many. */
+const BATCH = 5000;
+
+/** The entries of a queue that wait for a time, on one timer. */
+export class Timetable {
+  readonly #entries = new SortedList<Entry>((a, b) => a.dueAtMs - b.dueAtMs || a.sequence - b.sequence);
+  readonly #clock: Clock;
+  readonly #onDue: (entry: Entry) => void;
+  #alarm: { readonly atMs: number; readonly timer: Timer } | undefined;
+
+  constructor(clock: Clock, onDue: (entry: Entry) => void) {
+    this.#clock = clock;
+    this.#onDue = onDue;
+  }
+
+  add(entry: Entry, dueAtMs: number): void {
+    if (dueAtMs === Infinity) return;
+    entry.dueAtMs = dueAtMs;
+    this.#entries.add(entry);
+    this.#wakeBy(dueAtMs);
+  }
+
+  /** The alarm is left as it is: waking for nothing is cheaper than setting a timer for each message. */
+  delete(entry: Entry): void {
+    if (entry.dueAtMs === Infinity) return;
+    this.#entries.delete(entry);
+    entry.dueAtMs = Infinity;
+  }
+
+  stop(): void {
+    this.#alarm?.timer.cancel();
+    this.#alarm = undefined;
+  }
+
+  #wakeBy(atMs: number): void {
+    if (this.#alarm !== undefined && this.#alarm.atMs <= atMs) return;
+    this.stop();
+    this.#alarm = { atMs, timer: this.#clock.after(atMs - this.#clock.now(), () => this.#wake()) };
+  }
+
+  #wake(): void {
+    this.#alarm = undefined;
+    const nowMs = this.#clock.now();
+    for (let handled = 0, entry = this.#entries.first; entry; handled++, entry = this.#entries.first) {
+      if (entry.dueAtMs > nowMs || handled === BATCH) {
+        this.#wakeBy(entry.dueAtMs);
+        return;
+      }
+      this.delete(entry);
+      this.#onDue(entry);
+    }
+  }
+}

@@ -1,0 +1,22 @@
+import { createRequire } from "node:module";
+import { type DestinationStream, type Logger, pino } from "pino";
+
+export type Log = Pick<Logger, "debug" | "info" | "warn" | "error">;
+
+/** JSON lines on standard output, laid out for reading when that is a terminal. */
+export function createLog(level: string): Log {
+  return pino(
+    {
+      level,
+      base: undefined,
+      timestamp: pino.stdTimeFunctions.isoTime,
+      formatters: { level: (label) => ({ level: label }) },
+    },
+    process.stdout.isTTY ? terminal() : process.stdout,
+  );
+}
+
+function terminal(): DestinationStream {
+  const pretty: typeof import("pino-pretty") = createRequire(import.meta.url)("pino-pretty");
+  return pretty.build({ singleLine: true, sync: true, translateTime: "SYS:HH:MM:ss" });
+}
