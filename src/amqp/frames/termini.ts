@@ -36,3 +36,6 @@ export const SELECTOR_FILTER: Descriptor = { code: 0x468c_0000_0004, name: "apac
 
 /** The connection capability of a broker that routes a message by its `to` field. */
 export const ANONYMOUS_RELAY = "ANONYMOUS-RELAY";
+
+/** The property of an open which says that a close follows. */
+export const ESTABLISHMENT_FAILED = "amqp:connection-establishment-failed";

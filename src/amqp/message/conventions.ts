@@ -23,3 +23,7 @@ export const FAILURE_CODES = [
   "dead-lettered",
 ] as const;
 export type FailureCode = (typeof FAILURE_CODES)[number];
+
+/** From the AMQP JMS Mapping, §5.2. */
+export const JmsAnnotation = { destination: "x-opt-jms-dest", replyTo: "x-opt-jms-reply-to" } as const;
+export const JmsDestination = { queue: 0, topic: 1, temporaryQueue: 2, temporaryTopic: 3 } as const;

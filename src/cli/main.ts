@@ -1,0 +1,34 @@
+#!/usr/bin/env node
+import { Command } from "commander";
+import { VERSION } from "../server/version.ts";
+import { demoCommand } from "./commands/demo.ts";
+import { queuesCommand } from "./commands/queues.ts";
+import { receiveCommand } from "./commands/receive.ts";
+import { requestCommand } from "./commands/request.ts";
+import { respondCommand } from "./commands/respond.ts";
+import { sendCommand } from "./commands/send.ts";
+import { startCommand } from "./commands/start.ts";
+import { complain } from "./output.ts";
+
+const program = new Command("homeward").description("A message broker for request/reply.").version(VERSION);
+for (const command of [
+  startCommand,
+  demoCommand,
+  requestCommand,
+  respondCommand,
+  sendCommand,
+  receiveCommand,
+  queuesCommand,
+]) {
+  program.addCommand(command());
+}
+
+// A write that fails tells its own caller. Without a listener, a closed pipe would crash the process as well.
+process.stdout.on("error", () => {});
+
+try {
+  await program.parseAsync();
+} catch (error) {
+  complain(error);
+  process.exitCode = 1;
+}

@@ -1,0 +1,60 @@
+import { type Command, InvalidArgumentError, Option } from "commander";
+import { parseDuration } from "../base/units.ts";
+import { DEFAULT_URL } from "../client/connection/endpoints.ts";
+import { type Client, connect, type MessageOptions } from "../client/index.ts";
+import { complain } from "./output.ts";
+
+export function duration(text: string): number {
+  const ms = parseDuration(text);
+  if (ms === undefined || ms <= 0) throw new InvalidArgumentError("Give a duration such as 500ms, 30s or 5m.");
+  return ms;
+}
+
+export function wholeNumber(least: number, most = 2 ** 31 - 1): (text: string) => number {
+  return (text) => {
+    const number = /^\s*\d+\s*$/.test(text) ? Number(text) : Number.NaN;
+    if (number >= least && number <= most) return number;
+    throw new InvalidArgumentError(`Give a whole number from ${least} to ${most}.`);
+  };
+}
+
+export function urlOption(): Option {
+  return new Option("--url <url>", "the broker").env("HOMEWARD_URL").default(DEFAULT_URL);
+}
+
+export function connectTo(url: string): Promise<Client> {
+  return connect(url, { onError: complain });
+}
+
+export interface MessageFlags {
+  readonly correlationId?: string;
+  readonly property?: Record<string, string>;
+  readonly subject?: string;
+  readonly contentType?: string;
+  readonly priority?: number;
+}
+
+export function withMessageFlags(command: Command): Command {
+  return command
+    .option("--correlation-id <id>", "JMSCorrelationID")
+    .option("-p, --property <name=value>", "a string property; may be repeated", addProperty)
+    .option("--subject <text>", "JMSType")
+    .option("--content-type <type>", "such as application/json")
+    .option("--priority <0-9>", "highest first (default: 4)", wholeNumber(0, 9));
+}
+
+export function messageOptions({
+  correlationId,
+  property,
+  subject,
+  contentType,
+  priority,
+}: MessageFlags): MessageOptions {
+  return { correlationId, properties: property, subject, contentType, priority };
+}
+
+function addProperty(text: string, earlier: Record<string, string> | undefined): Record<string, string> {
+  const split = text.indexOf("=");
+  if (split < 1) throw new InvalidArgumentError("Give a name, an equals sign and a value, such as region=EU.");
+  return { ...earlier, [text.slice(0, split).trim()]: text.slice(split + 1) };
+}

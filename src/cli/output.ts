@@ -1,0 +1,64 @@
+import type { Message } from "../client/index.ts";
+
+/** Text from elsewhere must not move the cursor or recolour the terminal. */
+export function printable(text: string): string {
+  return text.replace(/[^\P{Cc}\n\t]/gu, (control) => `\\x${control.charCodeAt(0).toString(16).padStart(2, "0")}`);
+}
+
+/** Resolves once it is written, and rejects if it cannot be. */
+export function write(data: string | Uint8Array): Promise<void> {
+  return new Promise((resolve, reject) => process.stdout.write(data, (error) => (error ? reject(error) : resolve())));
+}
+
+export function printJson(value: unknown): Promise<void> {
+  return write(`${toJson(value)}\n`);
+}
+
+export function note(text: string): void {
+  process.stderr.write(`${printable(text)}\n`);
+}
+
+export function complain(error: unknown): void {
+  note(`homeward: ${error instanceof Error ? error.message : error}`);
+}
+
+/** The body as it was sent. A map or stream message, which has no such text, is shown as JSON. */
+export function contentOf({ rawBody, body }: Message): string | Uint8Array {
+  return rawBody ?? (body === undefined ? "" : toJson(body));
+}
+
+/** Text ends with a line end. Bytes go into a pipe or a file unchanged. */
+export function printMessage(message: Message, json: boolean | undefined): Promise<void> {
+  if (json) {
+    const { body, rawBody: _, ...fields } = message;
+    return printJson({ ...fields, ...(body instanceof Uint8Array ? { bodyBase64: body } : { body }) });
+  }
+  const content = contentOf(message);
+  if (typeof content !== "string" && !process.stdout.isTTY) return write(content);
+  const text = typeof content === "string" ? content : Buffer.from(content).toString();
+  const line = text.endsWith("\n") ? text : `${text}\n`;
+  return write(process.stdout.isTTY ? printable(line.replaceAll("\r\n", "\n")) : line);
+}
+
+export function printTable(rows: readonly (readonly (string | number)[])[]): Promise<void> {
+  const cells = rows.map((row) => row.map((cell) => printable(String(cell))));
+  const widths = cells.reduce<number[]>(
+    (widest, row) => row.map((cell, at) => Math.max(cell.length, widest[at] ?? 0)),
+    [],
+  );
+  const lines = cells.map((row) =>
+    row
+      .map((cell, at) => cell.padEnd(widths[at] ?? 0))
+      .join("  ")
+      .trimEnd(),
+  );
+  return write(`${lines.join("\n")}\n`);
+}
+
+function toJson(value: unknown): string {
+  return JSON.stringify(value, function (this: Record<string, unknown>, key, replaced) {
+    const original = this[key];
+    if (original instanceof Uint8Array) return Buffer.from(original).toString("base64");
+    return typeof replaced === "bigint" ? String(replaced) : replaced;
+  });
+}

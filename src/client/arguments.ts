@@ -1,0 +1,30 @@
+import { inspect } from "node:util";
+import { parseDuration } from "../base/units.ts";
+import type { Duration } from "./types.ts";
+
+// A wrong argument is a mistake in the program, so it is a TypeError and has no code.
+
+export const DEFAULT_TIMEOUT_MS = 30_000;
+
+export function durationMs(name: string, given: Duration, leastMs = 1): number {
+  const ms = given === Infinity ? given : parseDuration(given);
+  if (ms === undefined || ms < leastMs) throw wrong(name, `a duration of at least ${leastMs} ms, such as "30s"`, given);
+  return ms;
+}
+
+export function wholeNumber(name: string, given: number, least: number, most = 2 ** 31 - 1): number {
+  if (Number.isInteger(given) && given >= least && given <= most) return given;
+  throw wrong(name, `a whole number from ${least} to ${most}`, given);
+}
+
+export function checkAddress(name: string, given: string): void {
+  if (typeof given !== "string" || given === "") throw wrong(name, "the name of a queue", given);
+}
+
+export function checkChoice(name: string, given: string | undefined, choices: readonly string[]): void {
+  if (given !== undefined && !choices.includes(given)) throw wrong(name, `one of ${choices.join(", ")}`, given);
+}
+
+export function wrong(name: string, expected: string, given: unknown): TypeError {
+  return new TypeError(`${name} must be ${expected}, not ${inspect(given, { depth: 0, maxStringLength: 80 })}`);
+}

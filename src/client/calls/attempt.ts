@@ -1,0 +1,113 @@
+import { FAILURE_CODES, FAILURE_PROPERTY } from "../../amqp/message/conventions.ts";
+import { formatDuration } from "../../base/units.ts";
+import type { Parcel } from "../connection/outlet.ts";
+import type { Context } from "../context.ts";
+import { type Failure, HomewardError } from "../errors.ts";
+import type { Received } from "../message/received.ts";
+import type { Caller, Inbox } from "./inbox.ts";
+import { Pending } from "./pending.ts";
+import type { Plan } from "./plan.ts";
+import { whyUnsent } from "./send.ts";
+
+type Progress =
+  | { readonly phase: "unsent" }
+  | { readonly phase: "sent"; readonly lifetimeMs: number }
+  | { readonly phase: "accepted" | "in-doubt"; readonly expiresByMs: number };
+
+/** One request, from before it is sent until its reply, its failure or its deadline. */
+export class Attempt implements Caller, Parcel {
+  readonly messageId: string;
+  readonly ids: readonly string[];
+  readonly #context: Context;
+  readonly #plan: Plan;
+  readonly #deadlineMs: number;
+  #waiting: { readonly inbox: Inbox; readonly pending: Pending<Received>; readonly strays: number } | undefined;
+  #progress: Progress = { phase: "unsent" };
+
+  constructor(context: Context, plan: Plan) {
+    const { pattern, correlationId, timeoutMs } = plan;
+    this.#context = context;
+    this.#plan = plan;
+    this.#deadlineMs = context.clock.now() + timeoutMs;
+    this.messageId = context.nextMessageId();
+    // Some responders quote the message id even when there is a correlation id.
+    if (pattern === "temporary-queue") this.ids = [];
+    else this.ids = correlationId === undefined ? [this.messageId] : [correlationId, this.messageId];
+  }
+
+  /** How long the request may yet live in a broker, which counts its lifetime from when it arrived. */
+  get afterlifeMs(): number {
+    const progress = this.#progress;
+    if (progress.phase === "unsent") return 0;
+    return progress.phase === "sent" ? progress.lifetimeMs : progress.expiresByMs - this.#context.clock.now();
+  }
+
+  run(inbox: Inbox, onDone: () => void): Promise<Received> {
+    const { clock, outbox } = this.#context;
+    const { address, timeoutMs, signal } = this.#plan;
+    const pending = new Pending<Received>({
+      clock,
+      timeoutMs,
+      signal,
+      onTimeout: () =>
+        this.fail({ code: "timeout", detail: `it timed out after ${formatDuration(timeoutMs)}: ${this.#diagnosis()}` }),
+      onDone: () => {
+        if (this.#progress.phase === "unsent") outbox.withdraw(address, this);
+        inbox.delete(this);
+        onDone();
+      },
+    });
+    this.#waiting = { inbox, pending, strays: inbox.uncorrelated };
+    inbox.add(this);
+    return pending.promise;
+  }
+
+  errorOf(failure: Failure): HomewardError {
+    return new HomewardError({ action: "request", address: this.#plan.address, requestId: this.messageId }, failure);
+  }
+
+  fail(failure: Failure): void {
+    if (this.#waiting?.pending.done === false) this.#waiting.pending.reject(this.errorOf(failure));
+  }
+
+  onInboxReady(): void {
+    this.#context.outbox.submit(this.#plan.address, this);
+  }
+
+  encode(): Buffer | undefined {
+    const { address: to, draft, pattern, correlationId, annotations, replyQueue } = this.#plan;
+    const nowMs = this.#context.clock.now();
+    const lifetimeMs = this.#deadlineMs - nowMs;
+    if (lifetimeMs <= 0) return undefined;
+    this.#progress = { phase: "sent", lifetimeMs };
+    // Read now, because a temporary queue may have a new address after a reconnect.
+    const replyTo = pattern === "correlation-id" ? undefined : (replyQueue ?? this.#waiting?.inbox.address);
+    return draft.encode({ to, messageId: this.messageId, correlationId, replyTo, nowMs, lifetimeMs, annotations });
+  }
+
+  /** A request that may have arrived is not sent again, since it might then run twice. Its reply may still come. */
+  onSettled(failure: Failure | undefined): void {
+    if (failure !== undefined && failure.code !== "disconnected") {
+      this.fail(failure);
+    } else if (this.#progress.phase === "sent") {
+      const expiresByMs = this.#context.clock.now() + this.#progress.lifetimeMs;
+      this.#progress = { phase: failure ? "in-doubt" : "accepted", expiresByMs };
+    }
+  }
+
+  onReply(reply: Received): void {
+    const reported = reply.properties[FAILURE_PROPERTY];
+    if (reported === undefined) this.#waiting?.pending.resolve(reply);
+    else this.fail({ code: FAILURE_CODES.find((code) => code === reported) ?? "refused", detail: String(reply.body) });
+  }
+
+  #diagnosis(): string {
+    const { phase } = this.#progress;
+    if (phase === "unsent") return whyUnsent(this.#context);
+    if (phase === "sent") return "the broker has not accepted it; its queue may be full";
+    if (phase === "in-doubt") return "the connection was lost before the broker confirmed it";
+    const sawStrays = this.#waiting !== undefined && this.#waiting.inbox.uncorrelated > this.#waiting.strays;
+    if (!sawStrays) return "the broker accepted it, but no reply came";
+    return 'a reply came without a correlation id; such a responder needs pattern "temporary-queue"';
+  }
+}

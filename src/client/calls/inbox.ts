@@ -1,0 +1,94 @@
+import { DecodeError } from "../../amqp/errors.ts";
+import { ACCEPTED, amqpError, type Outcome } from "../../amqp/frames/outcomes.ts";
+import type { Source } from "../../amqp/frames/termini.ts";
+import type { Subscriber, Subscription } from "../connection/subscription.ts";
+import type { Context } from "../context.ts";
+import type { Failure } from "../errors.ts";
+import { type Received, readMessage } from "../message/received.ts";
+
+export interface Caller {
+  /** The correlation ids that its reply may have. With none, any reply is its reply. */
+  readonly ids: readonly string[];
+  /** The inbox has its address, so the request may leave. */
+  onInboxReady(): void;
+  onReply(reply: Received): void;
+  fail(failure: Failure): void;
+}
+
+const ANY = Symbol("any reply");
+
+/** A queue on which replies come, and the calls that wait for them. */
+export class Inbox implements Subscriber {
+  readonly room: number;
+  /** How many replies came without a correlation id, and so matched no call. */
+  uncorrelated = 0;
+  readonly #context: Context;
+  readonly #subscription: Subscription;
+  readonly #callers = new Map<string | typeof ANY, Caller>();
+  #state: "opening" | "ready" | "ended" = "opening";
+
+  constructor(context: Context, source: Source, credit: number) {
+    this.room = credit;
+    this.#context = context;
+    this.#subscription = context.subscriptions.add(source, this);
+  }
+
+  get address(): string | undefined {
+    return this.#subscription.address;
+  }
+
+  get ended(): boolean {
+    return this.#state === "ended";
+  }
+
+  add(caller: Caller): void {
+    for (const key of keysOf(caller)) this.#callers.set(key, caller);
+    if (this.#state === "ready") caller.onInboxReady();
+  }
+
+  delete(caller: Caller): void {
+    for (const key of keysOf(caller)) this.#callers.delete(key);
+  }
+
+  close(): void {
+    this.#state = "ended";
+    void this.#subscription.close();
+  }
+
+  onAttached(): void {
+    if (this.#state !== "opening") return;
+    this.#state = "ready";
+    for (const caller of new Set(this.#callers.values())) caller.onInboxReady();
+  }
+
+  onMessage(bytes: Buffer, settle: (outcome: Outcome) => void): void {
+    const reply = this.#read(bytes, settle);
+    const id = reply?.correlationId;
+    const caller = reply && ((id !== undefined && this.#callers.get(id)) || this.#callers.get(ANY));
+    if (caller) caller.onReply(reply);
+    else this.#context.counts.lateReplies++;
+    if (!caller && id === undefined) this.uncorrelated++;
+    if (this.#subscription.credit <= this.room / 2) this.#subscription.refreshCredit();
+  }
+
+  onEnded({ code, detail }: Failure): void {
+    this.#state = "ended";
+    for (const caller of new Set(this.#callers.values())) caller.fail({ code, detail: `its reply queue: ${detail}` });
+  }
+
+  #read(bytes: Buffer, settle: (outcome: Outcome) => void): Received | undefined {
+    try {
+      const reply = readMessage(bytes, this.#context.clock.now());
+      settle(ACCEPTED);
+      return reply;
+    } catch (error) {
+      if (!(error instanceof DecodeError)) throw error;
+      settle({ kind: "rejected", error: amqpError(error.condition, error.message) });
+      return undefined;
+    }
+  }
+}
+
+function keysOf({ ids }: Caller): readonly (string | typeof ANY)[] {
+  return ids.length > 0 ? ids : [ANY];
+}

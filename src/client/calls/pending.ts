@@ -1,0 +1,67 @@
+import type { Clock, Timer } from "../../base/clock.ts";
+
+/** One listener for each signal, however many calls share it: Node warns of a leak at the eleventh. */
+const listeners = new WeakMap<AbortSignal, Set<() => void>>();
+
+function listenersOf(signal: AbortSignal): Set<() => void> {
+  const known = listeners.get(signal);
+  if (known !== undefined) return known;
+  const added = new Set<() => void>();
+  listeners.set(signal, added);
+  signal.addEventListener("abort", () => {
+    for (const listener of added) listener();
+  });
+  return added;
+}
+
+export interface PendingOptions {
+  readonly clock: Clock;
+  readonly timeoutMs: number;
+  readonly signal: AbortSignal | undefined;
+  onTimeout(): void;
+  /** Runs once, however it ends. */
+  onDone?(): void;
+}
+
+/** A promise with a deadline and an abort signal, which lets go of both when it settles. */
+export class Pending<Value> {
+  readonly promise: Promise<Value>;
+  readonly #options: PendingOptions;
+  readonly #timer: Timer | undefined;
+  #settlers: { resolve(value: Value): void; reject(error: unknown): void } | undefined;
+
+  constructor(options: PendingOptions) {
+    const { clock, timeoutMs, signal, onTimeout } = options;
+    this.#options = options;
+    this.promise = new Promise((resolve, reject) => {
+      this.#settlers = { resolve, reject };
+    });
+    this.#timer = timeoutMs === Infinity ? undefined : clock.after(timeoutMs, onTimeout);
+    if (signal) listenersOf(signal).add(this.#onAbort);
+  }
+
+  get done(): boolean {
+    return this.#settlers === undefined;
+  }
+
+  resolve(value: Value): void {
+    this.#settlers?.resolve(value);
+    this.#finish();
+  }
+
+  reject(error: unknown): void {
+    this.#settlers?.reject(error);
+    this.#finish();
+  }
+
+  readonly #onAbort = (): void => this.reject(this.#options.signal?.reason);
+
+  #finish(): void {
+    if (this.done) return;
+    const { signal, onDone } = this.#options;
+    this.#settlers = undefined;
+    this.#timer?.cancel();
+    if (signal) listenersOf(signal).delete(this.#onAbort);
+    onDone?.();
+  }
+}

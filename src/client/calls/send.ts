@@ -1,0 +1,59 @@
+import { formatDuration } from "../../base/units.ts";
+import { checkAddress, DEFAULT_TIMEOUT_MS, durationMs } from "../arguments.ts";
+import type { Parcel } from "../connection/outlet.ts";
+import type { Context } from "../context.ts";
+import { type Failure, HomewardError } from "../errors.ts";
+import { Draft, replyToKind } from "../message/draft.ts";
+import { checkOutgoing } from "../message/schema.ts";
+import type { SendOptions } from "../types.ts";
+import { Pending } from "./pending.ts";
+
+const REPLY_TO_A_QUEUE = new Map([replyToKind("queue")]);
+
+export async function send(
+  context: Context,
+  to: string,
+  body: unknown,
+  options: SendOptions,
+): Promise<{ messageId: string }> {
+  const { clock, outbox } = context;
+  const { correlationId, replyTo, schema, signal } = options;
+  checkAddress("address", to);
+  if (replyTo !== undefined) checkAddress("replyTo", replyTo);
+  const timeoutMs = durationMs("timeout", options.timeout ?? DEFAULT_TIMEOUT_MS);
+  const lifetimeMs = durationMs("ttl", options.ttl ?? Infinity);
+  const draft = new Draft(body, options, true);
+  const messageId = context.nextMessageId();
+  const errorOf = (failure: Failure): HomewardError =>
+    new HomewardError({ action: "message", address: to, requestId: messageId }, failure);
+
+  const invalid = schema && (await checkOutgoing(schema, body, "invalid-message"));
+  if (invalid) throw errorOf(invalid);
+  signal?.throwIfAborted();
+
+  let sent = false;
+  const pending = new Pending<{ messageId: string }>({
+    clock,
+    timeoutMs,
+    signal,
+    onTimeout(): void {
+      const fate = sent ? "it was sent, and may still be accepted" : whyUnsent(context);
+      pending.reject(errorOf({ code: "timeout", detail: `it timed out after ${formatDuration(timeoutMs)}: ${fate}` }));
+    },
+    onDone: () => outbox.withdraw(to, parcel),
+  });
+  const parcel: Parcel = {
+    encode(): Buffer {
+      sent = true;
+      const annotations = replyTo === undefined ? undefined : REPLY_TO_A_QUEUE;
+      return draft.encode({ to, messageId, correlationId, replyTo, nowMs: clock.now(), lifetimeMs, annotations });
+    },
+    onSettled: (failure) => (failure ? pending.reject(errorOf(failure)) : pending.resolve({ messageId })),
+  };
+  outbox.submit(to, parcel);
+  return pending.promise;
+}
+
+export function whyUnsent(context: Context): string {
+  return `it was never sent, because ${context.isConnected() ? "the broker gave no credit" : "there was no connection"}`;
+}

@@ -1,0 +1,162 @@
+import { randomUUID } from "node:crypto";
+import type { Clock } from "../base/clock.ts";
+import { durationMs } from "./arguments.ts";
+import { Pending } from "./calls/pending.ts";
+import { Requestor } from "./calls/requestor.ts";
+import { send } from "./calls/send.ts";
+import { parseEndpoints } from "./connection/endpoints.ts";
+import { type Dial, Line } from "./connection/line.ts";
+import { Outbox } from "./connection/outbox.ts";
+import { Subscriptions } from "./connection/subscriptions.ts";
+import type { Context } from "./context.ts";
+import { CLOSED, HomewardError } from "./errors.ts";
+import { consumeJob } from "./handlers/consume.ts";
+import { Responder } from "./handlers/responder.ts";
+import { type Job, Worker } from "./handlers/worker.ts";
+import type * as api from "./types.ts";
+
+/** All that a client knows of the world. */
+export interface ClientPorts {
+  readonly clock: Clock;
+  readonly dial: Dial;
+}
+
+/** How long `close` waits for sends that the broker has not yet accepted. */
+const CLOSING_PATIENCE_MS = 5000;
+
+/** Puts the parts of a client together. Bodies are `unknown` in here: their types are the interface's business. */
+export class AmqpClient implements api.Client {
+  readonly #line: Line;
+  readonly #context: Context;
+  readonly #requestor: Requestor;
+  readonly #workers = new Set<Worker>();
+  readonly #sends = new Set<Promise<unknown>>();
+  #closing: Promise<void> | undefined;
+
+  static async open(
+    urls: string | readonly string[],
+    options: api.ConnectOptions,
+    ports: ClientPorts,
+  ): Promise<api.Client> {
+    const client = new AmqpClient(urls, options, ports);
+    await client.#line.open();
+    return client;
+  }
+
+  private constructor(urls: string | readonly string[], options: api.ConnectOptions, { clock, dial }: ClientPorts) {
+    const { onError = (error: HomewardError): void => process.emitWarning(error) } = options;
+    const instance = randomUUID();
+    let serial = 0;
+    const nextName = (): string => `${instance}:${++serial}`;
+    const outbox = new Outbox(nextName);
+    const subscriptions = new Subscriptions(nextName);
+    this.#context = {
+      clock,
+      outbox,
+      subscriptions,
+      counts: { lateReplies: 0, expiredReplies: 0 },
+      isConnected: () => this.connected,
+      nextMessageId: () => `ID:${nextName()}`,
+      // On a stack of its own, so that what it does or throws cannot upset the client.
+      report: (error) => queueMicrotask(() => onError(error)),
+    };
+    this.#requestor = new Requestor(this.#context);
+    this.#line = new Line({
+      endpoints: parseEndpoints(urls, options),
+      containerId: options.clientId ?? instance,
+      idleTimeoutMs: durationMs("idleTimeout", options.idleTimeout ?? 60_000, 0),
+      connectTimeoutMs: durationMs("connectTimeout", options.connectTimeout ?? 10_000),
+      clock,
+      dial,
+      onUp: (session, remote) => subscriptions.restore(session, () => outbox.resume(session, remote)),
+      onDown: (error) => {
+        subscriptions.suspend();
+        outbox.suspend();
+        if (error) this.#context.report(error);
+        else this.#abandonCalls();
+      },
+    });
+  }
+
+  get connected(): boolean {
+    return this.#line.up;
+  }
+
+  get stats(): api.ClientStats {
+    return { ...this.#context.counts, reconnects: this.#line.reconnects };
+  }
+
+  request<Reply, Body>(
+    address: string,
+    body: Body,
+    options: api.RequestOptions<Body, Reply> = {},
+  ): Promise<api.Message<Reply>> {
+    return this.#requestor.request(address, body, options) as Promise<api.Message<Reply>>;
+  }
+
+  async respond<Body, Reply>(
+    address: string,
+    handler: api.RequestHandler<Body, Reply>,
+    options: api.RespondOptions<Body, Reply> = {},
+  ): Promise<api.Consumer> {
+    return this.#employ(new Responder(this.#context, address, handler as api.RequestHandler, options));
+  }
+
+  async send<Body>(address: string, body: Body, options: api.SendOptions<Body> = {}): Promise<{ messageId: string }> {
+    const sending = send(this.#context, address, body, options);
+    this.#sends.add(sending);
+    try {
+      return await sending;
+    } finally {
+      this.#sends.delete(sending);
+    }
+  }
+
+  async consume<Body>(
+    address: string,
+    handler: api.MessageHandler<Body>,
+    options: api.ConsumeOptions<Body> = {},
+  ): Promise<api.Consumer> {
+    return this.#employ(consumeJob(this.#context, address, handler as api.MessageHandler, options));
+  }
+
+  close(): Promise<void> {
+    this.#closing ??= this.#close();
+    return this.#closing;
+  }
+
+  [Symbol.asyncDispose](): Promise<void> {
+    return this.close();
+  }
+
+  async #employ(job: Job): Promise<api.Consumer> {
+    if (this.#closing) throw new HomewardError({ action: "consuming from", address: job.address }, CLOSED);
+    const worker = new Worker(this.#context, job);
+    this.#workers.add(worker);
+    void worker.closed.then(() => this.#workers.delete(worker));
+    await worker.started;
+    return worker;
+  }
+
+  async #close(): Promise<void> {
+    this.#line.stopReconnecting();
+    if (!this.connected) this.#abandonCalls();
+    await Promise.all(Array.from(this.#workers, (worker) => worker.close()));
+    const { clock } = this.#context;
+    const wait = new Pending<unknown>({
+      clock,
+      timeoutMs: CLOSING_PATIENCE_MS,
+      signal: undefined,
+      onTimeout: () => wait.resolve(undefined),
+    });
+    void Promise.allSettled(this.#sends).then((results) => wait.resolve(results));
+    await wait.promise;
+    this.#abandonCalls();
+    await this.#line.close();
+  }
+
+  #abandonCalls(): void {
+    this.#requestor.close();
+    this.#context.outbox.close();
+  }
+}

@@ -1,0 +1,151 @@
+import { Connection, type ConnectionHandler } from "../../amqp/connection/connection.ts";
+import { ClientHandshake } from "../../amqp/connection/handshake.ts";
+import type { Transport } from "../../amqp/connection/output.ts";
+import { Condition } from "../../amqp/errors.ts";
+import { type AmqpError, amqpError, describeError } from "../../amqp/frames/outcomes.ts";
+import type { Open } from "../../amqp/frames/performatives.ts";
+import { ESTABLISHMENT_FAILED } from "../../amqp/frames/termini.ts";
+import type { Session } from "../../amqp/session/session.ts";
+import type { Clock, Timer } from "../../base/clock.ts";
+import { formatDuration } from "../../base/units.ts";
+import { type Failure, HomewardError, textOfThrown } from "../errors.ts";
+import type { Endpoint } from "./endpoints.ts";
+
+export type Dial = (endpoint: Endpoint, connect: (transport: Transport) => Connection) => Connection;
+
+export interface LineOptions {
+  readonly endpoints: readonly Endpoint[];
+  readonly containerId: string;
+  readonly idleTimeoutMs: number;
+  readonly connectTimeoutMs: number;
+  readonly clock: Clock;
+  readonly dial: Dial;
+  onUp(session: Session, remote: Open): void;
+  /** `error` is undefined when the line was closed from here. */
+  onDown(error: HomewardError | undefined): void;
+}
+
+const FIRST_PAUSE_MS = 50;
+const LONGEST_PAUSE_MS = 5000;
+
+/** A connection that comes back: when it is lost, one loop tries the endpoints in turn, at longer and longer pauses. */
+export class Line {
+  reconnects = 0;
+  readonly #options: LineOptions;
+  #connection: Connection | undefined;
+  #ended: Promise<void> = Promise.resolve();
+  #up = false;
+  #persistent = true;
+  #pause: Timer | undefined;
+  #failures = 0;
+  #current = 0;
+
+  constructor(options: LineOptions) {
+    this.#options = options;
+  }
+
+  get up(): boolean {
+    return this.#up;
+  }
+
+  /** The first connection tries each endpoint once, so that a wrong URL is an error and not a long wait. */
+  async open(): Promise<void> {
+    const failures: Failure[] = [];
+    for (const index of this.#options.endpoints.keys()) {
+      const failure = await this.#attempt(index);
+      if (failure === undefined) return;
+      failures.push(failure);
+    }
+    const address = this.#options.endpoints.map(({ url }) => url).join(", ");
+    const code = failures.some((failure) => failure.code === "unauthorized") ? "unauthorized" : "disconnected";
+    throw new HomewardError(
+      { action: "connecting to", address },
+      { code, detail: failures.map((f) => f.detail).join("; ") },
+    );
+  }
+
+  stopReconnecting(): void {
+    this.#persistent = false;
+    this.#pause?.cancel();
+  }
+
+  close(): Promise<void> {
+    this.stopReconnecting();
+    this.#connection?.close();
+    return this.#ended;
+  }
+
+  /** Resolves when the connection is up, or with the reason why it is not. */
+  #attempt(index: number): Promise<Failure | undefined> {
+    const { endpoints, containerId, idleTimeoutMs, connectTimeoutMs, clock, dial, onUp } = this.#options;
+    const endpoint = endpoints[index] as Endpoint;
+    this.#current = index;
+    return new Promise((resolve) => {
+      let upSinceMs: number | undefined;
+      let bug = "";
+      let onEnded: () => void;
+      this.#ended = new Promise((ended) => {
+        onEnded = ended;
+      });
+      const silence = amqpError(Condition.connectionLost, `no answer came within ${formatDuration(connectTimeoutMs)}`);
+      const patience = clock.after(connectTimeoutMs, () => connection.close(silence));
+      const handler: ConnectionHandler = {
+        onOpen: (remote) => {
+          // The broker's reason follows in a close.
+          if (remote.properties?.has(ESTABLISHMENT_FAILED)) return;
+          patience.cancel();
+          upSinceMs = clock.now();
+          this.#up = true;
+          const session = connection.beginSession();
+          session.onEnded = (error) =>
+            connection.close(error ?? amqpError(Condition.illegalState, "the session ended"));
+          onUp(session, remote);
+          resolve(undefined);
+        },
+        onLink: (link) => link.refuse(amqpError(Condition.notAllowed, "this client takes no links")),
+        onBug: (error) => {
+          bug = `: ${textOfThrown(error)}`;
+        },
+        onClose: (error) => {
+          patience.cancel();
+          onEnded();
+          if (upSinceMs === undefined) resolve(failureOf(error, bug));
+          else this.#onLost(endpoint, failureOf(error, bug), clock.now() - upSinceMs);
+        },
+      };
+      const handshake = new ClientHandshake(endpoint.credentials);
+      const connection = dial(
+        endpoint,
+        (transport) => new Connection({ transport, clock, handshake, handler, idleTimeoutMs }),
+      );
+      this.#connection = connection;
+      connection.open({ containerId, hostname: endpoint.host, properties: new Map([["product", "homeward"]]) });
+    });
+  }
+
+  #onLost({ url }: Endpoint, failure: Failure, lastedMs: number): void {
+    this.#up = false;
+    // A connection that dies young is no success, or a broker that accepts and closes would be hammered.
+    if (lastedMs > LONGEST_PAUSE_MS) this.#failures = 0;
+    const attempt = { action: "the connection to", address: url };
+    const error = this.#persistent ? new HomewardError(attempt, failure) : undefined;
+    this.#retryLater();
+    this.#options.onDown(error);
+  }
+
+  #retryLater(): void {
+    if (!this.#persistent) return;
+    const { clock, endpoints } = this.#options;
+    const pauseMs = Math.min(FIRST_PAUSE_MS * 2 ** this.#failures++, LONGEST_PAUSE_MS);
+    // Spread out, so that a broker's clients do not all come back in the same instant.
+    this.#pause = clock.after(pauseMs * (0.5 + Math.random() / 2), async () => {
+      if (await this.#attempt((this.#current + 1) % endpoints.length)) this.#retryLater();
+      else this.reconnects++;
+    });
+  }
+}
+
+function failureOf(error: AmqpError | undefined, bug: string): Failure {
+  const code = error?.condition === Condition.unauthorizedAccess ? "unauthorized" : "disconnected";
+  return { code, detail: error === undefined ? "the broker closed it" : describeError(error) + bug };
+}

@@ -1,0 +1,102 @@
+import { Described, Typed } from "../../amqp/codec/values.ts";
+import type { Ending } from "../../amqp/ending.ts";
+import type { Outcome } from "../../amqp/frames/outcomes.ts";
+import { SenderSettleMode } from "../../amqp/frames/performatives.ts";
+import { SELECTOR_FILTER, type Source } from "../../amqp/frames/termini.ts";
+import type { Receiver } from "../../amqp/link/receiver.ts";
+import type { Session } from "../../amqp/session/session.ts";
+import { type Failure, refusalOf } from "../errors.ts";
+
+export interface Subscriber {
+  /** How many more messages it can take now. */
+  readonly room: number;
+  /** `settle` speaks on the connection that brought the message, and says nothing once that is gone. */
+  onMessage(bytes: Buffer, settle: (outcome: Outcome) => void): void;
+  /** Called on each connection. */
+  onAttached(): void;
+  /** The broker has refused or ended the subscription, for good. */
+  onEnded(failure: Failure): void;
+}
+
+export function queueSource(address: string, selector: string | undefined): Source {
+  const code = new Typed("ulong", BigInt(SELECTOR_FILTER.code));
+  const filter = selector ? new Map([["jms-selector", new Described(code, selector)]]) : undefined;
+  return { kind: "source", address, filter, capabilities: ["queue"] };
+}
+
+export const TEMPORARY_SOURCE: Source = {
+  kind: "source",
+  dynamic: true,
+  expiryPolicy: "link-detach",
+  capabilities: ["temporary-queue"],
+};
+
+/** A receiving link that is made again on each new connection, under the same name, which reclaims a temporary queue. */
+export class Subscription {
+  /** As the broker gave it on the latest connection. */
+  address: string | undefined;
+  readonly #name: string;
+  readonly #source: Source;
+  readonly #subscriber: Subscriber;
+  readonly #onSettled: (subscription: Subscription, isOver: boolean) => void;
+  #link: Receiver | undefined;
+  #closed = false;
+
+  /** `onSettled` is called whenever an attach has been answered, and when the subscription is over. */
+  constructor(
+    name: string,
+    source: Source,
+    subscriber: Subscriber,
+    onSettled: (s: Subscription, isOver: boolean) => void,
+  ) {
+    this.#name = name;
+    this.#source = source;
+    this.#subscriber = subscriber;
+    this.#onSettled = onSettled;
+  }
+
+  get credit(): number {
+    return this.#link?.credit ?? 0;
+  }
+
+  attach(session: Session): void {
+    const link = session.createReceiver(this.#name);
+    this.#link = link;
+    link.attach(
+      { source: this.#source, target: { kind: "target" }, sndSettleMode: SenderSettleMode.unsettled },
+      {
+        onAttach: ({ source }) => {
+          this.address = source?.address;
+          this.refreshCredit();
+          this.#onSettled(this, false);
+          this.#subscriber.onAttached();
+        },
+        onDelivery: (delivery) =>
+          this.#subscriber.onMessage(delivery.bytes, (outcome) => link.settle(delivery, outcome)),
+        onDetach: (ending) => this.#onDetach(ending),
+      },
+    );
+  }
+
+  refreshCredit(): void {
+    const { room } = this.#subscriber;
+    if (this.#link?.attached && this.#link.credit !== room) this.#link.setCredit(room);
+  }
+
+  /** Resolves when the broker has seen it go. */
+  close(): Promise<void> {
+    const link = this.#link;
+    this.#closed = true;
+    const detached = new Promise<void>((resolve) => (link ? link.close(undefined, resolve) : resolve()));
+    this.#onSettled(this, true);
+    return detached;
+  }
+
+  #onDetach({ scope, error }: Ending): void {
+    this.#link = undefined;
+    if (this.#closed || scope !== "link") return;
+    this.#closed = true;
+    this.#subscriber.onEnded(refusalOf(error));
+    this.#onSettled(this, true);
+  }
+}

@@ -1,0 +1,49 @@
+import type { Source } from "../../amqp/frames/termini.ts";
+import type { Session } from "../../amqp/session/session.ts";
+import { type Subscriber, Subscription } from "./subscription.ts";
+
+/** All that a client receives from. */
+export class Subscriptions {
+  readonly #all = new Set<Subscription>();
+  readonly #nextName: () => string;
+  #session: Session | undefined;
+  #restoring: { readonly pending: Set<Subscription>; readonly done: () => void } | undefined;
+
+  constructor(nextName: () => string) {
+    this.#nextName = nextName;
+  }
+
+  add(source: Source, subscriber: Subscriber): Subscription {
+    const subscription = new Subscription(this.#nextName(), source, subscriber, this.#onSettled);
+    this.#all.add(subscription);
+    if (this.#session) subscription.attach(this.#session);
+    return subscription;
+  }
+
+  /** Attaches each on a new connection. `done` runs when all are back with their credit, unless it is lost first. */
+  restore(session: Session, done: () => void): void {
+    this.#session = session;
+    this.#restoring = { pending: new Set(this.#all), done };
+    for (const subscription of this.#all) subscription.attach(session);
+    this.#finishRestoring();
+  }
+
+  suspend(): void {
+    this.#session = undefined;
+    this.#restoring = undefined;
+  }
+
+  readonly #onSettled = (subscription: Subscription, isOver: boolean): void => {
+    if (isOver) this.#all.delete(subscription);
+    this.#restoring?.pending.delete(subscription);
+    this.#finishRestoring();
+  };
+
+  #finishRestoring(): void {
+    if (this.#restoring?.pending.size !== 0) return;
+    const { done } = this.#restoring;
+    this.#restoring = undefined;
+    this.#session?.flush();
+    done();
+  }
+}

@@ -1,0 +1,15 @@
+import type { Clock } from "../base/clock.ts";
+import type { Outbox } from "./connection/outbox.ts";
+import type { Subscriptions } from "./connection/subscriptions.ts";
+import type { HomewardError } from "./errors.ts";
+
+/** What the parts of one client share. */
+export interface Context {
+  readonly clock: Clock;
+  readonly outbox: Outbox;
+  readonly subscriptions: Subscriptions;
+  readonly counts: { lateReplies: number; expiredReplies: number };
+  isConnected(): boolean;
+  nextMessageId(): string;
+  report(error: HomewardError): void;
+}

@@ -1,0 +1,80 @@
+import { inspect } from "node:util";
+import { Condition } from "../amqp/errors.ts";
+import { type AmqpError, describeError } from "../amqp/frames/outcomes.ts";
+
+export type ErrorCode =
+  /** No reply, or no confirmation of a send, came in time. */
+  | "timeout"
+  /** The queue has no consumer, and the request or the queue asked for that to fail. */
+  | "no-responder"
+  | "queue-full"
+  | "too-large"
+  /** The request was moved to `$sys.undelivered`. */
+  | "dead-lettered"
+  | "handler-threw"
+  /** A body failed its schema. */
+  | "invalid-request"
+  | "invalid-reply"
+  | "invalid-message"
+  | "not-found"
+  | "unauthorized"
+  /** The broker said no for another reason, which the message gives. */
+  | "refused"
+  /** No broker could be reached, or the connection was lost before it confirmed a send. */
+  | "disconnected"
+  | "closed";
+
+/** What went wrong, before it is known which call it fails. */
+export interface Failure {
+  readonly code: ErrorCode;
+  readonly detail: string;
+  readonly cause?: unknown;
+}
+
+export interface Attempt {
+  /** As it starts a sentence: "request", "consuming". */
+  readonly action: string;
+  readonly address: string;
+  readonly requestId?: string | undefined;
+}
+
+export class HomewardError extends Error {
+  override readonly name = "HomewardError";
+  readonly code: ErrorCode;
+  /** The queue, or for a connection the URL. */
+  readonly address: string;
+  /** The id of the request or message that failed. */
+  readonly requestId: string | undefined;
+
+  constructor({ action, address, requestId }: Attempt, { code, detail, cause }: Failure) {
+    const what = requestId === undefined ? `${action} "${address}"` : `${action} ${requestId} to "${address}"`;
+    super(`${what} failed: ${detail}`, cause === undefined ? undefined : { cause });
+    this.code = code;
+    this.address = address;
+    this.requestId = requestId;
+  }
+}
+
+export const CLOSED: Failure = { code: "closed", detail: "the client was closed" };
+
+const CODES = new Map<string, ErrorCode>([
+  [Condition.notFound, "not-found"],
+  [Condition.resourceDeleted, "not-found"],
+  [Condition.unauthorizedAccess, "unauthorized"],
+  [Condition.resourceLimitExceeded, "queue-full"],
+  [Condition.messageSizeExceeded, "too-large"],
+  [Condition.noResponder, "no-responder"],
+]);
+
+export function refusalOf(error: AmqpError | undefined): Failure {
+  if (error === undefined) return { code: "refused", detail: "the broker refused it without a reason" };
+  return { code: CODES.get(error.condition) ?? "refused", detail: describeError(error) };
+}
+
+export function thrown(cause: unknown): Failure {
+  return { code: "handler-threw", detail: `the handler threw: ${textOfThrown(cause)}`, cause };
+}
+
+export function textOfThrown(cause: unknown): string {
+  return cause instanceof Error ? cause.message : inspect(cause);
+}

@@ -1,0 +1,30 @@
+import { ACCEPTED, type Outcome } from "../../amqp/frames/outcomes.ts";
+import { checkAddress, wholeNumber } from "../arguments.ts";
+import { queueSource } from "../connection/subscription.ts";
+import type { Context } from "../context.ts";
+import { HomewardError } from "../errors.ts";
+import type { Received } from "../message/received.ts";
+import { parseIncoming } from "../message/schema.ts";
+import type { ConsumeOptions, MessageHandler } from "../types.ts";
+import { type Job, rejection } from "./worker.ts";
+
+export function consumeJob(context: Context, address: string, handler: MessageHandler, options: ConsumeOptions): Job {
+  const { concurrency = 1, selector, schema } = options;
+  checkAddress("address", address);
+  return {
+    address,
+    source: queueSource(address, selector),
+    concurrency: wholeNumber("concurrency", concurrency, 1),
+    async handle(message: Received): Promise<Outcome> {
+      const invalid = schema && (await parseIncoming(schema, message, "invalid-message"));
+      if (invalid) {
+        context.report(
+          new HomewardError({ action: "message", address, requestId: message.messageId ?? "(no id)" }, invalid),
+        );
+        return rejection(invalid.detail);
+      }
+      await handler(message);
+      return ACCEPTED;
+    },
+  };
+}

@@ -1,0 +1,34 @@
+import type { Clock, Timer } from "../../base/clock.ts";
+
+/** A request's deadline as an abort signal. Signals are costly and most handlers never look, so it is made on demand. */
+export class Deadline {
+  readonly #clock: Clock;
+  readonly #atMs: number;
+  #controller: AbortController | undefined;
+  #timer: Timer | undefined;
+  #released = false;
+
+  constructor(clock: Clock, atMs: number) {
+    this.#clock = clock;
+    this.#atMs = atMs;
+  }
+
+  get signal(): AbortSignal {
+    this.#controller ??= this.#arm();
+    return this.#controller.signal;
+  }
+
+  release(): void {
+    this.#released = true;
+    this.#timer?.cancel();
+  }
+
+  #arm(): AbortController {
+    const controller = new AbortController();
+    const abort = (): void => controller.abort(new DOMException("the request has expired", "TimeoutError"));
+    const leftMs = this.#atMs - this.#clock.now();
+    if (leftMs <= 0) abort();
+    else if (leftMs !== Infinity && !this.#released) this.#timer = this.#clock.after(leftMs, abort);
+    return controller;
+  }
+}

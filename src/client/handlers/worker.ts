@@ -1,0 +1,122 @@
+import { Condition, DecodeError } from "../../amqp/errors.ts";
+import { amqpError, type Outcome, RELEASED } from "../../amqp/frames/outcomes.ts";
+import type { Source } from "../../amqp/frames/termini.ts";
+import { Annotation } from "../../amqp/message/conventions.ts";
+import type { Subscriber, Subscription } from "../connection/subscription.ts";
+import type { Context } from "../context.ts";
+import { CLOSED, type Failure, HomewardError, thrown } from "../errors.ts";
+import { type Received, readMessage } from "../message/received.ts";
+import type { Consumer } from "../types.ts";
+
+export interface Job {
+  readonly address: string;
+  readonly source: Source;
+  readonly concurrency: number;
+  /** If it throws, the message is delivered again. */
+  handle(message: Received): Promise<Outcome>;
+}
+
+const MAX_DETAIL_LENGTH = 200;
+
+/** Runs a job on a queue's messages. The broker is given credit only for free slots, so nothing waits here. */
+export class Worker implements Subscriber, Consumer {
+  /** Rejects if the broker refuses the subscription. */
+  readonly started: Promise<void>;
+  readonly closed: Promise<HomewardError | undefined>;
+  readonly #context: Context;
+  readonly #job: Job;
+  readonly #subscription: Subscription;
+  readonly #running = new Set<Promise<void>>();
+  #starting: { resolve(): void; reject(error: HomewardError): void } | undefined;
+  #stop: ((reason: HomewardError | undefined) => void) | undefined;
+
+  constructor(context: Context, job: Job) {
+    this.#context = context;
+    this.#job = job;
+    this.started = new Promise((resolve, reject) => {
+      this.#starting = { resolve, reject };
+    });
+    this.closed = new Promise<HomewardError | undefined>((stop) => {
+      this.#stop = stop;
+    }).then(async (reason) => {
+      await Promise.all(this.#running);
+      await this.#subscription.close();
+      return reason;
+    });
+    this.#subscription = context.subscriptions.add(job.source, this);
+  }
+
+  get room(): number {
+    return this.#stop === undefined ? 0 : Math.max(0, this.#job.concurrency - this.#running.size);
+  }
+
+  async close(): Promise<void> {
+    this.#starting?.reject(this.#errorOf(CLOSED));
+    this.#halt(undefined);
+    await this.closed;
+  }
+
+  [Symbol.asyncDispose](): Promise<void> {
+    return this.close();
+  }
+
+  onAttached(): void {
+    this.#starting?.resolve();
+    this.#starting = undefined;
+  }
+
+  onMessage(bytes: Buffer, settle: (outcome: Outcome) => void): void {
+    if (this.#stop === undefined) {
+      settle(RELEASED);
+      return;
+    }
+    const running: Promise<void> = this.#handle(bytes).then((outcome) => {
+      settle(outcome);
+      this.#running.delete(running);
+      this.#subscription.refreshCredit();
+    });
+    this.#running.add(running);
+  }
+
+  onEnded(failure: Failure): void {
+    const error = this.#errorOf(failure);
+    if (this.#starting) this.#starting.reject(error);
+    else this.#context.report(error);
+    this.#halt(error);
+  }
+
+  async #handle(bytes: Buffer): Promise<Outcome> {
+    let message: Received | undefined;
+    try {
+      message = readMessage(bytes, this.#context.clock.now());
+      // The handler starts once this work is counted, and outside the connection's reading of frames.
+      await undefined;
+      return await this.#job.handle(message);
+    } catch (error) {
+      if (error instanceof DecodeError) return rejection(`the message is malformed: ${error.message}`);
+      const attempt = { action: "message", address: this.#job.address, requestId: message?.messageId ?? "(no id)" };
+      const failure = thrown(error);
+      this.#context.report(new HomewardError(attempt, failure));
+      return failedDelivery(failure.detail);
+    }
+  }
+
+  #halt(reason: HomewardError | undefined): void {
+    this.#stop?.(reason);
+    this.#stop = undefined;
+    this.#subscription.refreshCredit();
+  }
+
+  #errorOf(failure: Failure): HomewardError {
+    return new HomewardError({ action: "consuming from", address: this.#job.address }, failure);
+  }
+}
+
+export function rejection(detail: string): Outcome {
+  return { kind: "rejected", error: amqpError(Condition.invalidField, detail.slice(0, MAX_DETAIL_LENGTH)) };
+}
+
+export function failedDelivery(detail: string): Outcome {
+  const messageAnnotations = new Map([[Annotation.detail, detail.slice(0, MAX_DETAIL_LENGTH)]]);
+  return { kind: "modified", deliveryFailed: true, messageAnnotations };
+}

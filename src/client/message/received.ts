@@ -1,0 +1,30 @@
+import { idToText } from "../../amqp/message/id.ts";
+import { decodeMessage } from "../../amqp/message/message.ts";
+import { DEFAULT_PRIORITY } from "../../amqp/message/sections.ts";
+import type { Message } from "../types.ts";
+import { decodeBody } from "./body.ts";
+import { toRecord } from "./values.ts";
+
+export type Received = Message & { body: unknown };
+
+/** Throws a DecodeError for bytes that are no message. */
+export function readMessage(bytes: Buffer, nowMs: number): Received {
+  const { header, annotations, properties, applicationProperties, body: wire } = decodeMessage(bytes);
+  const { body, rawBody } = decodeBody(wire, properties?.contentType);
+  return {
+    body,
+    rawBody,
+    messageId: idToText(properties?.messageId ?? null),
+    correlationId: idToText(properties?.correlationId ?? null),
+    replyTo: properties?.replyTo,
+    subject: properties?.subject,
+    contentType: properties?.contentType,
+    properties: toRecord(applicationProperties),
+    annotations: toRecord(annotations),
+    persistent: header?.durable ?? false,
+    priority: header?.priority ?? DEFAULT_PRIORITY,
+    deliveryCount: (header?.deliveryCount ?? 0) + 1,
+    // The sender's clock counts only when there is nothing else.
+    expiresAt: header?.ttl === undefined ? properties?.absoluteExpiryTime || undefined : nowMs + header.ttl,
+  };
+}
