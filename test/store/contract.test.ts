@@ -1,7 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { describe, expect, test, vi } from "vitest";
 import type { Clock } from "../../src/base/clock.ts";
-import { MemoryStore } from "../../src/store/memory-store.ts";
+import { MemoryStore } from "../support/memory-store.ts";
 import { add, commit, entry, openStore, remove, sequences } from "./support.ts";
 
 const MAX_QUEUE_ID = 2 ** 32 - 1;

@@ -1,5 +1,5 @@
-import type { Clock } from "../base/clock.ts";
-import type { Change, Store, StoredEntry, StoredQueue } from "./store.ts";
+import type { Clock } from "../../src/base/clock.ts";
+import type { Change, Store, StoredEntry, StoredQueue } from "../../src/store/store.ts";
 
 /** A store that lasts as long as the object does. Closing keeps its contents, so a new engine can start on it. */
 export class MemoryStore implements Store {

@@ -1,0 +1,31 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { createInterface } from "node:readline";
+import { fileURLToPath } from "node:url";
+import { onTestFinished } from "vitest";
+
+export const CLI = fileURLToPath(new URL("../../dist/cli/main.js", import.meta.url));
+
+/** Runs `homeward start` on free ports until the test ends. */
+export async function spawnBroker(...flags: string[]) {
+  const child = spawn(process.execPath, [CLI, "start", "--port", "0", "--http-port", "0", ...flags], {
+    stdio: ["ignore", "pipe", "inherit"],
+  });
+  const exited = once(child, "close");
+  const stop = (signal: NodeJS.Signals = "SIGKILL") => {
+    child.kill(signal);
+    return exited;
+  };
+  onTestFinished(async () => void (await stop()));
+  const logs: Record<string, unknown>[] = [];
+  const ready = await new Promise<{ urls: string[]; httpUrl: string }>((resolve, reject) => {
+    createInterface({ input: child.stdout }).on("line", (line) => {
+      const entry = JSON.parse(line);
+      logs.push(entry);
+      if (entry.msg === "ready") resolve(entry);
+    });
+    exited.then(([code]) => reject(new Error(`the broker exited with ${code} before it was ready`)));
+  });
+  const [url] = ready.urls;
+  return { url, port: Number(new URL(url).port), httpUrl: ready.httpUrl, logs, child, stop };
+}

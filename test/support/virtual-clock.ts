@@ -1,0 +1,82 @@
+import type { Clock } from "../../src/base/clock.ts";
+
+const realTurn = () => new Promise((resolve) => setImmediate(resolve));
+
+/** A clock that moves only when a test moves it. */
+export class VirtualClock implements Clock {
+  #nowMs = Date.UTC(2030, 0, 1);
+  #timers: { atMs: number; action: () => void }[] = [];
+  #turn: (() => void)[] = [];
+
+  get timerCount() {
+    return this.#timers.length;
+  }
+
+  now() {
+    return this.#nowMs;
+  }
+
+  after(delayMs: number, action: () => void) {
+    const timer = { atMs: this.#nowMs + Math.max(0, Math.ceil(delayMs)), action };
+    this.#timers.splice(this.#timers.findLastIndex((other) => other.atMs <= timer.atMs) + 1, 0, timer);
+    return {
+      cancel: () => {
+        const at = this.#timers.indexOf(timer);
+        if (at >= 0) this.#timers.splice(at, 1);
+      },
+    };
+  }
+
+  atEndOfTurn(action: () => void) {
+    this.#turn.push(action);
+  }
+
+  /** Runs one turn's deferred work, and says whether there was any. */
+  step() {
+    const actions = this.#turn.splice(0);
+    for (const action of actions) action();
+    return actions.length > 0;
+  }
+
+  /** Runs all that falls due within `ms`. For code without promises. */
+  run(ms = 0) {
+    const untilMs = this.#nowMs + ms;
+    do {
+      while (this.step());
+    } while (this.#fireNextTimer(untilMs));
+    this.#nowMs = untilMs;
+  }
+
+  /** Like `run`, and lets promises settle along the way. */
+  async pass(ms = 0) {
+    const untilMs = this.#nowMs + ms;
+    do {
+      do await realTurn();
+      while (this.step());
+    } while (this.#fireNextTimer(untilMs));
+    this.#nowMs = untilMs;
+  }
+
+  /** Lets as much time pass as the promise needs, and no more. */
+  async until<T>(promise: Promise<T>, limitMs = 600_000) {
+    const untilMs = this.#nowMs + limitMs;
+    let settled = false;
+    const note = () => {
+      settled = true;
+    };
+    promise.then(note, note);
+    do await this.pass();
+    while (!settled && this.#fireNextTimer(untilMs));
+    if (!settled) throw new Error(`still pending after ${limitMs} ms of virtual time`);
+    return promise;
+  }
+
+  #fireNextTimer(untilMs: number) {
+    const [timer] = this.#timers;
+    if (timer === undefined || timer.atMs > untilMs) return false;
+    this.#timers.shift();
+    this.#nowMs = timer.atMs;
+    timer.action();
+    return true;
+  }
+}
