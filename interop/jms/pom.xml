@@ -1,0 +1,20 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<project xmlns="http://maven.apache.org/POM/4.0.0">
+  <modelVersion>4.0.0</modelVersion>
+  <parent>
+    <groupId>homeward</groupId>
+    <artifactId>interop</artifactId>
+    <version>0-SNAPSHOT</version>
+  </parent>
+  <artifactId>jms</artifactId>
+  <description>Plain JMS applications on Homeward.</description>
+
+  <dependencies>
+    <dependency>
+      <groupId>homeward</groupId>
+      <artifactId>support</artifactId>
+      <version>${project.version}</version>
+      <scope>test</scope>
+    </dependency>
+  </dependencies>
+</project>

@@ -1,0 +1,135 @@
+package homeward.jms;
+
+import static homeward.support.JmsApp.next;
+import static homeward.support.JmsApp.textOf;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.awaitility.Awaitility.await;
+
+import homeward.support.Background;
+import homeward.support.Homeward;
+import homeward.support.JmsApp;
+import jakarta.jms.JMSException;
+import jakarta.jms.Message;
+import jakarta.jms.Session;
+import java.time.Duration;
+import java.util.Map;
+import java.util.concurrent.CountDownLatch;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.RegisterExtension;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+class RedeliveryTest {
+    @RegisterExtension
+    static final Homeward homeward = new Homeward("""
+            queues:
+              "work.*": { maxDeliveries: 3 }
+            """);
+
+    static final String UNDELIVERED = "$sys.undelivered";
+
+    final String queue = homeward.queue("work");
+
+    @Test
+    void each_unacknowledged_delivery_counts_until_the_message_is_set_aside() throws Exception {
+        var app = homeward.jms();
+        var sent = app.text("poison");
+        app.send(queue, sent);
+
+        for (int delivery = 1; delivery <= 3; delivery++) {
+            var message = receiveWithoutAcknowledging(app);
+            assertThat(message.getIntProperty("JMSXDeliveryCount")).isEqualTo(delivery);
+            assertThat(message.getJMSRedelivered()).isEqualTo(delivery > 1);
+        }
+
+        assertThat(app.drain(queue)).isEmpty();
+        assertThat(textOf(app.receive(app.queue(UNDELIVERED), selectorFor(sent)))).isEqualTo("poison");
+    }
+
+    @Test
+    void a_message_that_the_redelivery_policy_rejects_is_set_aside_with_its_reason() throws Exception {
+        var app = homeward.jms("jms.redeliveryPolicy.maxRedeliveries=0", "jms.redeliveryPolicy.outcome=REJECTED");
+        var sent = app.text("poison");
+        app.send(queue, sent);
+        receiveWithoutAcknowledging(app);
+
+        assertThat(app.drain(queue)).isEmpty();
+
+        assertThat(homeward.node().receive(UNDELIVERED, Map.of("selector", selectorFor(sent))).annotations())
+                .containsEntry("x-opt-homeward-reason", "rejected")
+                .containsEntry("x-opt-homeward-origin", queue);
+    }
+
+    @Test
+    void our_requestor_learns_that_a_JMS_service_could_not_handle_its_request() throws Exception {
+        var node = homeward.node();
+        var call = Background.run(() -> node.request(queue, "poison", Map.of()));
+        var app = homeward.jms();
+
+        for (int i = 0; i < 3; i++) receiveWithoutAcknowledging(app);
+
+        assertThatThrownBy(call::get).cause().hasMessageStartingWith("dead-lettered:");
+    }
+
+    @Test
+    void a_message_held_by_a_lost_connection_comes_again_marked_as_redelivered() throws Exception {
+        var relay = homeward.relay();
+        var lost = homeward.jmsAt(relay.url());
+        lost.send(queue, "work");
+        next(lost.connection.createSession(Session.CLIENT_ACKNOWLEDGE).createConsumer(lost.queue(queue)));
+
+        relay.cut();
+
+        assertThat(homeward.jms().receive(queue).getIntProperty("JMSXDeliveryCount")).isEqualTo(2);
+    }
+
+    @Test
+    void a_listener_that_throws_is_retried_at_a_slowing_pace() throws Exception {
+        var app = homeward.jms();
+        var deliveries = new CountDownLatch(9);
+        app.listen(queue, (message, session) -> {
+            deliveries.countDown();
+            if (deliveries.getCount() > 0) throw new IllegalStateException("not yet");
+        });
+        long start = System.nanoTime();
+
+        app.send(queue, "work");
+
+        deliveries.await();
+        assertThat(Duration.ofNanos(System.nanoTime() - start)).isGreaterThan(Duration.ofMillis(500));
+        await().until(() -> homeward.broker().depth(queue) == 0);
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"consumer", "session", "connection"})
+    void prefetched_messages_come_back_in_order_and_uncounted_after_closing_a(String scope) throws Exception {
+        var texts = IntStream.range(0, 12).mapToObj(Integer::toString).toArray(String[]::new);
+        homeward.jms().send(queue, texts);
+
+        for (var text : texts) {
+            var app = homeward.jms();
+            var consumer = app.consumer(queue);
+            var message = next(consumer);
+            switch (scope) {
+                case "consumer" -> consumer.close();
+                case "session" -> app.session.close();
+                default -> app.connection.close();
+            }
+
+            assertThat(textOf(message)).isEqualTo(text);
+            assertThat(message.getJMSRedelivered()).isFalse();
+        }
+    }
+
+    private Message receiveWithoutAcknowledging(JmsApp app) throws JMSException {
+        try (var session = app.connection.createSession(Session.CLIENT_ACKNOWLEDGE)) {
+            return next(session.createConsumer(app.queue(queue)));
+        }
+    }
+
+    private static String selectorFor(Message message) throws JMSException {
+        return "JMSMessageID = '" + message.getJMSMessageID() + "'";
+    }
+}

@@ -1,0 +1,106 @@
+package homeward.support;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import jakarta.jms.Connection;
+import jakarta.jms.Destination;
+import jakarta.jms.JMSException;
+import jakarta.jms.Message;
+import jakarta.jms.MessageConsumer;
+import jakarta.jms.MessageProducer;
+import jakarta.jms.Queue;
+import jakarta.jms.Session;
+import java.util.ArrayList;
+import java.util.List;
+import org.apache.qpid.jms.JmsConnectionFactory;
+
+/** One started Qpid JMS connection, with a session and a producer for the test's own thread. */
+public final class JmsApp implements AutoCloseable {
+    /** How long to wait for what should come at once. Only a failing test waits this long. */
+    public static final long PATIENCE_MS = 15_000;
+
+    public interface Listener {
+        void onMessage(Message message, Session session) throws JMSException;
+    }
+
+    public final Connection connection;
+    public final Session session;
+    public final MessageProducer producer;
+
+    JmsApp(String url) throws JMSException {
+        connection = new JmsConnectionFactory(url).createConnection();
+        connection.start();
+        session = connection.createSession();
+        producer = session.createProducer(null);
+    }
+
+    public Queue queue(String name) throws JMSException {
+        return session.createQueue(name);
+    }
+
+    public Message text(String text) throws JMSException {
+        return session.createTextMessage(text);
+    }
+
+    public void send(String queue, Message message) throws JMSException {
+        producer.send(queue(queue), message);
+    }
+
+    public void send(String queue, String... texts) throws JMSException {
+        for (var text : texts) send(queue, text(text));
+    }
+
+    public MessageConsumer consumer(String queue) throws JMSException {
+        return session.createConsumer(queue(queue));
+    }
+
+    public Message receive(String queue) throws JMSException {
+        return receive(queue(queue), null);
+    }
+
+    public Message receive(Destination destination, String selector) throws JMSException {
+        try (var consumer = session.createConsumer(destination, selector)) {
+            return next(consumer);
+        }
+    }
+
+    /** Takes the texts that are on the queue now. */
+    public List<String> drain(String queue, String selector) throws JMSException {
+        var texts = new ArrayList<String>();
+        try (var consumer = session.createConsumer(queue(queue), selector)) {
+            for (Message message; (message = consumer.receiveNoWait()) != null; ) texts.add(textOf(message));
+        }
+        return texts;
+    }
+
+    public List<String> drain(String queue) throws JMSException {
+        return drain(queue, null);
+    }
+
+    /** Listens on a session of its own. */
+    public void listen(String queue, Listener listener) throws JMSException {
+        var own = connection.createSession();
+        own.createConsumer(queue(queue)).setMessageListener(message -> {
+            try {
+                listener.onMessage(message, own);
+            } catch (JMSException e) {
+                e.printStackTrace();
+            }
+        });
+    }
+
+    public static Message next(MessageConsumer consumer) throws JMSException {
+        var message = consumer.receive(PATIENCE_MS);
+        assertThat(message).as("the next message").isNotNull();
+        return message;
+    }
+
+    public static String textOf(Message message) throws JMSException {
+        return message.getBody(String.class);
+    }
+
+    @Override
+    public void close() throws JMSException {
+        connection.close();
+    }
+}

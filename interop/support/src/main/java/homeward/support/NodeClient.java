@@ -1,0 +1,95 @@
+package homeward.support;
+
+import java.util.Base64;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.atomic.AtomicInteger;
+
+/** Homeward's own client, in a process. Options are those of its TypeScript API. Safe for concurrent calls. */
+public final class NodeClient implements AutoCloseable {
+    public enum Handler {
+        /** Replies with "re: " and the request's text. */
+        ANSWER,
+        ECHO,
+        FAIL
+    }
+
+    /** Whole numbers are Longs. A bigint is text that ends in "n". */
+    public record Received(
+            Object body,
+            String messageId,
+            String correlationId,
+            String replyTo,
+            String subject,
+            Map<String, Object> properties,
+            Map<String, Object> annotations,
+            int priority,
+            boolean persistent) {
+
+        public byte[] bytes() {
+            return Base64.getDecoder().decode((String) ((Map<?, ?>) body).get("$bytes"));
+        }
+    }
+
+    /** A HomewardError. Its message starts with the code. */
+    public static final class Failure extends RuntimeException {
+        Failure(String message) {
+            super(message);
+        }
+    }
+
+    private record Call(int id, String operation, String address, Object body, String handler, Object options) {}
+
+    private record Answer(int id, Received result, Map<String, String> error) {}
+
+    private final NodeProcess process;
+    private final CompletableFuture<Answer> ended;
+    private final Map<Integer, CompletableFuture<Answer>> waiting = new ConcurrentHashMap<>();
+    private final AtomicInteger ids = new AtomicInteger();
+
+    NodeClient(String url) {
+        process = new NodeProcess("interop/support/src/main/node/client.mjs", List.of(url));
+        ended = process.onOutput(Answer.class, answer -> waiting.remove(answer.id()).complete(answer))
+                .thenApply(none -> {
+                    throw new IllegalStateException("the client's process ended");
+                });
+    }
+
+    public Received request(String address, Object body, Map<String, ?> options) throws Exception {
+        return call("request", address, body, null, options);
+    }
+
+    public void respond(String address, Handler handler, Map<String, ?> options) throws Exception {
+        call("respond", address, null, handler.name().toLowerCase(Locale.ROOT), options);
+    }
+
+    public void send(String address, Object body, Map<String, ?> options) throws Exception {
+        call("send", address, body, null, options);
+    }
+
+    public Received receive(String address, Map<String, ?> options) throws Exception {
+        return call("receive", address, null, null, options);
+    }
+
+    @Override
+    public void close() {
+        process.kill();
+    }
+
+    private Received call(String operation, String address, Object body, String handler, Map<String, ?> options)
+            throws InterruptedException, ExecutionException {
+        int id = ids.incrementAndGet();
+        var answered = new CompletableFuture<Answer>();
+        waiting.put(id, answered);
+        var json = body instanceof byte[] bytes ? Map.of("$bytes", Base64.getEncoder().encodeToString(bytes)) : body;
+        process.write(new Call(id, operation, address, json, handler, options));
+        var answer = answered.applyToEither(ended, first -> first).get();
+        var error = answer.error();
+        if (error != null) throw new Failure(error.get("code") + ": " + error.get("message"));
+        return answer.result();
+    }
+}

@@ -1,0 +1,59 @@
+// Homeward's client, driven by NodeClient.java: one JSON call on each line of stdin, one answer on each of stdout.
+import { createInterface } from "node:readline";
+import { connect } from "homeward";
+
+// The tests cause failures on purpose, and check them from the other end.
+const client = await connect(process.argv[2], { onError: () => {} });
+
+const handlers = {
+  answer: ({ body }) => `re: ${body}`,
+  echo: ({ body }) => body,
+  fail: ({ body }) => {
+    throw new Error(`cannot handle ${body}`);
+  },
+};
+
+const operations = {
+  request: ({ address, body, options }) => client.request(address, body, options).then(describe),
+  send: ({ address, body, options }) => client.send(address, body, options),
+  respond: ({ address, handler, options }) => client.respond(address, handlers[handler], options).then(() => ({})),
+  receive: ({ address, options }) => receive(address, options).then(describe),
+};
+
+async function receive(address, options) {
+  let consuming;
+  const message = await new Promise((resolve, reject) => {
+    consuming = client.consume(address, resolve, options);
+    consuming.catch(reject);
+  });
+  await (await consuming).close();
+  return message;
+}
+
+function describe(message) {
+  const { body, messageId, correlationId, replyTo, subject, properties, annotations, priority, persistent } = message;
+  return { body, messageId, correlationId, replyTo, subject, properties, annotations, priority, persistent };
+}
+
+// JSON has no bytes and no 64-bit integers.
+function fromJson(_key, value) {
+  return typeof value?.$bytes === "string" ? Buffer.from(value.$bytes, "base64") : value;
+}
+
+function toJson(key, value) {
+  if (this[key] instanceof Uint8Array) return { $bytes: Buffer.from(this[key]).toString("base64") };
+  return typeof value === "bigint" ? `${value}n` : value;
+}
+
+async function perform({ id, operation, ...call }) {
+  try {
+    return { id, result: await operations[operation](call) };
+  } catch (error) {
+    return { id, error: { code: error.code, message: error.message } };
+  }
+}
+
+for await (const line of createInterface({ input: process.stdin })) {
+  void perform(JSON.parse(line, fromJson)).then((answer) => console.log(JSON.stringify(answer, toJson)));
+}
+await client.close();
