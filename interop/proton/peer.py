@@ -1,0 +1,81 @@
+"""A Qpid Proton application: peer.py URL ACTION ADDRESS OPTIONS_AS_JSON. It prints its findings as JSON."""
+
+import json
+import sys
+import uuid
+
+from proton import Delivery, Message, ulong
+from proton.reactor import Selector
+from proton.utils import BlockingConnection, SyncRequestResponse
+
+ID_TYPES = {"string": str, "ulong": lambda text: ulong(int(text)), "uuid": uuid.UUID, "binary": bytes.fromhex}
+
+
+def describe_id(value):
+    if isinstance(value, (bytes, memoryview)):
+        return {"type": "binary", "value": value.hex()}
+    if isinstance(value, uuid.UUID):
+        return {"type": "uuid", "value": str(value)}
+    return {"type": "ulong" if isinstance(value, int) else "string", "value": str(value)}
+
+
+def request(connection, address, body, message_id, reply_queue=None, selector=None):
+    """Waits on reply_queue, or else on a dynamic node."""
+    replies = connection.create_receiver(
+        reply_queue, dynamic=reply_queue is None, options=selector and Selector(selector)
+    )
+    reply_to = replies.remote_source.address
+    typed_id = ID_TYPES[message_id["type"]](message_id["value"])
+    connection.create_sender(address).send(Message(id=typed_id, body=body, reply_to=reply_to))
+    reply = replies.receive()
+    replies.accept()
+    return {"body": reply.body, "correlationId": describe_id(reply.correlation_id), "replyTo": reply_to}
+
+
+def call(connection, address, bodies):
+    """Uses the request/reply helper that comes with Proton."""
+    client = SyncRequestResponse(connection, address)
+    return [client.call(Message(body=body)).body for body in bodies]
+
+
+def respond(connection, address, count=1, reply_queue=None):
+    """Answers through the anonymous relay."""
+    requests = connection.create_receiver(address)
+    relay = connection.create_sender(None)
+    for _ in range(count):
+        message = requests.receive()
+        quoted = message.id if message.correlation_id is None else message.correlation_id
+        relay.send(Message(address=message.reply_to or reply_queue, correlation_id=quoted, body=f"re: {message.body}"))
+        requests.accept()
+
+
+def send(connection, address, bodies):
+    sender = connection.create_sender(address)
+    deliveries = [sender.send(Message(body=body, durable=True), error_states=[]) for body in bodies]
+    return [delivery.remote.condition.name if delivery.remote.condition else "accepted" for delivery in deliveries]
+
+
+def receive(connection, address, outcomes, selector=None):
+    """Takes one message for each outcome, and settles it so."""
+    receiver = connection.create_receiver(address, options=selector and Selector(selector))
+    seen = []
+    for outcome in outcomes:
+        message = receiver.receive()
+        seen.append({"body": message.body, "deliveryCount": message.delivery_count})
+        if outcome == "modified":
+            receiver.fetcher.unsettled[0].local.failed = True
+        receiver.settle(getattr(Delivery, outcome.upper()))
+    return seen
+
+
+def main(url, action, address, options):
+    connection = BlockingConnection(url, timeout=20)
+    try:
+        actions = {function.__name__: function for function in (request, call, respond, send, receive)}
+        print(json.dumps(actions[action](connection, address, **json.loads(options))))
+    finally:
+        connection.close()
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
