@@ -7,6 +7,7 @@ import type { Duration } from "./types.ts";
 export const DEFAULT_TIMEOUT_MS = 30_000;
 
 export function durationMs(name: string, given: Duration, leastMs = 1): number {
+  if (typeof given !== "number" && typeof given !== "string") throw wrong(name, 'a duration, such as "30s"', given);
   const ms = given === Infinity ? given : parseDuration(given);
   if (ms === undefined || ms < leastMs) throw wrong(name, `a duration of at least ${leastMs} ms, such as "30s"`, given);
   return ms;
@@ -23,6 +24,10 @@ export function checkAddress(name: string, given: string): void {
 
 export function checkChoice(name: string, given: string | undefined, choices: readonly string[]): void {
   if (given !== undefined && !choices.includes(given)) throw wrong(name, `one of ${choices.join(", ")}`, given);
+}
+
+export function checkHandler(given: unknown): void {
+  if (typeof given !== "function") throw wrong("handler", "a function", given);
 }
 
 export function wrong(name: string, expected: string, given: unknown): TypeError {

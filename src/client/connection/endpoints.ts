@@ -23,7 +23,7 @@ function parseEndpoint(text: string, options: ConnectOptions): Endpoint {
   const withScheme = text.includes("://") ? text : `amqp://${text}`;
   const url = URL.canParse(withScheme) ? new URL(withScheme) : undefined;
   if (url?.protocol !== "amqp:" || url.hostname === "") {
-    throw new TypeError(`"${text.replace(/[^/]*@/, "")}" is not a broker's URL, such as ${DEFAULT_URL}`);
+    throw new TypeError(`"${text.replace(/^(\w+:\/\/)?.*@/s, "$1")}" is not a broker's URL, such as ${DEFAULT_URL}`);
   }
   const port = Number(url.port || 5672);
   const { user = percentDecode(url.username), password = percentDecode(url.password) } = options;

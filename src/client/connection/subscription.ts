@@ -5,6 +5,7 @@ import { SenderSettleMode } from "../../amqp/frames/performatives.ts";
 import { SELECTOR_FILTER, type Source } from "../../amqp/frames/termini.ts";
 import type { Receiver } from "../../amqp/link/receiver.ts";
 import type { Session } from "../../amqp/session/session.ts";
+import { wrong } from "../arguments.ts";
 import { type Failure, refusalOf } from "../errors.ts";
 
 export interface Subscriber {
@@ -19,6 +20,7 @@ export interface Subscriber {
 }
 
 export function queueSource(address: string, selector: string | undefined): Source {
+  if (selector && typeof selector !== "string") throw wrong("selector", "a string", selector);
   const code = new Typed("ulong", BigInt(SELECTOR_FILTER.code));
   const filter = selector ? new Map([["jms-selector", new Described(code, selector)]]) : undefined;
   return { kind: "source", address, filter, capabilities: ["queue"] };

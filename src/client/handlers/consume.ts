@@ -1,5 +1,5 @@
 import { ACCEPTED, type Outcome } from "../../amqp/frames/outcomes.ts";
-import { checkAddress, wholeNumber } from "../arguments.ts";
+import { checkAddress, checkHandler, wholeNumber } from "../arguments.ts";
 import { queueSource } from "../connection/subscription.ts";
 import type { Context } from "../context.ts";
 import { HomewardError } from "../errors.ts";
@@ -11,6 +11,7 @@ import { type Job, rejection } from "./worker.ts";
 export function consumeJob(context: Context, address: string, handler: MessageHandler, options: ConsumeOptions): Job {
   const { concurrency = 1, selector, schema } = options;
   checkAddress("address", address);
+  checkHandler(handler);
   return {
     address,
     source: queueSource(address, selector),

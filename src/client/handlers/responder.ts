@@ -2,7 +2,7 @@ import { Typed } from "../../amqp/codec/values.ts";
 import { ACCEPTED, type Outcome } from "../../amqp/frames/outcomes.ts";
 import type { Source } from "../../amqp/frames/termini.ts";
 import { FAILURE_PROPERTY, JmsAnnotation } from "../../amqp/message/conventions.ts";
-import { checkAddress, checkChoice, wholeNumber } from "../arguments.ts";
+import { checkAddress, checkChoice, checkHandler, wholeNumber } from "../arguments.ts";
 import { queueSource } from "../connection/subscription.ts";
 import type { Context } from "../context.ts";
 import { type Failure, HomewardError, thrown } from "../errors.ts";
@@ -31,6 +31,7 @@ export class Responder implements Job {
 
   constructor(context: Context, address: string, handler: RequestHandler, options: RespondOptions) {
     checkAddress("address", address);
+    checkHandler(handler);
     checkChoice("onThrow", options.onThrow, ["reply", "redeliver"]);
     if (options.replyQueue !== undefined) checkAddress("replyQueue", options.replyQueue);
     this.address = address;

@@ -35,11 +35,13 @@ export class Draft {
       if (options[name] !== undefined && typeof options[name] !== "string")
         throw wrong(name, "a string", options[name]);
     }
+    const persistent = options.persistent ?? persistentByDefault;
+    if (typeof persistent !== "boolean") throw wrong("persistent", "true or false", persistent);
     const { body, contentType } = encodeBody(value, options.contentType);
     this.#body = body;
     this.#contentType = contentType;
     this.#subject = subject;
-    this.#durable = options.persistent ?? persistentByDefault;
+    this.#durable = persistent;
     this.#priority = priority === undefined ? undefined : wholeNumber("priority", priority, 0, 9);
     this.#properties =
       properties &&
