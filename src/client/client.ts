@@ -21,7 +21,7 @@ export interface ClientPorts {
   readonly dial: Dial;
 }
 
-/** How long `close` waits for sends that the broker has not yet accepted. */
+/** How long `close` waits for the broker to accept sends and replies, and to let consumers go. */
 const CLOSING_PATIENCE_MS = 5000;
 
 /** Puts the parts of a client together. Bodies are `unknown` in here: their types are the interface's business. */
@@ -141,18 +141,25 @@ export class AmqpClient implements api.Client {
   async #close(): Promise<void> {
     this.#line.stopReconnecting();
     if (!this.connected) this.#abandonCalls();
-    await Promise.all(Array.from(this.#workers, (worker) => worker.close()));
-    const { clock } = this.#context;
-    const wait = new Pending<unknown>({
-      clock,
-      timeoutMs: CLOSING_PATIENCE_MS,
-      signal: undefined,
-      onTimeout: () => wait.resolve(undefined),
-    });
-    void Promise.allSettled(this.#sends).then((results) => wait.resolve(results));
-    await wait.promise;
+    const workers = [...this.#workers];
+    const finished = Promise.all(workers.map((worker) => worker.close())).then(() => Promise.allSettled(this.#sends));
+    // Handlers take as long as they need. Only the broker's time is limited, once the last of them has returned.
+    let wereHandling: boolean;
+    do wereHandling = workers.some((worker) => worker.isHandling);
+    while (!(await this.#endsInTime(finished)) && wereHandling);
     this.#abandonCalls();
     await this.#line.close();
+  }
+
+  #endsInTime(work: Promise<unknown>): Promise<boolean> {
+    const wait: Pending<boolean> = new Pending({
+      clock: this.#context.clock,
+      timeoutMs: CLOSING_PATIENCE_MS,
+      signal: undefined,
+      onTimeout: () => wait.resolve(false),
+    });
+    void work.then(() => wait.resolve(true));
+    return wait.promise;
   }
 
   #abandonCalls(): void {

@@ -25,6 +25,7 @@ export class Responder implements Job {
   readonly address: string;
   readonly source: Source;
   readonly concurrency: number;
+  replying = 0;
   readonly #context: Context;
   readonly #handler: RequestHandler;
   readonly #options: RespondOptions;
@@ -90,7 +91,12 @@ export class Responder implements Job {
     const kind = request.annotations[JmsAnnotation.replyTo];
     const annotations =
       typeof kind === "number" ? new Map([[JmsAnnotation.destination, new Typed("byte", kind & 3)]]) : undefined;
-    return new Promise((onSettled) => {
+    return new Promise((resolve) => {
+      this.replying++;
+      const onSettled = (failure: Failure | undefined): void => {
+        this.replying--;
+        resolve(failure);
+      };
       const encode = (): Buffer | undefined => {
         const nowMs = clock.now();
         const lifetimeMs = (request.expiresAt ?? Infinity) - nowMs;

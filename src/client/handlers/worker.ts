@@ -12,6 +12,8 @@ export interface Job {
   readonly address: string;
   readonly source: Source;
   readonly concurrency: number;
+  /** How many of its messages are past their handler, and wait only for the broker to take a reply. */
+  readonly replying?: number;
   /** If it throws, the message is delivered again. */
   handle(message: Received): Promise<Outcome>;
 }
@@ -48,6 +50,10 @@ export class Worker implements Subscriber, Consumer {
 
   get room(): number {
     return this.#stop === undefined ? 0 : Math.max(0, this.#job.concurrency - this.#running.size);
+  }
+
+  get isHandling(): boolean {
+    return this.#running.size > (this.#job.replying ?? 0);
   }
 
   async close(): Promise<void> {
