@@ -1,12 +1,14 @@
 import type { Connection } from "../../src/amqp/connection/connection.ts";
 import type { Transport } from "../../src/amqp/connection/output.ts";
+import { Condition } from "../../src/amqp/errors.ts";
+import { amqpError } from "../../src/amqp/frames/outcomes.ts";
 import { AmqpClient } from "../../src/client/client.ts";
 import type { ConnectOptions, HomewardError } from "../../src/client/index.ts";
 import { Engine } from "../../src/engine/engine.ts";
 import { ClientConnection } from "../../src/server/amqp/client-connection.ts";
 import { type BrokerOptions, type Config, resolveConfig } from "../../src/server/config/index.ts";
-import { MemoryStore } from "./memory-store.ts";
 import { VirtualClock } from "./virtual-clock.ts";
+import { WatchedStore } from "./watched-store.ts";
 
 /** A socket between two connections, which a test can stall or cut. */
 export class Pipe {
@@ -37,10 +39,40 @@ export class Pipe {
   }
 }
 
+/** One life of the broker's process. Once it is killed, its timers never fire and its bytes go nowhere. */
+class Life {
+  readonly connections = new Map<Transport, Connection>();
+  readonly clock;
+  #alive = true;
+
+  constructor(clock: VirtualClock) {
+    this.clock = {
+      now: () => clock.now(),
+      after: (delayMs: number, action: () => void) => clock.after(delayMs, () => this.#alive && action()),
+      atEndOfTurn: (action: () => void) => clock.atEndOfTurn(() => this.#alive && action()),
+    };
+  }
+
+  accept(transport: Transport, connect: (transport: Transport) => Connection) {
+    const connection = connect({
+      write: (bytes) => !this.#alive || transport.write(bytes),
+      end: () => this.connections.delete(transport) && transport.end(),
+    });
+    this.connections.set(transport, connection);
+    return connection;
+  }
+
+  kill() {
+    this.#alive = false;
+    for (const transport of this.connections.keys()) transport.end();
+    this.connections.clear();
+  }
+}
+
 /** The real engine, AMQP server and client, on virtual time and without sockets. */
 export class VirtualBroker {
   readonly clock = new VirtualClock();
-  readonly store = new MemoryStore(this.clock);
+  readonly store = new WatchedStore(this.clock);
   readonly pipes: Pipe[] = [];
   /** What clients reported through `onError`. */
   readonly errors: HomewardError[] = [];
@@ -49,6 +81,7 @@ export class VirtualBroker {
   /** While false, connections are refused. */
   reachable = true;
   #nonces = 0;
+  #life = new Life(this.clock);
 
   constructor(options: BrokerOptions = {}) {
     this.config = resolveConfig(options);
@@ -57,14 +90,13 @@ export class VirtualBroker {
 
   /** The broker's end of a new connection. A bug in the broker fails the test. */
   serve(transport: Transport) {
-    const { engine, clock } = this;
     const ignore = () => {};
     const error = ({ err }) => {
       throw err;
     };
     const log = { debug: ignore, info: ignore, warn: ignore, error };
-    return new ClientConnection(transport, "test", { engine, clock, idleTimeoutMs: this.config.idleTimeoutMs, log })
-      .connection;
+    const serving = { engine: this.engine, clock: this.#life.clock, idleTimeoutMs: this.config.idleTimeoutMs, log };
+    return this.#life.accept(transport, (mortal) => new ClientConnection(mortal, "test", serving).connection);
   }
 
   connect(options: ConnectOptions = {}) {
@@ -84,9 +116,43 @@ export class VirtualBroker {
     return this.engine.summarizeQueues().find((queue) => queue.name === name);
   }
 
+  /** Shuts down as on SIGTERM, and starts again on the same store. */
+  restart({ downForMs = 0 } = {}) {
+    const connections = [...this.#life.connections.values()];
+    const shuttingDown = amqpError(Condition.connectionForced, "the broker is shutting down");
+    this.#whileUnreachable(() => {
+      for (const connection of connections) connection.close(shuttingDown);
+      this.clock.run();
+      for (const connection of connections) connection.onTransportClosed("the peer did not answer");
+      let stopped = false;
+      this.engine.stop(() => {
+        stopped = true;
+      });
+      this.clock.run();
+      if (!stopped) throw new Error("the engine did not stop");
+    });
+    this.crash({ downForMs });
+  }
+
+  /** Dies as on `kill -9`, losing any commit that the store is holding, and starts again on the same store. */
+  crash({ downForMs = 0 } = {}) {
+    this.#life.kill();
+    this.store.loseHeld();
+    this.#whileUnreachable(() => this.clock.run(downForMs));
+    this.#life = new Life(this.clock);
+    this.engine = this.#startEngine();
+  }
+
+  #whileUnreachable(action: () => void) {
+    const { reachable } = this;
+    this.reachable = false;
+    action();
+    this.reachable = reachable;
+  }
+
   #startEngine() {
     return new Engine(this.config.engine, {
-      clock: this.clock,
+      clock: this.#life.clock,
       store: this.config.dataFolder === undefined ? undefined : this.store,
       nonce: () => (++this.#nonces).toString(16).padStart(32, "0"),
       onStoreFailure: () => {},

@@ -1,0 +1,23 @@
+import type { BrokerOptions } from "../../src/server/config/index.ts";
+import { Peer } from "./peer.ts";
+import { VirtualBroker } from "./virtual-broker.ts";
+
+/** A new broker, with one scripted peer connected to it. */
+export function scene(options: BrokerOptions = {}, peerOptions = {}) {
+  const broker = new VirtualBroker(options);
+  return { broker, clock: broker.clock, store: broker.store, peer: new Peer(broker, peerOptions) };
+}
+
+/** The same, with a sender on the queue `q`, which has these options. */
+export function queueScene(queueOptions = {}, options: BrokerOptions = {}) {
+  const parts = scene({ ...options, queues: { q: queueOptions, ...options.queues } });
+  return { ...parts, sender: parts.peer.sender("q") };
+}
+
+export function times<T>(count: number, make: (index: number) => T) {
+  return Array.from({ length: count }, (_, index) => make(index));
+}
+
+export function outcomes(sent: { outcome?: string }[]) {
+  return sent.map(({ outcome }) => outcome);
+}

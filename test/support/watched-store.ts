@@ -1,0 +1,44 @@
+import type { Change } from "../../src/store/store.ts";
+import { MemoryStore } from "./memory-store.ts";
+
+/** A memory store that shows what is asked of it, and whose commits a test can hold up or fail. */
+export class WatchedStore extends MemoryStore {
+  /** The kinds of change in each commit that was asked for. */
+  readonly commits: Change["kind"][][] = [];
+  /** How often a message was read back. */
+  reads = 0;
+  /** While set, commits fail with it. */
+  failure: Error | undefined;
+  #held: (() => void)[] | undefined;
+
+  /** Commits wait until `release`, as on a slow disk. */
+  hold() {
+    this.#held = [];
+  }
+
+  release() {
+    for (const commit of this.loseHeld()) commit();
+  }
+
+  /** Stops holding, and returns the commits that have not reached the disk. */
+  loseHeld() {
+    const held = this.#held ?? [];
+    this.#held = undefined;
+    return held;
+  }
+
+  override message(queueId: number, sequence: number) {
+    this.reads++;
+    return super.message(queueId, sequence);
+  }
+
+  override commit(changes: readonly Change[], done: (error?: Error) => void) {
+    this.commits.push(changes.map(({ kind }) => kind));
+    const commit = () => {
+      const { failure } = this;
+      super.commit(failure ? [] : changes, () => done(failure));
+    };
+    if (this.#held) this.#held.push(commit);
+    else commit();
+  }
+}

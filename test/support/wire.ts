@@ -1,0 +1,189 @@
+import frames from "rhea/lib/frames.js";
+import messages from "rhea/lib/message.js";
+import termini from "rhea/lib/terminus.js";
+import types from "rhea/lib/types.js";
+import { expect } from "vitest";
+import type { VirtualBroker } from "./virtual-broker.ts";
+
+// Frames are encoded and decoded by rhea, so that a mistake in our codec cannot cancel itself out. Their fields keep
+// rhea's names, which are the specification's with underscores.
+
+export { types };
+
+export const AMQP_HEADER = Buffer.from("AMQP\x00\x01\x00\x00", "latin1");
+export const SASL_HEADER = Buffer.from("AMQP\x03\x01\x00\x00", "latin1");
+export const HEARTBEAT = rawFrame(Buffer.alloc(0));
+
+export function hex(text: string) {
+  return Buffer.from(text.replaceAll(" ", ""), "hex");
+}
+
+export function encode(...values) {
+  const writer = new types.Writer();
+  for (const value of values) writer.write(value);
+  return writer.toBuffer() as Buffer;
+}
+
+/** A message from its body alone, from rhea's fields, or from bytes that are passed as they are. */
+export function messageBytes(message): Buffer {
+  if (Buffer.isBuffer(message)) return message;
+  return messages.encode(typeof message === "string" ? { body: message } : message);
+}
+
+export function decodeMessage(bytes: Buffer) {
+  return { delivery_count: 0, ...messages.decode(bytes) };
+}
+
+export function rawFrame(body: Buffer, { size = 8 + body.length, dataOffset = 2, type = 0, channel = 0 } = {}) {
+  const header = Buffer.from([0, 0, 0, 0, dataOffset, type, channel >> 8, channel & 0xff]);
+  header.writeUInt32BE(size);
+  return Buffer.concat([header, body]);
+}
+
+export function frame(kind: string, given = {}) {
+  const { channel = 0, payload = Buffer.alloc(0), source, target, state, ...fields } = given;
+  if (source) fields.source = termini.source(source).described();
+  if (target) fields.target = termini.target(target).described();
+  if (state) fields.state = outcome(state);
+  const body = Buffer.concat([encode(frames[kind](fields).described()), payload]);
+  return rawFrame(body, { type: kind.startsWith("sasl") ? 1 : 0, channel });
+}
+
+export function outcome({ kind, ...fields }) {
+  return messages[kind](fields).described();
+}
+
+/** One socket to a broker, which a test fills with any bytes it likes. Every write is answered before it returns. */
+export class Wire {
+  /** All that the broker has sent, frame by frame. */
+  readonly frames = [];
+  /** The same, write by write. */
+  readonly writes: Buffer[] = [];
+  /** Whether the socket is closed. */
+  ended = false;
+  readonly broker: VirtualBroker;
+  readonly #connection;
+  #expected = 0;
+  #full = false;
+  #gathered: Buffer[] | undefined;
+
+  constructor(broker: VirtualBroker) {
+    this.broker = broker;
+    this.#connection = broker.serve({
+      write: (bytes) => {
+        if (!this.ended) this.#read(bytes);
+        return !this.#full;
+      },
+      end: () => {
+        this.ended = true;
+      },
+    });
+  }
+
+  /** The error in the broker's close. */
+  get closeError() {
+    return this.framesOf("close")[0]?.error;
+  }
+
+  framesOf(kind: string) {
+    return this.frames.filter((frame) => frame.kind === kind);
+  }
+
+  write(...parts: Buffer[]) {
+    if (this.#gathered) {
+      this.#gathered.push(...parts);
+      return;
+    }
+    this.push(Buffer.concat(parts));
+    this.broker.clock.run();
+  }
+
+  /** Hands bytes over without letting the turn end. */
+  push(bytes: Buffer) {
+    if (!this.ended) this.#connection.receive(bytes);
+  }
+
+  send(kind: string, fields = {}) {
+    this.write(frame(kind, fields));
+  }
+
+  /** All that `script` sends reaches the broker in one read. */
+  together<T>(script: () => T) {
+    if (this.#gathered) return script();
+    const parts: Buffer[] = [];
+    this.#gathered = parts;
+    const result = script();
+    this.#gathered = undefined;
+    this.write(Buffer.concat(parts));
+    return result;
+  }
+
+  expectFrame(kind: string, fields = {}) {
+    const next = this.frames[this.#expected++];
+    expect(next).toMatchObject({ kind, ...fields });
+    return next;
+  }
+
+  expectSilence() {
+    expect(this.frames.slice(this.#expected)).toEqual([]);
+  }
+
+  /** What has come so far is of no interest to `expectFrame` or `expectSilence`. */
+  skipFrames() {
+    this.#expected = this.frames.length;
+  }
+
+  /** The transport reports itself full from its next write on. */
+  stopReading() {
+    this.#full = true;
+  }
+
+  resumeReading() {
+    this.#full = false;
+    this.#connection.onTransportDrained();
+    this.broker.clock.run();
+  }
+
+  /** The socket breaks, without a close frame. */
+  cut() {
+    this.ended = true;
+    this.#connection.onTransportClosed("the wire was cut");
+    this.broker.clock.run();
+  }
+
+  protected onFrame(_frame) {}
+
+  #read(bytes: Buffer) {
+    this.writes.push(bytes);
+    for (let at = 0; at < bytes.length; ) {
+      const isHeader = bytes.toString("latin1", at, at + 4) === "AMQP";
+      const size = isHeader ? 8 : bytes.readUInt32BE(at);
+      const piece = bytes.subarray(at, at + size);
+      const frame = isHeader ? { kind: "header", bytes: piece } : decodeFrame(piece);
+      this.frames.push(frame);
+      this.onFrame(frame);
+      at += size;
+    }
+  }
+}
+
+function decodeFrame(bytes: Buffer) {
+  const { size, channel, performative, payload = Buffer.alloc(0) } = frames.read_frame(bytes);
+  if (performative === undefined) return { kind: "heartbeat", size };
+  const fields = plain(performative);
+  if (fields.source) fields.source = fields.source.descriptor && plain(termini.unwrap(fields.source));
+  if (fields.target) fields.target = fields.target.descriptor && plain(termini.unwrap(fields.target));
+  if (fields.state) fields.state = fields.state.descriptor && plain(messages.unwrap_outcome(fields.state));
+  return { ...fields, size, channel, payload };
+}
+
+/** One of rhea's composites as an ordinary object, without the fields that are null. */
+function plain(composite) {
+  const fields = { kind: composite.constructor.descriptor.symbolic.split(":")[1] };
+  for (const name in composite) {
+    const value = composite[name];
+    if (name === "value" || typeof value === "function" || value === null || value === undefined) continue;
+    fields[name] = name === "error" ? plain(value) : value;
+  }
+  return fields;
+}
