@@ -1,3 +1,4 @@
+import { uint } from "../codec/fields.ts";
 import { Code } from "../codec/format-codes.ts";
 import type { Reader } from "../codec/reader.ts";
 import type { Writer } from "../codec/writer.ts";
@@ -30,7 +31,7 @@ export function readTransfer(reader: Reader): Transfer {
   const count = reader.enterList();
   const handle = count > 0 ? reader.unsigned() : undefined;
   if (handle === undefined) throw new DecodeError("transfer needs its handle");
-  const deliveryId = count > 1 ? reader.unsigned() : undefined;
+  const deliveryId = count > 1 ? uint.read(reader) : undefined;
   if (count > 2) reader.skip(); // delivery-tag
   if (count > 3) reader.skip(); // message-format
   const settled = count > 4 && reader.boolean() === true;
