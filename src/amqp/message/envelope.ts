@@ -40,19 +40,13 @@ export class Envelope {
   #propertiesAt = ABSENT;
   #applicationPropertiesAt = ABSENT;
 
-  /** Throws a DecodeError unless `bytes` is a run of sections. If it is `truncated`, its body is not looked at. */
+  /** Throws a DecodeError unless `bytes` is a run of sections. If it is `truncated`, it is read as far as it goes. */
   constructor(bytes: Buffer, truncated = false) {
     this.#bytes = bytes;
-    const reader = new Reader(bytes);
-    for (let previous = 0; reader.position < reader.end; ) {
-      const section = readSectionCode(reader);
-      if (section >= Section.data && truncated) break;
-      if (section <= previous && section < Section.data)
-        throw new DecodeError("the message's sections are out of order");
-      this.#readSection(section, reader);
-      if (section < Section.messageAnnotations) this.#annotatedAt = reader.position;
-      if (section < Section.properties) this.#bareAt = reader.position;
-      previous = section;
+    try {
+      this.#readSections(new Reader(bytes));
+    } catch (error) {
+      if (!(truncated && error instanceof DecodeError)) throw error;
     }
   }
 
@@ -103,6 +97,18 @@ export class Envelope {
     const writer = new Writer();
     header.write(writer, { kind: "header", durable: this.durable, priority: this.priority, ttl, deliveryCount });
     return writer;
+  }
+
+  #readSections(reader: Reader): void {
+    for (let previous = 0; reader.position < reader.end; ) {
+      const section = readSectionCode(reader);
+      if (section <= previous && section < Section.data)
+        throw new DecodeError("the message's sections are out of order");
+      this.#readSection(section, reader);
+      if (section < Section.messageAnnotations) this.#annotatedAt = reader.position;
+      if (section < Section.properties) this.#bareAt = reader.position;
+      previous = section;
+    }
   }
 
   #readSection(section: number, reader: Reader): void {
