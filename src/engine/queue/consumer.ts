@@ -68,7 +68,8 @@ export class Consumer {
     if (!this.#open) return;
     this.#open = false;
     this.queue.dispatcher.consumers.delete(this);
-    for (const delivery of this.#held) {
+    // In the queue's order, because each may go straight to another consumer.
+    for (const delivery of [...this.#held].sort((a, b) => a.rank - b.rank)) {
       if (how === "lost") delivery.fail("its consumer was lost");
       else delivery.release();
     }

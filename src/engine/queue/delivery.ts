@@ -16,6 +16,10 @@ export class Delivery {
     this.#entry = entry;
   }
 
+  get rank(): number {
+    return this.#entry.rank;
+  }
+
   accept(): void {
     if (this.#consumer.letGo(this)) this.#consumer.queue.consume(this.#entry);
   }
