@@ -108,7 +108,7 @@ export class Queue {
     this.capacity.held.bytes += envelope.bytes.length - entry.sizeBytes;
     entry.sizeBytes = envelope.bytes.length;
     entry.envelope = envelope;
-    if (entry.stored) this.#shelf?.add(entry, envelope);
+    if (entry.stored) this.#shelf?.rewrite(entry, envelope);
   }
 
   evictConsumers(reason: Eviction): void {

@@ -22,6 +22,8 @@ export class Shelf {
   #requestedHorizon: number;
   /** The last entry that an earlier run may have delivered. */
   #inheritedHorizon = 0;
+  /** By sequence, the messages of which the store has an older version until the next commit. */
+  readonly #rewritten = new Map<number, Envelope>();
 
   constructor(journal: Journal, queue: StoredQueue, saved: boolean) {
     this.journal = journal;
@@ -45,6 +47,8 @@ export class Shelf {
   }
 
   load({ sequence }: Entry): Envelope {
+    const rewritten = this.#rewritten.get(sequence);
+    if (rewritten !== undefined) return rewritten;
     const bytes = this.journal.store.message(this.#id, sequence);
     assert(bytes, "the store has an entry without its message");
     return new Envelope(bytes);
@@ -54,6 +58,14 @@ export class Shelf {
     if (!this.#saved) this.#save(this.#requestedHorizon);
     entry.stored = true;
     this.journal.write({ kind: "add", queueId: this.#id, entry, message: envelope.bytes });
+  }
+
+  rewrite(entry: Entry, envelope: Envelope): void {
+    this.add(entry, envelope);
+    this.#rewritten.set(entry.sequence, envelope);
+    this.journal.afterCommit(() => {
+      if (this.#rewritten.get(entry.sequence) === envelope) this.#rewritten.delete(entry.sequence);
+    });
   }
 
   update(entry: Entry): void {
