@@ -1,0 +1,18 @@
+import { readdirSync } from "node:fs";
+import { expect, test } from "vitest";
+import { homeward, scratchFolder } from "../support/processes.ts";
+
+test("demo prints the four hops of each pattern and a failure, exits 0 and leaves no file", async () => {
+  const cwd = scratchFolder();
+  const { code, stdout, stderr } = await homeward(["demo"], { cwd });
+  expect({ code, stderr }).toEqual({ code: 0, stderr: "" });
+  const [, ...scenes] = stdout.split("\n\n");
+  expect(scenes.map((scene) => [scene.split(":")[0], scene.match(/→/g).length])).toEqual([
+    ["MessageID", 4],
+    ["CorrelationID", 4],
+    ["Mixed", 4],
+    ["Temporary queue", 4],
+    ["No responder", 2],
+  ]);
+  expect(readdirSync(cwd)).toEqual([]);
+});

@@ -1,0 +1,45 @@
+import { expect, test } from "vitest";
+import { spawnBroker } from "../support/broker-process.ts";
+import { range } from "../support/clients.ts";
+import { homeward, scratchFolder } from "../support/processes.ts";
+import { clientOf, take } from "../support/socket-broker.ts";
+
+const IN_FLIGHT = 64;
+
+test("accepted persistent messages survive repeated kill -9 under load, each once and in order", async () => {
+  const data = scratchFolder();
+  const accepted = [];
+  let next = 0;
+  for (const killAt of [1, 300, 1000, 1700]) {
+    const broker = await spawnBroker("--data", data);
+    const client = await clientOf(broker.url, { onError: () => client.close() });
+    const before = accepted.length;
+    const keepSending = async () => {
+      for (;;) {
+        const n = next++;
+        await client.send("jobs", { n, padding: "x".repeat(n % 3000) });
+        if (accepted.push(n) - before === killAt) broker.child.kill("SIGKILL");
+      }
+    };
+    await Promise.allSettled(range(IN_FLIGHT).map(keepSending));
+    expect(accepted.length - before).toBeGreaterThanOrEqual(killAt);
+    await broker.stop();
+  }
+
+  const { url, httpUrl } = await spawnBroker("--data", data);
+  const { depth } = (await (await fetch(`${httpUrl}/api/queues`)).json()).find(({ name }) => name === "jobs");
+  const bodies = (await take(await clientOf(url), "jobs", depth)).map(({ body }) => body);
+  const survivors = new Set(bodies.map(({ n }) => n));
+  expect(accepted.filter((n) => !survivors.has(n))).toEqual([]);
+  expect(bodies.map(({ n }) => n)).toEqual([...survivors].sort((a, b) => a - b));
+  expect(bodies.filter(({ n, padding }) => padding !== "x".repeat(n % 3000))).toEqual([]);
+});
+
+test("a second process on the data folder is refused, and the first carries on", async () => {
+  const data = scratchFolder();
+  const first = await spawnBroker("--data", data);
+  const second = await homeward(["start", "--port", "0", "--http-port", "0", "--data", data]);
+  expect(second).toMatchObject({ code: 1, stdout: "" });
+  expect(second.stderr).toMatch(new RegExp(`^homeward: .* is in use by process ${first.child.pid};.*\n$`));
+  await (await clientOf(first.url)).send("jobs", "sweep");
+});

@@ -1,0 +1,78 @@
+import { once } from "node:events";
+import { get } from "node:http";
+import { expect, onTestFinished, test } from "vitest";
+import { createAdminServer } from "../../src/admin/admin-server.ts";
+import { heldHandler, range, twoClients, watch } from "../support/clients.ts";
+import { socketBroker } from "../support/socket-broker.ts";
+
+async function statusFor(url, host) {
+  const [response] = await once(get(url, { headers: { host }, agent: false }), "response");
+  return response.resume().statusCode;
+}
+
+async function serve(engine, loopbackOnly = true) {
+  const admin = await createAdminServer({ engines: [engine], loopbackOnly });
+  await once(admin.server.listen(0, "127.0.0.1"), "listening");
+  onTestFinished(() => admin.close());
+  return `http://127.0.0.1:${admin.server.address().port}`;
+}
+
+test("/healthz answers ok, and an unknown path 404", async () => {
+  const { httpUrl, get } = await socketBroker();
+  expect(await get("/healthz")).toEqual({ status: "ok" });
+  expect((await fetch(`${httpUrl}/api/nothing`)).status).toBe(404);
+});
+
+test("/healthz answers 503 with the reason while the store is failing", async () => {
+  const { broker, clock, send } = await twoClients();
+  const url = `${await serve(broker.engine)}/healthz`;
+  broker.store.commit = (_, done) => clock.atEndOfTurn(() => done(new Error("the disk is full")));
+  await expect(send("jobs", "sweep")).rejects.toMatchObject({ code: "refused" });
+  const response = await fetch(url);
+  expect([response.status, await response.json()]).toEqual([503, { status: "failing", reason: "the disk is full" }]);
+});
+
+test("/api/queues lists queues by name, and counts unacknowledged messages in their depth", async () => {
+  const { broker, clock, requestor, send, consume } = await twoClients({ name: "B", queues: { idle: null } });
+  await consume("jobs", heldHandler().handler);
+  await send("jobs", "sweep");
+  watch(requestor.request("jobs", "dust"));
+  await clock.pass();
+  expect(await (await fetch(`${await serve(broker.engine)}/api/queues`)).json()).toEqual([
+    { name: expect.stringMatching(/^\$TMP\$\.B\./), engine: "B", depth: 0, consumers: 1, temporary: true },
+    { name: "idle", engine: "B", depth: 0, consumers: 0, temporary: false },
+    { name: "jobs", engine: "B", depth: 2, consumers: 1, temporary: false },
+  ]);
+});
+
+test("/api/drops counts every drop, and names the latest hundred", async () => {
+  const broker = await socketBroker({ queues: { jobs: { maxMessages: 1, overflow: "discard-old" } } });
+  const client = await broker.connect();
+  const sent = await Promise.all(range(121).map((n) => client.send("jobs", n, { correlationId: `c${n}` })));
+  const [drops, ...others] = await broker.get("/api/drops");
+  expect(others).toEqual([]);
+  expect(drops).toMatchObject({ engine: "A", counts: { discarded: 120 }, recent: { length: 100 } });
+  expect(drops.recent[0]).toEqual({
+    time: expect.stringMatching(/^\d{4}-.*Z$/),
+    address: "jobs",
+    reason: "discarded",
+    messageId: sent[119].messageId,
+    correlationId: "c119",
+  });
+});
+
+test.each([
+  ["localhost:8161", 200],
+  ["127.0.0.1", 200],
+  ["[::1]:8161", 200],
+  ["example.com", 403],
+  ["127.0.0.1.example.com", 403],
+  ["localhost.example.com:8161", 403],
+])("a broker on loopback answers the Host header %s with %i", async (host, status) => {
+  expect(await statusFor(`${(await socketBroker()).httpUrl}/api/queues`, host)).toBe(status);
+});
+
+test("a broker that is open to the network takes any Host header", async () => {
+  const { broker } = await twoClients();
+  expect(await statusFor(`${await serve(broker.engine, false)}/healthz`, "broker.example.com")).toBe(200);
+});
