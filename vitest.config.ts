@@ -3,5 +3,13 @@ import { defineConfig } from "vitest/config";
 export default defineConfig({
   // Node 20 has no `await using`, so it is compiled away.
   oxc: { target: "node20" },
-  test: { include: ["test/**/*.test.ts"], testTimeout: 30_000, hookTimeout: 30_000 },
+  test: {
+    include: ["test/**/*.test.ts"],
+    // It installs from the registry, and has a configuration of its own.
+    exclude: ["test/package/**"],
+    // The default leaves a core idle, which is half of a small machine.
+    maxWorkers: "100%",
+    testTimeout: 30_000,
+    hookTimeout: 30_000,
+  },
 });
