@@ -1,29 +1,28 @@
-import { once } from "node:events";
-import type { Server } from "node:http";
+import { createServer, type Server } from "node:http";
+import { createServer as createTlsServer } from "node:https";
+import type { SecureContextOptions } from "node:tls";
 import { fastify } from "fastify";
 import type { Engine } from "../engine/engine.ts";
-import { isLoopback } from "./hosts.ts";
+import type { Doorman } from "./doorman.ts";
+import { authorize, type LogIn, type Sight } from "./login.ts";
 
 export interface AdminOptions {
   readonly engines: readonly Engine[];
-  readonly loopbackOnly: boolean;
-}
-
-export interface AdminServer {
-  /** Not yet listening. */
-  readonly server: Server;
-  close(): Promise<void>;
+  readonly doorman: Doorman;
+  readonly tls: SecureContextOptions | undefined;
+  /** Undefined on a broker without users. */
+  readonly logIn: LogIn | undefined;
 }
 
 const RECENT_DROPS = 100;
 
-export async function createAdminServer({ engines, loopbackOnly }: AdminOptions): Promise<AdminServer> {
-  const app = fastify();
+/** The HTTP API, on a server that is not yet listening. */
+export async function createAdminServer({ engines, doorman, tls, logIn }: AdminOptions): Promise<Server> {
+  const app = fastify({ serverFactory: (handler) => (tls ? createTlsServer(tls, handler) : createServer(handler)) });
 
-  // A web page can point its own host name at 127.0.0.1, and would then be allowed to read our answers.
-  app.addHook("onRequest", async ({ hostname }, reply) => {
-    if (loopbackOnly && !isLoopback(hostname))
-      await reply.code(403).send({ error: "the Host header must name loopback" });
+  app.addHook("onRequest", async ({ headers }, reply) => {
+    const error = doorman.objectionTo(headers);
+    if (error !== undefined) await reply.code(403).send({ error });
   });
 
   app.get("/healthz", (_, reply) => {
@@ -31,29 +30,32 @@ export async function createAdminServer({ engines, loopbackOnly }: AdminOptions)
     return failure ? reply.code(503).send({ status: "failing", reason: failure.message }) : { status: "ok" };
   });
 
-  app.get("/api/queues", () =>
-    engines.flatMap((engine) => engine.summarizeQueues()).sort((a, b) => (a.name < b.name ? -1 : 1)),
+  const api = (path: string, answer: (sees: Sight) => unknown): void => {
+    app.get(path, async (request, reply) => {
+      const sees = await authorize(logIn, request, reply);
+      return sees ? answer(sees) : reply;
+    });
+  };
+
+  api("/api/queues", (sees) =>
+    engines
+      .flatMap((engine) => engine.summarizeQueues())
+      .filter(({ name }) => sees(name))
+      .sort((a, b) => (a.name < b.name ? -1 : 1)),
   );
 
-  app.get("/api/drops", () =>
+  api("/api/drops", (sees) =>
     engines.map(({ settings, drops }) => ({
       engine: settings.name,
       counts: drops.counts,
       recent: drops
         .newestFirst()
+        .filter(({ address }) => sees(address))
         .slice(0, RECENT_DROPS)
         .map(({ atMs, engine: _, ...drop }) => ({ time: new Date(atMs).toISOString(), ...drop })),
     })),
   );
 
   await app.ready();
-  const { server } = app;
-  return {
-    server,
-    async close(): Promise<void> {
-      const closed = once(server.close(), "close");
-      server.closeAllConnections();
-      await closed;
-    },
-  };
+  return app.server;
 }

@@ -8,6 +8,7 @@ export const Condition = {
   notAllowed: "amqp:not-allowed",
   invalidField: "amqp:invalid-field",
   notImplemented: "amqp:not-implemented",
+  resourceLocked: "amqp:resource-locked",
   resourceDeleted: "amqp:resource-deleted",
   illegalState: "amqp:illegal-state",
   frameSizeTooSmall: "amqp:frame-size-too-small",
@@ -18,6 +19,7 @@ export const Condition = {
   transferLimitExceeded: "amqp:link:transfer-limit-exceeded",
   messageSizeExceeded: "amqp:link:message-size-exceeded",
   stolen: "amqp:link:stolen",
+  unknownTransaction: "amqp:transaction:unknown-id",
   noResponder: "homeward:no-responder",
   /** Never sent: stands for a connection that ended without a close frame. */
   connectionLost: "homeward:connection-lost",

@@ -1,5 +1,9 @@
+import type { Permissions } from "./access/permissions.ts";
+
 /** One connection, as an engine knows it. Two connections are two objects, even if they have the same fields. */
 export interface Client {
   readonly user: string | undefined;
   readonly clientId: string;
+  /** Undefined on a broker without users, where all is allowed. */
+  readonly permissions: Permissions | undefined;
 }

@@ -1,11 +1,20 @@
 import type { Envelope } from "../amqp/message/envelope.ts";
 import type { Clock } from "../base/clock.ts";
+import { shorten } from "../base/text.ts";
 import type { RefusalReason } from "./refusal.ts";
 
 /** Why a message is moved to `$sys.undelivered`. */
 export type UndeliveredReason = "rejected" | "max-deliveries";
 
-export type DropReason = RefusalReason | UndeliveredReason | "expired" | "discarded" | "queue-deleted" | "withdrawn";
+export type DropReason =
+  | RefusalReason
+  | UndeliveredReason
+  | "expired"
+  | "discarded"
+  | "queue-deleted"
+  | "withdrawn"
+  | "purged"
+  | "no-subscriber";
 
 export interface Drop {
   readonly atMs: number;
@@ -17,7 +26,6 @@ export interface Drop {
 }
 
 const KEPT = 10_000;
-const MAX_TEXT_LENGTH = 300;
 
 /** Every message that did not reach a consumer of its queue: all of them counted, and the latest named. */
 export class DropLog {
@@ -52,9 +60,4 @@ export class DropLog {
   newestFirst(): Drop[] {
     return [...this.#ring.slice(this.#next), ...this.#ring.slice(0, this.#next)].reverse();
   }
-}
-
-function shorten(text: string): string {
-  // A slice alone would keep the whole of the original in memory.
-  return text.length <= MAX_TEXT_LENGTH ? text : Buffer.from(text.slice(0, MAX_TEXT_LENGTH)).toString();
 }

@@ -1,3 +1,5 @@
+import { numberOf } from "../amqp/codec/values.ts";
+import { JmsAnnotation } from "../amqp/message/conventions.ts";
 import type { Envelope } from "../amqp/message/envelope.ts";
 import type { Conversation } from "./conversations.ts";
 import type { Refusal } from "./refusal.ts";
@@ -7,6 +9,8 @@ export interface Message {
   readonly envelope: Envelope;
   /** Infinity for never. */
   readonly expiresAtMs: number;
+  /** No consumer gets it before this time. */
+  readonly availableAtMs: number;
   /** The conversation to which this is the reply. */
   readonly answers: Conversation | undefined;
 }
@@ -25,4 +29,25 @@ export const NO_RECEIPT: Receipt = { sender: undefined, confirm(): void {}, refu
 /** Lifetime is relative: the sender's clock counts only when it gave nothing else. */
 export function ownExpiry({ ttlMs, absoluteExpiryMs }: Envelope, nowMs: number): number | undefined {
   return ttlMs === undefined ? absoluteExpiryMs : nowMs + ttlMs;
+}
+
+/** When a delayed message is due; 0 for any other. */
+export function deliveryTime(envelope: Envelope, nowMs: number): number {
+  const delayMs = numberOf(envelope.annotation(JmsAnnotation.deliveryDelay));
+  return delayMs === undefined ? (numberOf(envelope.annotation(JmsAnnotation.deliveryTime)) ?? 0) : nowMs + delayMs;
+}
+
+/** One receipt for a message that goes to several queues. The first refusal speaks for all. */
+export function jointReceipt(receipt: Receipt, count: number): Receipt {
+  let awaited = count;
+  return {
+    sender: receipt.sender,
+    confirm(): void {
+      if (--awaited === 0) receipt.confirm();
+    },
+    refuse(refusal: Refusal): void {
+      if (awaited > 0) receipt.refuse(refusal);
+      awaited = 0;
+    },
+  };
 }

@@ -1,4 +1,7 @@
+import { TOPIC_PREFIX } from "../amqp/message/conventions.ts";
+
 export const UNDELIVERED = "$sys.undelivered";
+export const SYSTEM_PREFIX = "$sys.";
 export const TEMPORARY_PREFIX = "$TMP$.";
 
 const MAX_NAME_LENGTH = 255;
@@ -8,16 +11,17 @@ export function engineNameProblem(name: string): string | undefined {
   return /[.@]/.test(name) ? 'an engine name holds no "." or "@"' : textProblem(name);
 }
 
-/** What is wrong with the name of an ordinary queue, if anything. */
-export function queueNameProblem(name: string): string | undefined {
-  if (isPattern(name)) return 'a queue name holds no segment "*" or ">"';
-  return queuePatternProblem(name);
+/** What is wrong with the name of an ordinary queue or topic, if anything. */
+export function nameProblem(name: string): string | undefined {
+  if (isPattern(name)) return 'a name holds no segment "*" or ">"';
+  return patternProblem(name);
 }
 
-/** What is wrong with a queue name in which `*` may stand for one segment and `>` for the rest, if anything. */
-export function queuePatternProblem(pattern: string): string | undefined {
-  if (pattern.includes("@")) return 'a queue name holds no "@"';
-  if (pattern.startsWith("$sys.") || pattern.startsWith(TEMPORARY_PREFIX)) {
+/** What is wrong with a name in which `*` may stand for one segment and `>` for the rest, if anything. */
+export function patternProblem(pattern: string): string | undefined {
+  if (pattern.startsWith(TOPIC_PREFIX)) return `a name does not start with "${TOPIC_PREFIX}"`;
+  if (pattern.includes("@")) return 'a name holds no "@"';
+  if (pattern.startsWith(SYSTEM_PREFIX) || pattern.startsWith(TEMPORARY_PREFIX)) {
     return `names that start with "$sys." or "${TEMPORARY_PREFIX}" belong to the broker`;
   }
   if (pattern.split(".").slice(0, -1).includes(">")) return '">" can only be the last segment';
@@ -28,11 +32,14 @@ export function isPattern(name: string): boolean {
   return name.split(".").some((segment) => segment === "*" || segment === ">");
 }
 
+/** `name` may be a pattern too, and then matches if all that it matches does. */
 export function matchesPattern(pattern: string, name: string): boolean {
   const wanted = pattern.split(".");
   const given = name.split(".");
   const fits = wanted.at(-1) === ">" ? given.length >= wanted.length : given.length === wanted.length;
-  return fits && wanted.every((segment, index) => segment === "*" || segment === ">" || segment === given[index]);
+  const covers = (segment: string, other: string | undefined): boolean =>
+    segment === ">" || segment === other || (segment === "*" && other !== ">");
+  return fits && wanted.every((segment, index) => covers(segment, given[index]));
 }
 
 function textProblem(name: string): string | undefined {

@@ -3,9 +3,12 @@ export type RefusalReason =
   | "invalid-address"
   | "not-allowed"
   | "not-owner"
+  | "in-use"
   | "no-responder"
   | "queue-full"
+  | "malformed"
   | "too-large"
+  | "transaction-too-large"
   | "not-stored";
 
 /** An engine's "no". It is an ordinary answer, which each protocol words in its own way. */
@@ -17,4 +20,13 @@ export class Refusal {
     this.reason = reason;
     this.detail = detail;
   }
+}
+
+export function notStored(cause: Error): Refusal {
+  return new Refusal("not-stored", `it could not be stored: ${cause.message}`);
+}
+
+/** A name that a client chose, made fit for a message. */
+export function quote(name: string): string {
+  return JSON.stringify(name.slice(0, 300));
 }

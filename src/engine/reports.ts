@@ -2,6 +2,7 @@ import { Annotation, FAILURE_PROPERTY, type FailureCode } from "../amqp/message/
 import { Envelope } from "../amqp/message/envelope.ts";
 import { idFromText } from "../amqp/message/id.ts";
 import { encodeMessage } from "../amqp/message/message.ts";
+import { replyAddressOf } from "./address.ts";
 import type { Conversation } from "./conversations.ts";
 
 export type Reportable = Pick<Conversation, "reportTo" | "messageId" | "correlationId" | "expiresAtMs">;
@@ -9,7 +10,7 @@ export type Reportable = Pick<Conversation, "reportTo" | "messageId" | "correlat
 /** Where a request asked for its death to be reported. Anyone who did not ask would take a report for the reply. */
 export function reportAddressOf(request: Envelope): string | undefined {
   const asked = request.annotation(Annotation.reportTo);
-  if (asked === true) return request.replyTo;
+  if (asked === true) return replyAddressOf(request);
   return typeof asked === "string" ? asked : undefined;
 }
 

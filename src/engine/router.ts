@@ -3,22 +3,21 @@ import { Annotation } from "../amqp/message/conventions.ts";
 import type { Envelope } from "../amqp/message/envelope.ts";
 import type { Clock } from "../base/clock.ts";
 import type { Conversation, Conversations } from "./conversations.ts";
+import type { Posting } from "./destination.ts";
+import type { Directory } from "./directory.ts";
 import type { Losses } from "./losses.ts";
-import { ownExpiry, type Receipt } from "./message.ts";
-import { UNDELIVERED } from "./names.ts";
-import type { Queue } from "./queue/queue.ts";
-import type { Queues } from "./queues.ts";
+import { deliveryTime, jointReceipt, type Message, ownExpiry, type Receipt } from "./message.ts";
+import { Queue } from "./queue/queue.ts";
 import { Refusal } from "./refusal.ts";
-import { reportAddressOf } from "./reports.ts";
 
 export interface RouterOptions {
-  readonly queues: Queues;
+  readonly directory: Directory;
   readonly conversations: Conversations;
   readonly losses: Losses;
   readonly clock: Clock;
 }
 
-/** Decides where a sent message goes, how long it lives and which conversation it belongs to. */
+/** Decides which queues a sent message goes to, how long it lives and which conversation it belongs to. */
 export class Router {
   readonly #options: RouterOptions;
 
@@ -26,67 +25,87 @@ export class Router {
     this.#options = options;
   }
 
-  destination(address: string | undefined): Queue | Refusal {
-    if (address === undefined)
-      return new Refusal("invalid-address", 'the message has no "to", and its link no address');
-    const queue = this.#options.queues.resolve(address);
-    if (queue instanceof Refusal || queue.name !== UNDELIVERED) return queue;
-    return new Refusal("not-allowed", `only the broker sends to ${UNDELIVERED}`);
+  route(posting: Posting, receipt: Receipt): readonly Queue[] {
+    const { destination, envelope, sender } = posting;
+    const queues = destination.queuesFor(envelope, sender);
+    const refusal = objectionTo(posting, queues);
+    if (refusal !== undefined) {
+      this.noteRefusal(destination.name, envelope, refusal);
+      receipt.refuse(refusal);
+      return [];
+    }
+    const message = this.admit(posting, queues);
+    if (message === undefined) {
+      receipt.confirm();
+      return [];
+    }
+    const each = queues.length === 1 ? receipt : jointReceipt(receipt, queues.length);
+    for (const queue of queues) queue.intake.take(message, each);
+    return queues;
   }
 
-  route(queue: Queue, envelope: Envelope, receipt: Receipt): void {
-    const { queues, conversations, losses, clock } = this.#options;
-    const nowMs = clock.now();
-    const answers = conversations.answer(queue, envelope, nowMs);
-    const expiresAtMs = ownExpiry(envelope, nowMs) ?? inheritedExpiry(answers) ?? nowMs + queue.settings.expiryMs;
-    const message = { envelope, expiresAtMs, answers };
-    if (expiresAtMs <= nowMs) {
-      losses.onDropped(queue, message, "expired");
-      receipt.confirm();
-      return;
+  /** Enters a posting in the ledger, and returns the message for its queues, unless there is nothing to deliver. */
+  admit(posting: Posting, queues: readonly Queue[]): Message | undefined {
+    const { destination, envelope, arrivedAtMs, replyTo, reportTo } = posting;
+    const { conversations, losses } = this.#options;
+    const { expiryMs, replyExpiry } = destination.settings;
+    const answers = conversations.answer(destination, envelope, arrivedAtMs);
+    const expiresAtMs = ownExpiry(envelope, arrivedAtMs) ?? inheritedExpiry(answers) ?? arrivedAtMs + expiryMs;
+    const message = { envelope, expiresAtMs, availableAtMs: deliveryTime(envelope, arrivedAtMs), answers };
+    if (expiresAtMs <= arrivedAtMs) {
+      losses.onDropped(destination, message, "expired");
+      return undefined;
     }
-
-    const reportTo = reportAddressOf(envelope);
-    const replyTo = envelope.replyTo ?? reportTo;
-    const refusal = objection(queue, envelope, replyTo !== undefined);
-    if (refusal !== undefined) {
-      losses.onRefused(queue.name, envelope, refusal, answers);
-      receipt.refuse(refusal);
-      return;
+    if (queues.length === 0) {
+      // That nobody listens is nothing unusual for a topic, unless somebody is waiting.
+      if (replyTo !== undefined || answers !== undefined) losses.onDropped(destination, message, "no-subscriber");
+      return undefined;
     }
     if (replyTo !== undefined) {
-      conversations.open({
-        replyQueue: queues.localName(replyTo),
-        messageId: envelope.messageId,
-        correlationId: envelope.correlationId,
-        expiresAtMs,
-        replyInheritsExpiry: queue.settings.replyExpiry === "inherit",
-        reportTo,
-      });
+      const { messageId, correlationId } = envelope;
+      const replyInheritsExpiry = replyExpiry === "inherit";
+      conversations.open({ replyQueue: replyTo, messageId, correlationId, expiresAtMs, replyInheritsExpiry, reportTo });
     }
-    queue.intake.take(message, receipt);
+    return message;
   }
 
-  /** Turns a message away before it reaches a queue. */
-  refuse(address: string | undefined, envelope: Envelope, refusal: Refusal, receipt: Receipt): void {
-    const { queues, conversations, losses, clock } = this.#options;
-    const name = queues.localName(address ?? "");
-    const queue = queues.find(name);
-    losses.onRefused(name, envelope, refusal, queue && conversations.answer(queue, envelope, clock.now()));
-    receipt.refuse(refusal);
+  /** Names a message that was turned away before it reached a queue. */
+  noteRefusal(address: string, envelope: Envelope, refusal: Refusal): void {
+    const { directory, conversations, losses, clock } = this.#options;
+    // Someone who may not answer a request has no say in its conversation.
+    const queue = refusal.reason === "not-allowed" ? undefined : directory.queues.find(address);
+    losses.onRefused(address, envelope, refusal, queue && conversations.answer(queue, envelope, clock.now()));
   }
+}
+
+export function objectionTo(
+  { destination, envelope, replyTo }: Posting,
+  queues: readonly Queue[],
+): Refusal | undefined {
+  if (replyTo !== undefined && !queues.some(hasConsumer)) {
+    const asked = textOf(envelope.annotation(Annotation.noResponder));
+    if (destination.settings.noResponder === "reject" || asked === "reject") {
+      return new Refusal(
+        "no-responder",
+        `${destination instanceof Queue ? "queue " : ""}"${destination.name}" has no consumer`,
+      );
+    }
+  }
+  for (const queue of queues) {
+    const shortage = queue.capacity.objectionTo(envelope.bytes.length);
+    if (shortage !== undefined) return queueFull(queue, shortage);
+  }
+  return undefined;
+}
+
+export function queueFull({ name }: Queue, shortage: string): Refusal {
+  return new Refusal("queue-full", `queue "${name}" is full: ${shortage}`);
+}
+
+function hasConsumer(queue: Queue): boolean {
+  return queue.consumerCount > 0;
 }
 
 function inheritedExpiry(request: Conversation | undefined): number | undefined {
   return request?.replyInheritsExpiry && request.expiresAtMs !== Infinity ? request.expiresAtMs : undefined;
-}
-
-function objection(queue: Queue, envelope: Envelope, isRequest: boolean): Refusal | undefined {
-  if (isRequest && queue.consumerCount === 0) {
-    const rejects =
-      queue.settings.noResponder === "reject" || textOf(envelope.annotation(Annotation.noResponder)) === "reject";
-    if (rejects) return new Refusal("no-responder", `queue "${queue.name}" has no consumer`);
-  }
-  const fullness = queue.capacity.objectionTo(envelope.bytes.length);
-  return fullness === undefined ? undefined : new Refusal("queue-full", `queue "${queue.name}" is full: ${fullness}`);
 }

@@ -10,6 +10,7 @@ export interface QueueSettings {
   readonly overflow: "reject" | "discard-old" | "block";
   readonly maxDeliveries: number;
   readonly redeliveryDelayMs: number;
+  readonly exclusive: boolean;
 }
 
 export const DEFAULT_QUEUE_SETTINGS: QueueSettings = {
@@ -21,6 +22,14 @@ export const DEFAULT_QUEUE_SETTINGS: QueueSettings = {
   overflow: "reject",
   maxDeliveries: 10,
   redeliveryDelayMs: 0,
+  exclusive: false,
+};
+
+/** A subscriber that stops reading must neither hold up the publisher nor fill the memory. */
+export const DEFAULT_SUBSCRIBER_SETTINGS: QueueSettings = {
+  ...DEFAULT_QUEUE_SETTINGS,
+  maxBytes: 128 * 1024 ** 2,
+  overflow: "discard-old",
 };
 
 export interface EngineSettings {
@@ -28,15 +37,22 @@ export interface EngineSettings {
   readonly autoCreate: boolean;
   readonly replyGraceMs: number;
   readonly maxMessageBytes: number;
+  readonly maxTransactionBytes: number;
   /** By queue name or pattern. A setting that is absent or undefined is left to a wider pattern, or to its default. */
   readonly queues: ReadonlyMap<string, Partial<QueueSettings>>;
+  /** Likewise by topic. They apply to each subscription. */
+  readonly topics: ReadonlyMap<string, Partial<QueueSettings>>;
 }
 
 /** An exact name beats a pattern, and a longer pattern beats a shorter one, setting by setting. */
-export function settingsFor(name: string, declared: EngineSettings["queues"]): QueueSettings {
+export function settingsFor(
+  name: string,
+  declared: EngineSettings["queues"],
+  defaults = DEFAULT_QUEUE_SETTINGS,
+): QueueSettings {
   const patterns = [...declared.keys()].filter((key) => key !== name && isPattern(key) && matchesPattern(key, name));
   const weakestFirst = [...patterns.sort((a, b) => a.length - b.length), name];
-  return weakestFirst.reduce((settings, key) => override(settings, declared.get(key)), DEFAULT_QUEUE_SETTINGS);
+  return weakestFirst.reduce((settings, key) => override(settings, declared.get(key)), defaults);
 }
 
 /** `$sys.undelivered` is the end of the line: it takes every message, and passes none on. */

@@ -1,19 +1,19 @@
 import { randomUUID } from "node:crypto";
-import { createAdminServer } from "../admin/admin-server.ts";
-import { isLoopback } from "../admin/hosts.ts";
 import { Engine } from "../engine/engine.ts";
 import { systemClock } from "../io/system-clock.ts";
 import type { Store } from "../store/store.ts";
-import { AmqpListener } from "./amqp/listener.ts";
 import { type BrokerOptions, type Config, resolveConfig } from "./config/index.ts";
-import { listen } from "./listen.ts";
 import { createLog } from "./log.ts";
+import { type Addresses, serve } from "./network/serve.ts";
 import { VERSION } from "./version.ts";
 
 export interface Broker extends AsyncDisposable {
   /** The AMQP URL of each engine, ready for `connect`. */
   readonly urls: readonly string[];
+  /** The HTTP API, and AMQP over WebSocket. */
   readonly httpUrl: string;
+  /** With `tls.plainPort`, the URL of that port. */
+  readonly plainUrl: string | undefined;
   /** Closes every connection, finishes writing and frees the ports and the data folder. */
   close(): Promise<void>;
 }
@@ -34,8 +34,8 @@ export async function startBroker(options: BrokerOptions = {}): Promise<Broker> 
   }
 }
 
-async function start(config: Config, undos: Undo[]): Promise<Pick<Broker, "urls" | "httpUrl">> {
-  const { host, dataFolder, idleTimeoutMs } = config;
+async function start(config: Config, undos: Undo[]): Promise<Addresses> {
+  const { dataFolder } = config;
   const log = createLog(config.logLevel ?? "warn");
 
   const store = dataFolder === undefined ? undefined : await openStore(dataFolder);
@@ -49,19 +49,10 @@ async function start(config: Config, undos: Undo[]): Promise<Pick<Broker, "urls"
   });
   undos.push(() => new Promise<void>((stopped) => engine.stop(stopped)));
 
-  const amqp = new AmqpListener({ engine, clock: systemClock, idleTimeoutMs, log });
-  const url = await listen(amqp.server, { scheme: "amqp", host, port: config.port, flag: "--port" });
-  undos.push(() => amqp[Symbol.asyncDispose]());
-
-  const admin = await createAdminServer({ engines: [engine], loopbackOnly: isLoopback(host) });
-  const httpUrl = await listen(admin.server, { scheme: "http", host, port: config.httpPort, flag: "--http-port" });
-  undos.push(() => admin.close());
-
-  const data = dataFolder ?? "memory";
-  log.info({ engine: config.engine.name, urls: [url], httpUrl, data, version: VERSION }, "ready");
-  if (!isLoopback(host)) log.warn({ host }, "anyone who can reach this host can use the broker: it asks for no login");
-  undos.push(async () => log.info("stopping"));
-  return { urls: [url], httpUrl };
+  const { close, ...addresses } = await serve(engine, config, log);
+  undos.push(close, async () => log.info("stopping"));
+  log.info({ engine: config.engine.name, ...addresses, data: dataFolder ?? "memory", version: VERSION }, "ready");
+  return addresses;
 }
 
 /** The native module is loaded only by a broker that needs it. */

@@ -1,2 +1,2 @@
 export { type Broker, startBroker } from "./broker.ts";
-export type { BrokerOptions, QueueOptions } from "./config/index.ts";
+export type { BrokerOptions, QueueOptions, TlsOptions, UserOptions } from "./config/index.ts";

@@ -20,6 +20,8 @@ export interface StoredQueue {
   readonly name: string;
   /** Entries up to this sequence may have reached a consumer. */
   readonly deliveryHorizon: number;
+  /** For a durable subscription, what it subscribes to, as text that only the engine reads. */
+  readonly definition?: string | undefined;
 }
 
 export interface StoredEntry {
@@ -30,10 +32,16 @@ export interface StoredEntry {
   /** Infinity for a message that never expires. */
   readonly expiresAtMs: number;
   readonly deliveryCount: number;
+  /** No consumer gets it before this time. */
+  readonly availableAtMs: number;
+  /** Its message group. Never empty. */
+  readonly groupId: string | undefined;
 }
 
 export type Change =
   | { readonly kind: "save-queue"; readonly queue: StoredQueue }
+  /** Its entries have been removed already. */
+  | { readonly kind: "remove-queue"; readonly queueId: number }
   | { readonly kind: "add"; readonly queueId: number; readonly entry: StoredEntry; readonly message: Uint8Array }
   /** Rewrites an entry that is in the store, and leaves its message. */
   | { readonly kind: "update"; readonly queueId: number; readonly entry: StoredEntry }

@@ -39,6 +39,10 @@ export class MemoryStore implements Store {
       this.#queues.set(change.queue.id, change.queue);
       return;
     }
+    if (change.kind === "remove-queue") {
+      this.#queues.delete(change.queueId);
+      return;
+    }
     const { entries, messages } = this.#contentsOf(change.queueId);
     if (change.kind === "remove") {
       entries.delete(change.sequence);
@@ -64,19 +68,19 @@ interface QueueContents {
 // A caller may pass its live objects. Like a disk, the store keeps only what they said at the time of the commit.
 function copyOf(change: Change): Change {
   switch (change.kind) {
-    case "save-queue": {
-      const { id, name, deliveryHorizon } = change.queue;
-      return { ...change, queue: { id, name, deliveryHorizon } };
-    }
+    case "save-queue":
+      return { ...change, queue: { ...change.queue } };
     case "add":
       return { ...change, entry: copyOfEntry(change.entry), message: Buffer.from(change.message) };
     case "update":
       return { ...change, entry: copyOfEntry(change.entry) };
     case "remove":
+    case "remove-queue":
       return change;
   }
 }
 
-function copyOfEntry({ sequence, priority, sizeBytes, expiresAtMs, deliveryCount }: StoredEntry): StoredEntry {
-  return { sequence, priority, sizeBytes, expiresAtMs, deliveryCount };
+function copyOfEntry(entry: StoredEntry): StoredEntry {
+  const { sequence, priority, sizeBytes, expiresAtMs, deliveryCount, availableAtMs, groupId } = entry;
+  return { sequence, priority, sizeBytes, expiresAtMs, deliveryCount, availableAtMs, groupId };
 }

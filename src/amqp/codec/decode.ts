@@ -5,8 +5,9 @@ import { SCALARS, type ScalarType } from "./scalars.ts";
 import { AmqpArray, type AmqpValue, Described, symbol, Typed, type TypeName } from "./values.ts";
 
 const MAX_DEPTH = 64;
-/** An array of nulls takes no room, so the size of the input does not bound the work. */
 const MAX_ELEMENTS = 1_000_000;
+/** An array of nulls takes no room, so without this a few bytes could ask for a great deal of work. */
+const MAX_ELEMENTS_WITHOUT_BYTES = 256;
 
 interface Encoding {
   readonly type: TypeName;
@@ -57,11 +58,13 @@ export function decodeValue(reader: Reader): AmqpValue {
 
 class Decoder {
   readonly #reader: Reader;
+  readonly #maxElements: number;
   #depth = 0;
   #elements = 0;
 
   constructor(reader: Reader) {
     this.#reader = reader;
+    this.#maxElements = Math.min(MAX_ELEMENTS, reader.end - reader.position + MAX_ELEMENTS_WITHOUT_BYTES);
   }
 
   value(): AmqpValue {
@@ -98,7 +101,8 @@ class Decoder {
     const outerEnd = this.#reader.end;
     const count = this.#reader.enterAfter(code);
     this.#elements += count;
-    if (this.#elements > MAX_ELEMENTS) throw new DecodeError(`a value has more than ${MAX_ELEMENTS} elements`);
+    if (this.#elements > this.#maxElements)
+      throw new DecodeError(`a value has more than ${this.#maxElements} elements`);
     const value = this.#nested(() => readItems(count));
     this.#reader.leave(outerEnd);
     return value;

@@ -68,6 +68,13 @@ export function textOf(value: AmqpValue | undefined): string | undefined {
   return value instanceof Typed && value.type === "symbol" ? String(value.value) : undefined;
 }
 
+/** The value of any finite number, whatever its type. */
+export function numberOf(given: AmqpValue | undefined): number | undefined {
+  const value = given instanceof Typed ? given.value : undefined;
+  const number = typeof value === "bigint" ? Number(value) : value;
+  return typeof number === "number" && Number.isFinite(number) ? number : undefined;
+}
+
 /** A described type has a code and a name, and a peer may send either (§1.5). */
 export interface Descriptor {
   readonly code: number;

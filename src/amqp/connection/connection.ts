@@ -34,11 +34,14 @@ export interface ConnectionOptions {
 export type OpenFields = Omit<Open, "kind" | "maxFrameSize" | "channelMax" | "idleTimeOut">;
 
 type State =
-  | { readonly phase: "handshake" | "opening" | "open" | "closed" }
+  | { readonly phase: "handshake"; readonly timer: Timer }
+  | { readonly phase: "opening" | "open" | "closed" }
   | { readonly phase: "closing"; readonly error: AmqpError | undefined; readonly timer: Timer };
 
 const MAX_FRAME_BYTES = 1024 * 1024;
 const MIN_MAX_FRAME_BYTES = 512;
+/** No limit follows it: Qpid JMS logs in at once, but sends its open only when it is first used. */
+const HANDSHAKE_WAIT_MS = 30_000;
 const CLOSE_WAIT_MS = 2000;
 
 /** One AMQP 1.0 connection (§2.4), in either role. Bytes go in through `receive` and out through its transport. */
@@ -48,7 +51,7 @@ export class Connection {
   readonly #output: Output;
   readonly #sessions: Sessions;
   readonly #heartbeat: Heartbeat;
-  #state: State = { phase: "handshake" };
+  #state: State;
   #localOpen: OpenFields | undefined;
 
   constructor(options: ConnectionOptions) {
@@ -67,7 +70,13 @@ export class Connection {
     });
     this.#sessions = new Sessions(this.#output, options.handler);
     this.#heartbeat = new Heartbeat(options.clock);
+    const tooSlow = amqpError(Condition.connectionLost, `the handshake took over ${formatDuration(HANDSHAKE_WAIT_MS)}`);
+    this.#state = { phase: "handshake", timer: options.clock.after(HANDSHAKE_WAIT_MS, () => this.#end(tooSlow)) };
     options.handshake.start(this.#output);
+  }
+
+  get peerMaxFrameBytes(): number {
+    return this.#output.maxFrameBytes;
   }
 
   /** Sends our open, as soon as the handshake allows. */
@@ -90,6 +99,11 @@ export class Connection {
     this.#state = { phase: "closing", error, timer: this.#options.clock.after(CLOSE_WAIT_MS, () => this.#end(error)) };
   }
 
+  /** Ends at once, for a peer that is known to be gone. */
+  abandon(error: AmqpError): void {
+    this.#abort(error);
+  }
+
   receive(chunk: Buffer): void {
     this.#heartbeat.heard();
     this.#guarded(() => this.#frames.feed(chunk));
@@ -103,9 +117,22 @@ export class Connection {
     this.#end(amqpError(Condition.connectionLost, reason));
   }
 
+  #await(step: Promise<HandshakeStep>): void {
+    this.#frames.hold();
+    step.then(
+      (next) =>
+        this.#guarded(() => {
+          if (this.#state.phase === "handshake") this.#step(next);
+          this.#frames.release();
+        }),
+      (error) => this.#fail(error),
+    );
+  }
+
   #step(step: HandshakeStep): void {
     this.#frames.expectsProtocolHeader = step === "protocol-header";
     if (step !== "done") return;
+    this.#cancelTimer();
     this.#state = { phase: "opening" };
     if (this.#localOpen !== undefined) this.#sendOpen(this.#localOpen);
   }
@@ -117,7 +144,9 @@ export class Connection {
     }
     if (body.position === body.end) return;
     if (phase === "handshake") {
-      this.#step(this.#options.handshake.onSaslFrame(saslFrame.read(body), this.#output));
+      const step = this.#options.handshake.onSaslFrame(saslFrame.read(body), this.#output);
+      if (typeof step === "string") this.#step(step);
+      else this.#await(step);
       return;
     }
     const descriptor = body.descriptor();
@@ -172,18 +201,26 @@ export class Connection {
     this.#output.seal();
   }
 
-  /** The one boundary at which a peer's mistakes, and ours, are answered. */
   #guarded(action: () => void): void {
     try {
       action();
     } catch (error) {
-      if (error instanceof ProtocolError) {
-        this.#abort(amqpError(error.condition, error.message));
-      } else {
-        this.#options.handler.onBug(error);
-        this.#abort(amqpError(Condition.internalError, "an internal error closed this connection"));
-      }
+      this.#fail(error);
     }
+  }
+
+  /** The one boundary at which a peer's mistakes, and ours, are answered. */
+  #fail(error: unknown): void {
+    if (error instanceof ProtocolError) {
+      this.#abort(amqpError(error.condition, error.message));
+    } else {
+      this.#options.handler.onBug(error);
+      this.#abort(amqpError(Condition.internalError, "an internal error closed this connection"));
+    }
+  }
+
+  #cancelTimer(): void {
+    if ("timer" in this.#state) this.#state.timer.cancel();
   }
 
   #abort(error: AmqpError | undefined): void {
@@ -194,7 +231,7 @@ export class Connection {
   #end(cause: AmqpError | undefined): void {
     const state = this.#state;
     if (state.phase === "closed") return;
-    if (state.phase === "closing") state.timer.cancel();
+    this.#cancelTimer();
     const error = state.phase === "closing" ? state.error : cause;
     this.#state = { phase: "closed" };
     this.#frames.stop();

@@ -13,7 +13,7 @@ export type HandshakeStep = "protocol-header" | "sasl-frame" | "done";
 export interface Handshake {
   start(output: Output): void;
   onProtocolHeader(header: Buffer, output: Output): HandshakeStep;
-  onSaslFrame(frame: SaslFrame, output: Output): HandshakeStep;
+  onSaslFrame(frame: SaslFrame, output: Output): HandshakeStep | Promise<HandshakeStep>;
 }
 
 export interface Credentials {
@@ -21,55 +21,73 @@ export interface Credentials {
   readonly password: string;
 }
 
+export type Verdict = "admitted" | "refused" | "busy";
+
 export class ServerHandshake implements Handshake {
-  /** Who the client said it is. Undefined for an anonymous one. */
+  /** Undefined for an anonymous client. */
   user: string | undefined;
+  readonly #authenticate: ((credentials: Credentials) => Promise<Verdict>) | undefined;
   #saslDone = false;
+
+  /** Without `authenticate`, anyone is let in, as whoever they say they are. */
+  constructor(authenticate?: (credentials: Credentials) => Promise<Verdict>) {
+    this.#authenticate = authenticate;
+  }
 
   start(): void {
     // The client speaks first.
   }
 
   onProtocolHeader(header: Buffer, output: Output): HandshakeStep {
-    if (header.equals(AMQP_HEADER)) {
+    if (header.equals(AMQP_HEADER) && (this.#saslDone || !this.#authenticate)) {
       output.protocolHeader(AMQP_HEADER);
       return "done";
     }
     // §2.2: a header that we do not speak is answered with one that we do.
     output.protocolHeader(this.#saslDone ? AMQP_HEADER : SASL_HEADER);
     if (this.#saslDone || !header.equals(SASL_HEADER)) throw notAmqp(header);
-    output.sasl({ kind: "sasl-mechanisms", mechanisms: ["PLAIN", "ANONYMOUS"] });
+    output.sasl({ kind: "sasl-mechanisms", mechanisms: this.#mechanisms });
     return "sasl-frame";
   }
 
-  onSaslFrame(frame: SaslFrame, output: Output): HandshakeStep {
+  onSaslFrame(frame: SaslFrame, output: Output): HandshakeStep | Promise<HandshakeStep> {
     if (frame.kind === "sasl-response") return this.#plain(frame.response, output);
     if (frame.kind !== "sasl-init") throw outOfTurn(frame);
-    if (frame.mechanism === "ANONYMOUS") return this.#admit(output);
-    if (frame.mechanism !== "PLAIN") return this.#refuse(`SASL ${frame.mechanism} was not offered`, output);
+    if (!this.#mechanisms.includes(frame.mechanism)) return refuse(`SASL ${frame.mechanism} was not offered`, output);
+    if (frame.mechanism === "ANONYMOUS") return this.#admit(undefined, output);
     if (frame.initialResponse?.length) return this.#plain(frame.initialResponse, output);
     output.sasl({ kind: "sasl-challenge", challenge: new Uint8Array() });
     return "sasl-frame";
   }
 
-  // RFC 4616: authorisation identity, user and password, with a NUL between them.
-  #plain(response: Uint8Array, output: Output): HandshakeStep {
-    const parts = Buffer.from(response).toString().split("\0");
-    if (parts.length !== 3) return this.#refuse("the SASL PLAIN response is malformed", output);
-    this.user = parts[1];
-    return this.#admit(output);
+  get #mechanisms(): string[] {
+    return this.#authenticate ? ["PLAIN"] : ["PLAIN", "ANONYMOUS"];
   }
 
-  #admit(output: Output): HandshakeStep {
+  // RFC 4616: authorisation identity, user and password, with a NUL between them.
+  #plain(response: Uint8Array, output: Output): HandshakeStep | Promise<HandshakeStep> {
+    const [, user = "", password, ...rest] = Buffer.from(response).toString().split("\0", 4);
+    if (password === undefined || rest.length > 0) return refuse("the SASL PLAIN response is malformed", output);
+    if (this.#authenticate === undefined) return this.#admit(user, output);
+    return this.#authenticate({ user, password }).then((verdict) => {
+      if (verdict === "admitted") return this.#admit(user, output);
+      const login = `the login of ${JSON.stringify(user.slice(0, 100))}`;
+      if (verdict === "refused") return refuse(`${login} was refused`, output);
+      return refuse(`${login} was put off: too many are waiting`, output, SaslCode.tryLater);
+    });
+  }
+
+  #admit(user: string | undefined, output: Output): HandshakeStep {
+    this.user = user;
     this.#saslDone = true;
     output.sasl({ kind: "sasl-outcome", code: SaslCode.ok });
     return "protocol-header";
   }
+}
 
-  #refuse(reason: string, output: Output): never {
-    output.sasl({ kind: "sasl-outcome", code: SaslCode.auth });
-    throw new ProtocolError(Condition.unauthorizedAccess, reason);
-  }
+function refuse(reason: string, output: Output, code: number = SaslCode.auth): never {
+  output.sasl({ kind: "sasl-outcome", code });
+  throw new ProtocolError(Condition.unauthorizedAccess, reason);
 }
 
 export class ClientHandshake implements Handshake {
@@ -95,6 +113,8 @@ export class ClientHandshake implements Handshake {
       return "sasl-frame";
     }
     if (frame.kind !== "sasl-outcome") throw outOfTurn(frame);
+    if (frame.code === SaslCode.tryLater)
+      throw new ProtocolError(Condition.resourceLimitExceeded, "the login was put off");
     if (frame.code !== SaslCode.ok) throw new ProtocolError(Condition.unauthorizedAccess, "the login was refused");
     this.#saslDone = true;
     output.protocolHeader(AMQP_HEADER);

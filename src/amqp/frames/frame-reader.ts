@@ -4,6 +4,8 @@ import { Condition, ProtocolError } from "../errors.ts";
 /** The size of a frame's header (AMQP 1.0 §2.3.1), and of a protocol header (§2.2). */
 export const HEADER_BYTES = 8;
 
+const MAX_HELD_BYTES = 64 * 1024;
+
 export const FrameType = { amqp: 0, sasl: 1 } as const;
 
 export interface FrameSink {
@@ -20,6 +22,7 @@ export class FrameReader {
   #partial: Buffer | undefined;
   #filled = 0;
   #stopped = false;
+  #held: Buffer | undefined;
 
   constructor(sink: FrameSink, maxFrameBytes: number) {
     this.#sink = sink;
@@ -29,13 +32,34 @@ export class FrameReader {
   feed(chunk: Buffer): void {
     let at = 0;
     while (at < chunk.length && !this.#stopped) {
+      if (this.#held !== undefined) {
+        this.#keep(this.#held, chunk.subarray(at));
+        return;
+      }
       at = this.#partial === undefined ? this.#readInPlace(chunk, at) : this.#join(this.#partial, chunk, at);
     }
+  }
+
+  /** Reads no further frame until `release`. A peer may send on without waiting for our answer (§2.4.2). */
+  hold(): void {
+    this.#held = Buffer.alloc(0);
+  }
+
+  release(): void {
+    const held = this.#held;
+    this.#held = undefined;
+    if (held) this.feed(held);
   }
 
   stop(): void {
     this.#stopped = true;
     this.#partial = undefined;
+  }
+
+  #keep(held: Buffer, more: Buffer): void {
+    if (held.length + more.length > MAX_HELD_BYTES)
+      throw framingError("too much was sent before the login was answered");
+    this.#held = Buffer.concat([held, more]);
   }
 
   #readInPlace(chunk: Buffer, at: number): number {

@@ -1,5 +1,5 @@
 import { composite, oneOf, type ValueOf } from "../codec/composite.ts";
-import { boolean, mandatory, string, symbol, symbolMap, uint, ulong } from "../codec/fields.ts";
+import { binary, boolean, mandatory, string, symbol, symbolMap, uint, ulong } from "../codec/fields.ts";
 
 // AMQP 1.0 §2.8.14
 export const error = composite("error", 0x1d, { condition: mandatory(symbol), description: string, info: symbolMap });
@@ -27,7 +27,20 @@ const modified = composite("modified", 0x27, {
 export const outcome = oneOf("an outcome", accepted, rejected, released, modified);
 export type Outcome = ValueOf<typeof outcome>;
 
-export const deliveryState = oneOf("a delivery state", received, accepted, rejected, released, modified);
+// §4.5.5 and §4.5.6
+const declared = composite("declared", 0x33, { txnId: mandatory(binary) });
+const transactional = composite("transactional-state", 0x34, { txnId: mandatory(binary), outcome });
+
+export const deliveryState = oneOf(
+  "a delivery state",
+  received,
+  accepted,
+  rejected,
+  released,
+  modified,
+  declared,
+  transactional,
+);
 export type DeliveryState = ValueOf<typeof deliveryState>;
 
 export const ACCEPTED: Outcome = { kind: "accepted" };

@@ -12,4 +12,4 @@ export const saslFrame = oneOf(
 );
 export type SaslFrame = ValueOf<typeof saslFrame>;
 
-export const SaslCode = { ok: 0, auth: 1 } as const;
+export const SaslCode = { ok: 0, auth: 1, tryLater: 4 } as const;

@@ -1,6 +1,6 @@
 import { composite, oneOf, type ValueOf } from "../codec/composite.ts";
-import { boolean, string, symbol, symbolMap, symbols, uint } from "../codec/fields.ts";
-import type { Descriptor } from "../codec/values.ts";
+import { boolean, type NamedValues, string, symbol, symbolMap, symbols, uint } from "../codec/fields.ts";
+import { type AmqpValue, Described, type Descriptor, Typed } from "../codec/values.ts";
 import { outcome } from "./outcomes.ts";
 
 const node = {
@@ -34,8 +34,16 @@ export const targetOrCoordinator = oneOf("a target", target, coordinator);
 
 export const SELECTOR_FILTER: Descriptor = { code: 0x468c_0000_0004, name: "apache.org:selector-filter:string" };
 
-/** The connection capability of a broker that routes a message by its `to` field. */
-export const ANONYMOUS_RELAY = "ANONYMOUS-RELAY";
+export const NO_LOCAL_FILTER: Descriptor = { code: 0x468c_0000_0003, name: "apache.org:no-local-filter:list" };
 
-/** The property of an open which says that a close follows. */
-export const ESTABLISHMENT_FAILED = "amqp:connection-establishment-failed";
+export function filterSet(selector: string | undefined, noLocal = false): NamedValues | undefined {
+  const described = ({ code }: Descriptor, value: AmqpValue): Described =>
+    new Described(new Typed("ulong", BigInt(code)), value);
+  const filters = new Map<string, AmqpValue>();
+  if (selector) filters.set("jms-selector", described(SELECTOR_FILTER, selector));
+  if (noLocal) filters.set("no-local", described(NO_LOCAL_FILTER, []));
+  return filters.size > 0 ? filters : undefined;
+}
+
+/** §3.5.5: the `durable` of a terminus that outlives its link. */
+export const UNSETTLED_STATE = 2;

@@ -8,6 +8,8 @@ export interface LinkHandler {
   onAttach?(remote: Attach): void;
   /** Called once. Deliveries that are still unsettled will never be settled. */
   onDetach(ending: Ending): void;
+  /** After `onDetach`, if the peer closed the link for good: the answer may wait, and may bring an error. */
+  readonly onClosedByPeer?: ((answer: (error?: AmqpError) => void) => void) | undefined;
 }
 
 export type AttachFields = Omit<Attach, "kind" | "name" | "handle" | "role" | "initialDeliveryCount">;
@@ -23,6 +25,7 @@ export abstract class Link<Handler extends LinkHandler> {
   protected readonly session: Session;
   protected handler: Handler | undefined;
   #phase: "new" | "attaching" | "attached" | "detaching" | "detached" = "new";
+  #hasSentAttach = false;
   #onDetached: (() => void) | undefined;
 
   constructor(session: Session, name: string, handle: number) {
@@ -35,8 +38,14 @@ export abstract class Link<Handler extends LinkHandler> {
     return this.#phase === "attached" && !this.session.ended;
   }
 
-  /** Asks for the link, or agrees to the peer's request for it. */
+  /** Gives a link that the peer asked for its handler, ahead of an answer that has to wait. */
+  adopt(handler: Handler): void {
+    this.handler = handler;
+  }
+
+  /** Asks for the link, or agrees to the peer's request for it, unless it has ended meanwhile. */
   attach(fields: AttachFields, handler: Handler): void {
+    if (this.#phase !== "new") return;
     this.handler = handler;
     this.#phase = this.remote === undefined ? "attaching" : "attached";
     this.#sendAttach(fields);
@@ -44,20 +53,19 @@ export abstract class Link<Handler extends LinkHandler> {
 
   /** §2.6.3: a refusal is an attach without our terminus, and then a detach. */
   refuse(error: AmqpError): void {
+    if (this.#phase !== "new") return;
     this.#sendAttach(this.role === Role.sender ? { target: this.remote?.target } : { source: this.remote?.source });
     this.close(error);
   }
 
   /** Ends the link at once. `onDetached` runs when the peer has answered, or no longer can. */
   close(error?: AmqpError, onDetached?: () => void): void {
-    if (this.#phase === "detaching" || this.#phase === "detached") {
-      onDetached?.();
-      return;
-    }
-    this.#phase = "detaching";
-    this.#onDetached = onDetached;
-    this.session.send({ kind: "detach", handle: this.handle, closed: true, error });
-    this.release({ scope: "link", error });
+    this.#detach(true, error, onDetached);
+  }
+
+  /** Like `close`, but what the link's terminus holds stays for a later link of this name (§2.6.4). */
+  suspend(onDetached?: () => void): void {
+    this.#detach(false, undefined, onDetached);
   }
 
   onAttach(remote: Attach): void {
@@ -68,10 +76,19 @@ export abstract class Link<Handler extends LinkHandler> {
     this.handler?.onAttach?.(remote);
   }
 
-  onDetach({ closed, error }: Detach): void {
-    if (this.#phase === "new") this.#sendAttach({});
-    if (this.#phase !== "detaching") this.session.send({ kind: "detach", handle: this.handle, closed });
+  /** `onAnswered` runs when our handle is free again. */
+  onDetach({ closed, error }: Detach, onAnswered: () => void): void {
+    const { handler, handle } = this;
+    const isAnswer = this.#phase === "detaching";
+    if (!this.#hasSentAttach) this.#sendAttach({});
+    const answer = (ourError?: AmqpError): void => {
+      if (!isAnswer) this.session.send({ kind: "detach", handle, closed, error: ourError });
+      onAnswered();
+    };
+    const answersLater = closed && error === undefined && handler?.onClosedByPeer !== undefined;
+    if (!answersLater) answer();
     this.abandon({ scope: "link", error });
+    if (answersLater) handler.onClosedByPeer?.(answer);
   }
 
   abandon(ending: Ending): void {
@@ -87,7 +104,20 @@ export abstract class Link<Handler extends LinkHandler> {
     handler?.onDetach(ending);
   }
 
+  #detach(closed: boolean, error: AmqpError | undefined, onDetached: (() => void) | undefined): void {
+    if (this.#phase === "detaching" || this.#phase === "detached") {
+      onDetached?.();
+      return;
+    }
+    if (!this.#hasSentAttach) this.#sendAttach({});
+    this.#phase = "detaching";
+    this.#onDetached = onDetached;
+    this.session.send({ kind: "detach", handle: this.handle, closed, error });
+    this.release({ scope: "link", error });
+  }
+
   #sendAttach(fields: AttachFields): void {
+    this.#hasSentAttach = true;
     const { name, handle, role } = this;
     const initialDeliveryCount = role === Role.sender ? 0 : undefined;
     this.session.send({ kind: "attach", name, handle, role, initialDeliveryCount, ...fields });

@@ -1,5 +1,5 @@
 import { Condition, ProtocolError } from "../errors.ts";
-import { amqpError, type Outcome } from "../frames/outcomes.ts";
+import { amqpError, type DeliveryState } from "../frames/outcomes.ts";
 import { type Attach, type Flow, Role } from "../frames/performatives.ts";
 import type { Transfer } from "../frames/transfer.ts";
 import { advance, distance } from "../serial.ts";
@@ -12,15 +12,20 @@ export interface IncomingDelivery {
   /** The message, or only its start if it is over the link's limit. It may be a view of a much larger buffer. */
   readonly bytes: Buffer;
   readonly sizeBytes: number;
+  /** Set when it is sent within a transaction. */
+  readonly state: DeliveryState | undefined;
 }
 
 export interface ReceiverHandler extends LinkHandler {
   onDelivery(delivery: IncomingDelivery): void;
+  /** After `drain`: the sender had nothing more, and gave the rest of the credit back. */
+  onDrained?(): void;
 }
 
 interface Assembly {
   readonly id: number;
   readonly parts: Buffer[];
+  readonly state: DeliveryState | undefined;
   settled: boolean;
   sizeBytes: number;
 }
@@ -32,6 +37,7 @@ export class Receiver extends Link<ReceiverHandler> {
   #credit = 0;
   /** Credit that was taken back, which transfers already on their way may still spend. */
   #revokedCredit = 0;
+  #draining = false;
   #maxMessageBytes = Infinity;
   #assembly: Assembly | undefined;
 
@@ -45,20 +51,32 @@ export class Receiver extends Link<ReceiverHandler> {
     super.attach(fields, handler);
   }
 
+  /** Asks for up to `credit` messages, and only those that are there now. */
+  drain(credit: number): void {
+    this.setCredit(credit);
+    this.#draining = true;
+  }
+
   setCredit(credit: number): void {
+    this.#draining = false;
     this.#revokedCredit = Math.max(0, this.#revokedCredit + this.#credit - credit);
     this.#credit = credit;
     this.session.sendFlowLater(this);
   }
 
   /** Does nothing once the link has ended: the delivery's id may no longer be its own. */
-  settle(delivery: IncomingDelivery, outcome: Outcome): void {
+  settle(delivery: IncomingDelivery, outcome: DeliveryState): void {
     if (!delivery.settled && this.attached) this.session.settlements.add(delivery.id, outcome);
   }
 
   sendFlow(): void {
     if (!this.attached) return;
-    this.session.sendFlow({ handle: this.handle, deliveryCount: this.#deliveryCount, linkCredit: this.#credit });
+    this.session.sendFlow({
+      handle: this.handle,
+      deliveryCount: this.#deliveryCount,
+      linkCredit: this.#credit,
+      drain: this.#draining,
+    });
   }
 
   override onAttach(remote: Attach): void {
@@ -73,6 +91,7 @@ export class Receiver extends Link<ReceiverHandler> {
       if (returned <= this.#credit) {
         this.#deliveryCount = deliveryCount;
         this.#credit -= returned;
+        if (this.#draining && returned > 0) this.handler?.onDrained?.();
       }
     }
     if (echo) this.sendFlow();
@@ -81,17 +100,17 @@ export class Receiver extends Link<ReceiverHandler> {
   onTransfer(transfer: Transfer, payload: Buffer): void {
     if (!this.attached) return;
     if (this.#assembly === undefined) {
-      const { deliveryId: id, settled } = transfer;
+      const { deliveryId: id, settled, state } = transfer;
       if (id === undefined) throw new ProtocolError(Condition.invalidField, "a first transfer needs its delivery-id");
       if (this.#credit + this.#revokedCredit === 0) {
         this.close(amqpError(Condition.transferLimitExceeded, `link "${this.name}" has no credit`));
         return;
       }
       if (!transfer.more && !transfer.aborted) {
-        this.#complete({ id, settled, bytes: payload, sizeBytes: payload.length });
+        this.#complete({ id, settled, bytes: payload, sizeBytes: payload.length, state });
         return;
       }
-      this.#assembly = { id, parts: [], settled, sizeBytes: 0 };
+      this.#assembly = { id, parts: [], state, settled, sizeBytes: 0 };
     }
     this.#assemble(this.#assembly, transfer, payload);
   }
@@ -112,8 +131,8 @@ export class Receiver extends Link<ReceiverHandler> {
       this.#deliveryCount = advance(this.#deliveryCount);
       this.session.sendFlowLater(this);
     } else {
-      const { id, settled, parts, sizeBytes } = assembly;
-      this.#complete({ id, settled, bytes: Buffer.concat(parts), sizeBytes });
+      const { id, settled, parts, sizeBytes, state } = assembly;
+      this.#complete({ id, settled, bytes: Buffer.concat(parts), sizeBytes, state });
     }
   }
 

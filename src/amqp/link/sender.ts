@@ -16,6 +16,15 @@ export class Sender extends Link<SenderHandler> {
   #credit = 0;
   #draining = false;
 
+  /** The receiver's limit, for which zero means none (§2.7.3). */
+  get maxMessageBytes(): number {
+    return this.remote?.maxMessageSize || Infinity;
+  }
+
+  get hasCredit(): boolean {
+    return this.#credit > 0;
+  }
+
   /** Whether credit, session window and transport all allow a message now. */
   get ready(): boolean {
     return this.#credit > 0 && this.attached && this.session.outgoing.hasRoom;

@@ -14,6 +14,15 @@ export const Annotation = {
 /** The application property that marks a reply as a failure report. Its body says what happened. */
 export const FAILURE_PROPERTY = "HomewardError";
 
+/**
+ * The application property that marks a reply as one of a stream: "part", or "end" for the empty one that follows the
+ * last part. They share a group id, and their group sequences count from 1.
+ */
+export const STREAM_PROPERTY = "HomewardStream";
+
+/** Makes an address a topic's, where no capability or annotation can say so. */
+export const TOPIC_PREFIX = "topic://";
+
 export const FAILURE_CODES = [
   "handler-threw",
   "invalid-request",
@@ -25,5 +34,11 @@ export const FAILURE_CODES = [
 export type FailureCode = (typeof FAILURE_CODES)[number];
 
 /** From the AMQP JMS Mapping, §5.2. */
-export const JmsAnnotation = { destination: "x-opt-jms-dest", replyTo: "x-opt-jms-reply-to" } as const;
+export const JmsAnnotation = {
+  destination: "x-opt-jms-dest",
+  replyTo: "x-opt-jms-reply-to",
+  deliveryTime: "x-opt-delivery-time",
+  /** Not in the mapping, but Artemis has it too, and it needs no agreement between clocks. */
+  deliveryDelay: "x-opt-delivery-delay",
+} as const;
 export const JmsDestination = { queue: 0, topic: 1, temporaryQueue: 2, temporaryTopic: 3 } as const;

@@ -29,6 +29,8 @@ export class Envelope {
   correlationId: string | undefined;
   to: string | undefined;
   replyTo: string | undefined;
+  groupId: string | undefined;
+  groupSequence: number | undefined;
   #bytes: Buffer;
   #deliveryCount = 0;
   #hasDeliveryAnnotations = false;
@@ -149,6 +151,9 @@ export class Envelope {
     if (count > 7) reader.skip(); // content-encoding
     // Some clients write 0 for "not set".
     if (count > 8) this.absoluteExpiryMs = reader.timestamp() || undefined;
+    if (count > 9) reader.skip(); // creation-time
+    if (count > 10) this.groupId = reader.text() || undefined;
+    if (count > 11) this.groupSequence = reader.unsigned();
     reader.leave(outerEnd);
   }
 

@@ -37,6 +37,13 @@ export function encodeMessage(message: AmqpMessage): Buffer {
   return writer.take();
 }
 
+/** A reader at the value of a message's amqp-value section. */
+export function valueSectionOf(bytes: Buffer): Reader {
+  const reader = new Reader(bytes);
+  while (readSectionCode(reader) !== Section.value) reader.skip();
+  return reader;
+}
+
 /** Several data sections are joined into one body, and several sequences into one list. */
 export function decodeMessage(bytes: Buffer): AmqpMessage {
   const reader = new Reader(bytes);

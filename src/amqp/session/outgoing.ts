@@ -1,12 +1,12 @@
 import type { Output } from "../connection/output.ts";
-import type { Outcome } from "../frames/outcomes.ts";
+import type { DeliveryState } from "../frames/outcomes.ts";
 import { advance, distance } from "../serial.ts";
 import type { Windows } from "./windows.ts";
 
 /** Whoever waits to hear how one sent message ended. */
 export interface OutcomeListener {
   /** `outcome` is undefined when the peer settled without saying. */
-  onOutcome(outcome: Outcome | undefined): void;
+  onOutcome(outcome: DeliveryState | undefined): void;
 }
 
 interface Unsettled {
@@ -72,7 +72,7 @@ export class Outgoing {
     }
   }
 
-  settle(first: number, last: number, outcome: Outcome | undefined): void {
+  settle(first: number, last: number, outcome: DeliveryState | undefined): void {
     const span = distance(first, last);
     if (span <= this.#unsettled.size) {
       for (let step = 0; step <= span; step++) this.#settleOne(advance(first, step), outcome);
@@ -89,7 +89,7 @@ export class Outgoing {
     for (const [id, delivery] of this.#unsettled) if (delivery.handle === handle) this.#unsettled.delete(id);
   }
 
-  #settleOne(deliveryId: number, outcome: Outcome | undefined): void {
+  #settleOne(deliveryId: number, outcome: DeliveryState | undefined): void {
     const delivery = this.#unsettled.get(deliveryId);
     if (delivery === undefined) return;
     this.#unsettled.delete(deliveryId);

@@ -165,7 +165,8 @@ export class Session {
   #onDisposition({ role, first, last = first, settled, state }: Disposition): void {
     // We settle what we receive as we give its outcome, so its sender has nothing to add.
     if (role === Role.sender) return;
-    const outcome = state?.kind === "received" ? undefined : state;
+    const isFinal = state?.kind === "transactional-state" ? state.outcome !== undefined : state?.kind !== "received";
+    const outcome = isFinal ? state : undefined;
     if (!settled && outcome === undefined) return;
     this.outgoing.settle(first, last, outcome);
     // §2.6.12: a receiver that settles second waits for us to settle first.
@@ -178,8 +179,7 @@ export class Session {
     const wasSending = this.outgoing.isSendingOn(link.handle);
     this.#byRemoteHandle.delete(detach.handle);
     this.#links.delete(link.handle);
-    link.onDetach(detach);
-    this.#handles.free(link.handle);
+    link.onDetach(detach, () => this.#handles.free(link.handle));
     if (wasSending) this.resume();
   }
 

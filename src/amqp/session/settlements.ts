@@ -1,5 +1,5 @@
 import type { Output } from "../connection/output.ts";
-import type { Outcome } from "../frames/outcomes.ts";
+import type { DeliveryState } from "../frames/outcomes.ts";
 import { Role } from "../frames/performatives.ts";
 import { advance } from "../serial.ts";
 
@@ -7,7 +7,7 @@ import { advance } from "../serial.ts";
 export class Settlements {
   readonly #output: Output;
   readonly #channel: number;
-  #outcome: Outcome | undefined;
+  #outcome: DeliveryState | undefined;
   #first = 0;
   #last = 0;
 
@@ -16,7 +16,7 @@ export class Settlements {
     this.#channel = channel;
   }
 
-  add(deliveryId: number, outcome: Outcome): void {
+  add(deliveryId: number, outcome: DeliveryState): void {
     if (outcome !== this.#outcome || deliveryId !== advance(this.#last)) {
       this.flush();
       this.#outcome = outcome;

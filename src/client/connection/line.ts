@@ -2,9 +2,9 @@ import { Connection, type ConnectionHandler } from "../../amqp/connection/connec
 import { ClientHandshake } from "../../amqp/connection/handshake.ts";
 import type { Transport } from "../../amqp/connection/output.ts";
 import { Condition } from "../../amqp/errors.ts";
+import { Property } from "../../amqp/frames/capabilities.ts";
 import { type AmqpError, amqpError, describeError } from "../../amqp/frames/outcomes.ts";
 import type { Open } from "../../amqp/frames/performatives.ts";
-import { ESTABLISHMENT_FAILED } from "../../amqp/frames/termini.ts";
 import type { Session } from "../../amqp/session/session.ts";
 import type { Clock, Timer } from "../../base/clock.ts";
 import { formatDuration } from "../../base/units.ts";
@@ -92,7 +92,7 @@ export class Line {
       const handler: ConnectionHandler = {
         onOpen: (remote) => {
           // The broker's reason follows in a close.
-          if (remote.properties?.has(ESTABLISHMENT_FAILED)) return;
+          if (remote.properties?.has(Property.establishmentFailed)) return;
           patience.cancel();
           upSinceMs = clock.now();
           this.#up = true;

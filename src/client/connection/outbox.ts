@@ -1,5 +1,5 @@
+import { Capability } from "../../amqp/frames/capabilities.ts";
 import type { Open } from "../../amqp/frames/performatives.ts";
-import { ANONYMOUS_RELAY } from "../../amqp/frames/termini.ts";
 import type { Session } from "../../amqp/session/session.ts";
 import { CLOSED, type Failure } from "../errors.ts";
 import { Outlet, type Parcel } from "./outlet.ts";
@@ -36,7 +36,7 @@ export class Outbox {
 
   resume(session: Session, remote: Open): void {
     this.#session = session;
-    this.#hasRelay = remote.offeredCapabilities?.includes(ANONYMOUS_RELAY) ?? false;
+    this.#hasRelay = remote.offeredCapabilities?.includes(Capability.anonymousRelay) ?? false;
     this.#closeIdleOutlets();
     for (const outlet of this.#outlets.values()) outlet.attach(session.createSender(this.#nextName()));
   }

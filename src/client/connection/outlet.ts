@@ -1,5 +1,5 @@
 import type { Ending } from "../../amqp/ending.ts";
-import type { Outcome } from "../../amqp/frames/outcomes.ts";
+import type { DeliveryState } from "../../amqp/frames/outcomes.ts";
 import { SenderSettleMode } from "../../amqp/frames/performatives.ts";
 import type { Target } from "../../amqp/frames/termini.ts";
 import type { Sender, SenderHandler } from "../../amqp/link/sender.ts";
@@ -76,8 +76,7 @@ export class Outlet implements SenderHandler {
   #send(link: Sender, parcel: Parcel): void {
     const bytes = parcel.encode();
     if (bytes === undefined) return;
-    // AMQP 1.0 §2.7.3: zero means no limit.
-    const limit = link.remote?.maxMessageSize || Infinity;
+    const limit = link.maxMessageBytes;
     if (bytes.length > limit) {
       const detail = `the message has ${bytes.length} bytes, over the broker's limit of ${limit} bytes`;
       parcel.onSettled({ code: "too-large", detail });
@@ -96,7 +95,7 @@ export class Outlet implements SenderHandler {
   }
 }
 
-function failureOf(outcome: Outcome | undefined): Failure | undefined {
+function failureOf(outcome: DeliveryState | undefined): Failure | undefined {
   if (outcome?.kind === "accepted") return undefined;
   if (outcome?.kind === "rejected") return refusalOf(outcome.error);
   return { code: "refused", detail: `the broker did not accept it (${outcome?.kind ?? "no outcome"})` };

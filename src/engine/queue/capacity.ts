@@ -33,19 +33,28 @@ export class Capacity {
     return this.held.messages > this.#limits.maxMessages || this.held.bytes > this.#limits.maxBytes;
   }
 
-  hasRoomFor(sizeBytes: number): boolean {
-    return !this.#isFullByCount && this.held.bytes + this.promised.bytes + sizeBytes <= this.#limits.maxBytes;
+  hasRoomFor(sizeBytes: number, messages = 1): boolean {
+    return (
+      this.#hasRoomForCount(messages) && this.held.bytes + this.promised.bytes + sizeBytes <= this.#limits.maxBytes
+    );
   }
 
   /** Why a message of this size is turned away, unless the queue makes room or lets it wait for some. */
   objectionTo(sizeBytes: number): string | undefined {
-    const { maxMessages, maxBytes, overflow } = this.#limits;
-    if (sizeBytes <= maxBytes && (overflow !== "reject" || this.hasRoomFor(sizeBytes))) return undefined;
-    if (this.#isFullByCount) return `it holds its maxMessages of ${maxMessages}`;
+    const { maxBytes, overflow } = this.#limits;
+    const isLetIn = sizeBytes <= maxBytes && (overflow !== "reject" || this.hasRoomFor(sizeBytes));
+    return isLetIn ? undefined : this.describeShortage(sizeBytes, 1);
+  }
+
+  describeShortage(sizeBytes: number, messages: number): string {
+    const { maxMessages, maxBytes } = this.#limits;
+    if (!this.#hasRoomForCount(1)) return `it holds its maxMessages of ${maxMessages}`;
+    if (!this.#hasRoomForCount(messages))
+      return `${messages} more would take it past its maxMessages of ${maxMessages}`;
     return `${formatSize(sizeBytes)} more would take it past its maxBytes of ${formatSize(maxBytes)}`;
   }
 
-  get #isFullByCount(): boolean {
-    return this.held.messages + this.promised.messages >= this.#limits.maxMessages;
+  #hasRoomForCount(messages: number): boolean {
+    return this.held.messages + this.promised.messages + messages <= this.#limits.maxMessages;
   }
 }

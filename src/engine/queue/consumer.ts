@@ -1,25 +1,21 @@
+import type { Envelope } from "../../amqp/message/envelope.ts";
 import type { Fields, Selector } from "../../selector/index.ts";
 import type { Backlog } from "./backlog.ts";
-import { Delivery } from "./delivery.ts";
+import { Delivery, inQueueOrder } from "./delivery.ts";
 import type { Entry } from "./entry.ts";
 import type { Queue } from "./queue.ts";
+import type { Feed, Parting, Recipient } from "./recipient.ts";
 import { type Search, searchFor } from "./search.ts";
 
-export type Eviction = "queue-deleted" | "queue-reclaimed";
-
-/** Where a consumer's messages go. */
-export interface Recipient {
-  /** Whether it can take a message now. Whenever that becomes true, it calls `Consumer.pull`. */
-  readonly ready: boolean;
-  deliver(message: Buffer, delivery: Delivery): void;
-  /** It has had every message that there is for it. */
-  caughtUp(): void;
-  /** The queue has closed this consumer. */
-  evict(reason: Eviction): void;
+export interface ConsumerOptions {
+  readonly recipient: Recipient;
+  readonly selector: Selector | undefined;
+  readonly onHanded?: ((envelope: Envelope) => void) | undefined;
+  readonly onClosed?: () => void;
 }
 
 /** One recipient's standing with one queue, and the messages that it holds. */
-export class Consumer {
+export class Consumer implements Feed {
   readonly queue: Queue;
   readonly recipient: Recipient;
   readonly selector: Selector | undefined;
@@ -27,10 +23,15 @@ export class Consumer {
   /** These two belong to the queue's `Consumers`. */
   hungry = false;
   lastTurn = 0;
+  /** Whether it has acknowledged within a transaction. */
+  transacted = false;
+  readonly #options: ConsumerOptions;
   readonly #held = new Set<Delivery>();
   #open = true;
 
-  constructor(queue: Queue, backlog: Backlog, recipient: Recipient, selector: Selector | undefined) {
+  constructor(queue: Queue, backlog: Backlog, options: ConsumerOptions) {
+    const { recipient, selector } = options;
+    this.#options = options;
     this.queue = queue;
     this.recipient = recipient;
     this.selector = selector;
@@ -42,36 +43,36 @@ export class Consumer {
   }
 
   wants(entry: Entry, fields: Fields): boolean {
-    return entry.refusedBy?.has(this) !== true && (this.selector?.matches(fields) ?? true);
+    if (entry.refusedBy?.has(this) || !this.queue.dispatcher.groups.allow(entry, this)) return false;
+    return this.selector?.matches(fields) ?? true;
   }
 
   pull(): void {
     if (this.#open) this.queue.dispatcher.feed(this);
   }
 
-  hand(entry: Entry, message: Buffer): void {
+  hand(entry: Entry, envelope: Envelope, lifetimeMs: number): void {
     const delivery = new Delivery(this, entry);
     this.#held.add(delivery);
-    this.recipient.deliver(message, delivery);
+    this.#options.onHanded?.(envelope);
+    this.recipient.deliver(envelope.forHop(lifetimeMs, entry.deliveryCount), delivery);
   }
 
-  /** Whether the delivery was still held. Each is settled once, and the first word counts. */
-  letGo(delivery: Delivery): boolean {
-    return this.#held.delete(delivery);
+  letGo(delivery: Delivery): void {
+    this.#held.delete(delivery);
   }
 
-  /**
-   * Gives back all that it holds. After a clean close that is mostly prefetch that no application has seen, and does
-   * not count as a failed delivery.
-   */
-  close(how: "cleanly" | "lost"): void {
+  /** Gives back all that it holds. */
+  close(how: Parting): void {
     if (!this.#open) return;
     this.#open = false;
-    this.queue.dispatcher.consumers.delete(this);
-    // In the queue's order, because each may go straight to another consumer.
-    for (const delivery of [...this.#held].sort((a, b) => a.rank - b.rank)) {
-      if (how === "lost") delivery.fail("its consumer was lost");
-      else delivery.release();
-    }
+    this.queue.dispatcher.remove(this, () => {
+      for (const delivery of inQueueOrder(this.#held)) {
+        if (how === "lost") delivery.fail("its consumer was lost");
+        else if (how === "interrupted") delivery.interrupt();
+        else delivery.release();
+      }
+    });
+    this.#options.onClosed?.();
   }
 }

@@ -10,6 +10,7 @@ const LONGEST_PAUSE_MS = 1000;
 export class Delivery {
   readonly #consumer: Consumer;
   readonly #entry: Entry;
+  #settled = false;
 
   constructor(consumer: Consumer, entry: Entry) {
     this.#consumer = consumer;
@@ -21,26 +22,27 @@ export class Delivery {
   }
 
   accept(): void {
-    if (this.#consumer.letGo(this)) this.#consumer.queue.consume(this.#entry);
+    if (this.#settle()) this.#consumer.queue.consume(this.#entry);
   }
 
   /** The message itself is at fault, so no consumer should try it again. */
   reject(detail: string): void {
-    if (this.#consumer.letGo(this)) this.#consumer.queue.giveUp(this.#entry, "rejected", detail);
+    if (this.#settle()) this.#consumer.queue.giveUp(this.#entry, "rejected", detail);
   }
 
   /** The consumer did nothing with it. That never counts against it, but is slowed down, so that it cannot spin. */
   release(): void {
     const entry = this.#entry;
-    if (!this.#consumer.letGo(this)) return;
-    const repeats = this.#consumer.open ? ++entry.releases - FREE_RELEASES : 0;
+    if (!this.#settle()) return;
+    // A transacted consumer releases its whole prefetch at each rollback, and that must keep its order.
+    const repeats = this.#consumer.open && !this.#consumer.transacted ? ++entry.releases - FREE_RELEASES : 0;
     const pauseMs = repeats > 0 ? Math.min(FIRST_PAUSE_MS * 2 ** (repeats - 1), LONGEST_PAUSE_MS) : 0;
     this.#consumer.queue.putBack(entry, pauseMs);
   }
 
   fail(cause: string): void {
     const [entry, { queue }] = [this.#entry, this.#consumer];
-    if (!this.#consumer.letGo(this)) return;
+    if (!this.#settle()) return;
     const { maxDeliveries, redeliveryDelayMs } = queue.settings;
     if (++entry.deliveryCount >= maxDeliveries) {
       queue.giveUp(entry, "max-deliveries", `delivery ${entry.deliveryCount} of ${maxDeliveries} failed: ${cause}`);
@@ -48,6 +50,14 @@ export class Delivery {
       queue.saveDeliveryCount(entry);
       queue.putBack(entry, redeliveryDelayMs);
     }
+  }
+
+  /** It may have been seen, and that is no fault of its own. */
+  interrupt(): void {
+    if (!this.#settle()) return;
+    this.#entry.deliveryCount ||= 1;
+    this.#consumer.queue.saveDeliveryCount(this.#entry);
+    this.#consumer.queue.putBack(this.#entry, 0);
   }
 
   /** Before `release` or `fail`: this consumer is not to get the message again. */
@@ -58,6 +68,34 @@ export class Delivery {
 
   /** Before `release` or `fail`: the message carries these from now on. */
   annotate(annotations: NamedValues): void {
-    if (this.#consumer.open) this.#consumer.queue.annotate(this.#entry, annotations);
+    if (!this.#settled) this.#consumer.queue.annotate(this.#entry, annotations);
   }
+
+  /** From here on a transaction decides, even if the consumer closes. */
+  enlist(): void {
+    this.#consumer.transacted = true;
+    this.#consumer.letGo(this);
+  }
+
+  get isStored(): boolean {
+    return this.#entry.stored && !this.#settled;
+  }
+
+  /** Puts the message's removal in the next commit, and keeps it until it is known how that went. */
+  unstore(): void {
+    if (this.isStored) this.#consumer.queue.unstore(this.#entry);
+  }
+
+  /** A delivery is settled once, and the first word counts. */
+  #settle(): boolean {
+    if (this.#settled) return false;
+    this.#settled = true;
+    this.#consumer.letGo(this);
+    return true;
+  }
+}
+
+/** The order in which to give several back, since each may go straight to another consumer. */
+export function inQueueOrder(deliveries: Iterable<Delivery>): Delivery[] {
+  return [...deliveries].sort((a, b) => a.rank - b.rank);
 }

@@ -3,8 +3,19 @@ import type { Backlog } from "./backlog.ts";
 import type { Consumer } from "./consumer.ts";
 import { Consumers } from "./consumers.ts";
 import type { Entry } from "./entry.ts";
+import { Groups } from "./groups.ts";
+import type { Feed } from "./recipient.ts";
 import type { Shelf } from "./shelf.ts";
 import { Timetable } from "./timetable.ts";
+
+export interface DispatcherOptions {
+  readonly backlog: Backlog;
+  readonly shelf: Shelf | undefined;
+  readonly clock: Clock;
+  /** Only the consumer that came first is served. */
+  readonly exclusive: boolean;
+  onExpired(entry: Entry): void;
+}
 
 /**
  * Brings a queue's entries and its consumers together. An entry that no consumer holds is here: in the backlog, or
@@ -12,6 +23,9 @@ import { Timetable } from "./timetable.ts";
  */
 export class Dispatcher {
   readonly consumers = new Consumers();
+  readonly groups = new Groups();
+  readonly browsers = new Set<Feed>();
+  readonly #exclusive: boolean;
   readonly #backlog: Backlog;
   readonly #shelf: Shelf | undefined;
   readonly #clock: Clock;
@@ -20,7 +34,8 @@ export class Dispatcher {
   readonly #onExpired: (entry: Entry) => void;
   #awaitingShelf = false;
 
-  constructor(backlog: Backlog, shelf: Shelf | undefined, clock: Clock, onExpired: (entry: Entry) => void) {
+  constructor({ backlog, shelf, clock, exclusive, onExpired }: DispatcherOptions) {
+    this.#exclusive = exclusive;
     this.#backlog = backlog;
     this.#shelf = shelf;
     this.#clock = clock;
@@ -31,29 +46,21 @@ export class Dispatcher {
     });
   }
 
-  /** Hands a new entry to a consumer, or keeps it for one. Returns whether it was kept. */
-  offer(entry: Entry): boolean {
-    const fields = this.#backlog.fieldsOf(entry);
-    const taker = this.consumers.takerOf(entry, fields);
-    if (taker !== undefined && this.#mayDeliver(entry)) {
-      this.#deliver(entry, taker);
-      return false;
-    }
-    this.#backlog.add(entry, fields);
-    this.#timetable.add(entry, entry.expiresAtMs);
-    return true;
+  /** Takes an entry that is new to the queue. */
+  offer(entry: Entry): void {
+    this.groups.join(entry);
+    const delayMs = entry.availableAtMs === 0 ? 0 : entry.availableAtMs - this.#clock.now();
+    if (delayMs > 0) this.#delay(entry, delayMs);
+    else this.#place(entry);
   }
 
   /** Returns an entry to its old position, now or after a delay. */
   offerAgain(entry: Entry, delayMs: number): void {
-    const nowMs = this.#clock.now();
-    if (entry.expiresAtMs <= nowMs) {
+    if (entry.expiresAtMs <= this.#clock.now()) {
       this.#onExpired(entry);
     } else if (delayMs > 0) {
-      entry.envelope?.compact();
-      this.#delayed.add(entry);
-      this.#timetable.add(entry, Math.min(nowMs + delayMs, entry.expiresAtMs));
-    } else if (this.offer(entry)) {
+      this.#delay(entry, delayMs);
+    } else if (this.#place(entry)) {
       for (const consumer of this.consumers.all) consumer.search.reconsider(entry);
     }
   }
@@ -61,21 +68,45 @@ export class Dispatcher {
   /** Gives a consumer all that it wants from the backlog and has room for. */
   feed(consumer: Consumer): void {
     const { recipient, search } = consumer;
-    if (!consumer.hungry) {
+    if (!consumer.hungry && !this.#standsBy(consumer)) {
       search.begin();
       for (let entry = search.next(); entry !== undefined; entry = search.next()) {
         if (!recipient.ready || !this.#mayDeliver(entry)) return;
         this.withdraw(entry);
         this.#deliver(entry, consumer);
+        if (!consumer.open) return;
       }
       this.consumers.setHungry(consumer, true);
     }
     recipient.caughtUp();
   }
 
+  /** Those who inherit its groups, or its place, start only after `giveBack` has returned what it held. */
+  remove(consumer: Consumer, giveBack: () => void): void {
+    const hasHeirs = (this.#exclusive && !this.#standsBy(consumer)) || this.groups.hasOwner(consumer);
+    this.consumers.delete(consumer);
+    giveBack();
+    this.groups.disown(consumer);
+    if (hasHeirs) this.#rematch();
+  }
+
+  /** The entry has left the queue. */
+  leave(entry: Entry): void {
+    if (!this.groups.leave(entry)) return;
+    // This may be the middle of a feed, so the group changes hands afterwards.
+    this.#clock.atEndOfTurn(() => {
+      this.groups.reopen(entry);
+      this.#rematch();
+    });
+  }
+
   withdraw(entry: Entry): void {
     if (!this.#backlog.delete(entry)) this.#delayed.delete(entry);
     this.#timetable.delete(entry);
+  }
+
+  get idleCount(): number {
+    return this.#backlog.entries.size + this.#delayed.size;
   }
 
   /** Every entry that is here. */
@@ -87,10 +118,50 @@ export class Dispatcher {
     this.#timetable.stop();
   }
 
+  /** Hands an entry to a consumer, or keeps it for one. Returns whether it was kept. */
+  #place(entry: Entry): boolean {
+    const fields = this.#backlog.fieldsOf(entry);
+    const taker = this.consumers.takerOf(entry, fields);
+    if (taker !== undefined && this.#mayDeliver(entry)) {
+      this.#deliver(entry, taker);
+      return false;
+    }
+    this.#backlog.add(entry, fields);
+    this.#timetable.add(entry, entry.expiresAtMs);
+    for (const browser of this.browsers) browser.pull();
+    return true;
+  }
+
+  /** Every consumer looks through the backlog afresh. */
+  #rematch(): void {
+    for (const consumer of this.consumers.all) {
+      consumer.search.restart();
+      this.consumers.setHungry(consumer, false);
+    }
+    for (const consumer of this.consumers.all) consumer.pull();
+  }
+
+  #standsBy(consumer: Consumer): boolean {
+    return this.#exclusive && this.consumers.all.values().next().value !== consumer;
+  }
+
+  #delay(entry: Entry, delayMs: number): void {
+    // A first delivery may be days away.
+    if (entry.stored && entry.deliveryCount + entry.releases === 0) entry.envelope = undefined;
+    entry.envelope?.compact();
+    this.#delayed.add(entry);
+    this.#timetable.add(entry, Math.min(this.#clock.now() + delayMs, entry.expiresAtMs));
+  }
+
   #deliver(entry: Entry, consumer: Consumer): void {
     const lifetimeMs = entry.expiresAtMs === Infinity ? Infinity : entry.expiresAtMs - this.#clock.now();
-    if (lifetimeMs <= 0) this.#onExpired(entry);
-    else consumer.hand(entry, this.#backlog.envelopeOf(entry).forHop(lifetimeMs, entry.deliveryCount));
+    if (lifetimeMs <= 0) {
+      this.#onExpired(entry);
+      return;
+    }
+    const envelope = this.#backlog.envelopeOf(entry);
+    if (entry.groupId !== undefined) this.groups.bind(entry, consumer, envelope.groupSequence);
+    consumer.hand(entry, envelope, lifetimeMs);
   }
 
   /** While the shelf moves its horizon nobody counts as hungry, since the entry that waits may be for anyone. */

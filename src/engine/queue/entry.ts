@@ -13,6 +13,8 @@ export class Entry implements StoredEntry {
   sizeBytes: number;
   /** How many deliveries have failed. */
   deliveryCount = 0;
+  availableAtMs = 0;
+  groupId: string | undefined;
   /** Undefined while the message is only in the store. */
   envelope: Envelope | undefined;
   stored = false;

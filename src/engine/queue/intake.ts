@@ -1,6 +1,8 @@
 import type { Clock } from "../../base/clock.ts";
+import { shorten } from "../../base/text.ts";
+import type { Journal } from "../journal.ts";
 import type { Message, Receipt } from "../message.ts";
-import { Refusal } from "../refusal.ts";
+import { notStored, type Refusal } from "../refusal.ts";
 import type { Capacity } from "./capacity.ts";
 import { Entry } from "./entry.ts";
 import type { Shelf } from "./shelf.ts";
@@ -8,13 +10,14 @@ import type { Shelf } from "./shelf.ts";
 export interface IntakeOptions {
   readonly capacity: Capacity;
   readonly shelf: Shelf | undefined;
+  readonly journal: Journal | undefined;
   readonly clock: Clock;
   /** Whether a message waits for room. */
   readonly blocks: boolean;
   /** Whether a new entry is likely to go straight to a consumer. */
   isWaitedFor(): boolean;
   onAdmitted(entry: Entry): void;
-  onTurnedAway(message: Message, reason: "withdrawn" | "not-stored"): void;
+  onTurnedAway(message: Message, reason: "withdrawn" | "not-stored" | "not-found"): void;
 }
 
 interface Blocked {
@@ -41,6 +44,29 @@ export class Intake {
       this.#blocked.push({ message, receipt });
     } else {
       this.#admit(message, receipt);
+    }
+  }
+
+  /** For a transaction, which has made sure of room: the message stands or falls with the next commit. */
+  takeWithCommit(message: Message, receipt: Receipt): void {
+    this.#admit(message, receipt, true);
+  }
+
+  get isCommitting(): boolean {
+    return this.#committing > 0;
+  }
+
+  get isBlocked(): boolean {
+    return this.#blocked.length > 0;
+  }
+
+  /** Turns away all that waits for room. What is on its way into the store must not outlast the queue there. */
+  close(refusal: Refusal): void {
+    for (let back = 0; back < this.#committing; back++)
+      this.#options.shelf?.remove({ sequence: this.lastSequence - back });
+    for (const { message, receipt } of this.#blocked.splice(0)) {
+      receipt.refuse(refusal);
+      this.#options.onTurnedAway(message, "not-found");
     }
   }
 
@@ -71,27 +97,27 @@ export class Intake {
     this.#blocked.splice(0, admitted);
   }
 
-  #admit(message: Message, receipt: Receipt): void {
-    const { envelope, expiresAtMs, answers } = message;
-    const { shelf, capacity, isWaitedFor, onAdmitted, onTurnedAway } = this.#options;
-    const entry = new Entry(++this.lastSequence, envelope.priority, envelope.bytes.length, expiresAtMs);
-    entry.envelope = envelope;
-    entry.answers = answers;
-    if (shelf === undefined || (!envelope.durable && this.#committing === 0)) {
+  #admit(message: Message, receipt: Receipt, withCommit = false): void {
+    const { envelope } = message;
+    const { shelf, journal, capacity, isWaitedFor, onAdmitted, onTurnedAway } = this.#options;
+    const entry = entryFor(++this.lastSequence, message);
+    if (shelf !== undefined && envelope.durable) {
+      shelf.add(entry, envelope);
+      if (isWaitedFor()) shelf.reach(entry);
+    }
+    // A non-persistent message waits for those ahead of it, so that it does not overtake them.
+    if (journal === undefined || !(entry.stored || withCommit || this.#committing > 0)) {
       receipt.confirm();
       onAdmitted(entry);
       return;
     }
-    // A non-persistent message waits too, so that it does not overtake a persistent one.
-    if (envelope.durable) shelf.add(entry, envelope);
-    if (envelope.durable && isWaitedFor()) shelf.reach(entry);
     this.#committing++;
     capacity.promised.add(entry.sizeBytes);
-    shelf.journal.afterCommit((error) => {
+    journal.afterCommit((error) => {
       this.#committing--;
       capacity.promised.remove(entry.sizeBytes);
-      if (error && entry.stored) {
-        receipt.refuse(new Refusal("not-stored", `the message could not be stored: ${error.message}`));
+      if (error && (entry.stored || withCommit)) {
+        receipt.refuse(notStored(error));
         onTurnedAway(message, "not-stored");
         this.onRoom();
       } else {
@@ -100,4 +126,13 @@ export class Intake {
       }
     });
   }
+}
+
+function entryFor(sequence: number, { envelope, expiresAtMs, availableAtMs, answers }: Message): Entry {
+  const entry = new Entry(sequence, envelope.priority, envelope.bytes.length, expiresAtMs);
+  entry.envelope = envelope;
+  entry.availableAtMs = availableAtMs;
+  entry.groupId = envelope.groupId && shorten(envelope.groupId);
+  entry.answers = answers;
+  return entry;
 }

@@ -2,15 +2,20 @@ import type { NamedValues } from "../../amqp/codec/fields.ts";
 import type { Clock } from "../../base/clock.ts";
 import type { Selector } from "../../selector/index.ts";
 import type { Conversation } from "../conversations.ts";
+import type { Destination } from "../destination.ts";
 import type { DropReason, UndeliveredReason } from "../drops.ts";
+import type { Journal } from "../journal.ts";
 import type { Message } from "../message.ts";
+import { Refusal } from "../refusal.ts";
 import type { QueueSettings } from "../settings.ts";
 import { Backlog } from "./backlog.ts";
+import { Browser } from "./browser.ts";
 import { Capacity } from "./capacity.ts";
-import { Consumer, type Eviction, type Recipient } from "./consumer.ts";
+import { Consumer, type ConsumerOptions } from "./consumer.ts";
 import { Dispatcher } from "./dispatcher.ts";
 import type { Entry } from "./entry.ts";
 import { Intake } from "./intake.ts";
+import type { Eviction, Feed, Recipient } from "./recipient.ts";
 import type { Shelf } from "./shelf.ts";
 
 /** What a queue tells its engine about the messages that leave it. */
@@ -26,12 +31,13 @@ export interface QueueOptions {
   readonly settings: QueueSettings;
   /** Undefined for a queue that stores nothing. */
   readonly shelf: Shelf | undefined;
+  readonly journal: Journal | undefined;
   readonly clock: Clock;
   readonly listener: QueueListener;
 }
 
 /** Messages come in through the intake and go out through the dispatcher. The queue keeps the books between them. */
-export class Queue {
+export class Queue implements Destination {
   readonly name: string;
   readonly temporary: boolean;
   readonly settings: QueueSettings;
@@ -41,9 +47,12 @@ export class Queue {
   readonly #backlog: Backlog;
   readonly #shelf: Shelf | undefined;
   readonly #listener: QueueListener;
+  readonly #clock: Clock;
+  readonly #itself = [this];
   #deleted = false;
 
-  constructor({ name, temporary, settings, shelf, clock, listener }: QueueOptions) {
+  constructor({ name, temporary, settings, shelf, journal, clock, listener }: QueueOptions) {
+    this.#clock = clock;
     this.name = name;
     this.temporary = temporary;
     this.settings = settings;
@@ -51,10 +60,17 @@ export class Queue {
     this.#listener = listener;
     this.#backlog = new Backlog(shelf);
     this.capacity = new Capacity(settings);
-    this.dispatcher = new Dispatcher(this.#backlog, shelf, clock, (entry) => this.#drop(entry, "expired"));
+    this.dispatcher = new Dispatcher({
+      backlog: this.#backlog,
+      shelf,
+      clock,
+      exclusive: settings.exclusive,
+      onExpired: (entry) => this.#drop(entry, "expired"),
+    });
     this.intake = new Intake({
       capacity: this.capacity,
       shelf,
+      journal,
       clock,
       blocks: settings.overflow === "block",
       isWaitedFor: () => this.consumerCount > 0 && this.#backlog.entries.size === 0,
@@ -77,10 +93,36 @@ export class Queue {
     return this.dispatcher.consumers.all.size;
   }
 
-  subscribe(recipient: Recipient, selector: Selector | undefined): Consumer {
-    const consumer = new Consumer(this, this.#backlog, recipient, selector);
+  /** Whether it has a consumer, or a transaction holds one of its messages. */
+  get isInUse(): boolean {
+    return this.consumerCount > 0 || this.depth > this.dispatcher.idleCount;
+  }
+
+  get stores(): boolean {
+    return this.#shelf !== undefined;
+  }
+
+  queuesFor(): readonly Queue[] {
+    return this.#itself;
+  }
+
+  subscribe(options: ConsumerOptions): Consumer {
+    const consumer = new Consumer(this, this.#backlog, options);
     this.dispatcher.consumers.add(consumer);
     return consumer;
+  }
+
+  browse(recipient: Recipient, selector: Selector | undefined): Feed {
+    return new Browser(this.#backlog, this.dispatcher.browsers, this.#clock, recipient, selector);
+  }
+
+  /** Discards the matching messages that no consumer holds, and returns how many. */
+  purge(selector: Selector | undefined): number {
+    const doomed = this.dispatcher
+      .idleEntries()
+      .filter((entry) => selector?.matches(this.#backlog.fieldsOf(entry)) ?? true);
+    for (const entry of doomed) this.#discard(entry, "purged");
+    return doomed.length;
   }
 
   consume(entry: Entry): void {
@@ -103,6 +145,10 @@ export class Queue {
     if (entry.stored) this.#shelf?.update(entry);
   }
 
+  unstore(entry: Entry): void {
+    this.#shelf?.unstore(entry);
+  }
+
   annotate(entry: Entry, annotations: NamedValues): void {
     const envelope = this.#backlog.envelopeOf(entry).annotated(annotations);
     this.capacity.held.bytes += envelope.bytes.length - entry.sizeBytes;
@@ -116,14 +162,16 @@ export class Queue {
     // None may be handed what another gives back.
     for (const consumer of consumers) this.dispatcher.consumers.setHungry(consumer, false);
     for (const consumer of consumers) consumer.close(reason === "queue-reclaimed" ? "lost" : "cleanly");
-    for (const consumer of consumers) consumer.recipient.evict(reason);
+    for (const { recipient } of [...consumers, ...this.dispatcher.browsers]) recipient.evict(reason);
   }
 
   delete(): void {
     this.#deleted = true;
     this.evictConsumers("queue-deleted");
+    this.intake.close(new Refusal("not-found", `"${this.name}" was deleted`));
     for (const entry of this.dispatcher.idleEntries()) this.#discard(entry, "queue-deleted");
     this.dispatcher.stop();
+    this.#shelf?.delete();
   }
 
   stop(): void {
@@ -133,7 +181,8 @@ export class Queue {
 
   #enqueue(entry: Entry): void {
     this.capacity.held.add(entry.sizeBytes);
-    this.dispatcher.offer(entry);
+    if (this.#deleted) this.#drop(entry, "queue-deleted");
+    else this.dispatcher.offer(entry);
     while (this.settings.overflow === "discard-old" && this.capacity.isExceeded) {
       const oldest = this.#backlog.oldest();
       if (oldest === undefined) break;
@@ -156,9 +205,11 @@ export class Queue {
     this.capacity.held.remove(entry.sizeBytes);
     if (entry.stored) this.#shelf?.remove(entry);
     this.intake.onRoom();
+    this.dispatcher.leave(entry);
   }
 
   #messageOf(entry: Entry): Message {
-    return { envelope: this.#backlog.envelopeOf(entry), expiresAtMs: entry.expiresAtMs, answers: entry.answers };
+    const { expiresAtMs, availableAtMs, answers } = entry;
+    return { envelope: this.#backlog.envelopeOf(entry), expiresAtMs, availableAtMs, answers };
   }
 }

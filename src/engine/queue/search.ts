@@ -10,6 +10,8 @@ export interface Search {
   next(): Entry | undefined;
   /** An entry has come back to the backlog, perhaps to a place that the search has passed. */
   reconsider(entry: Entry): void;
+  /** What is wanted has changed, so nothing that was passed over may stay so. */
+  restart(): void;
 }
 
 type Wanted = (entry: Entry) => boolean;
@@ -19,7 +21,7 @@ export function searchFor(selector: Selector | undefined, backlog: Backlog, want
 }
 
 /** Walks the backlog, and remembers how far it got, so that an unwanted entry is looked at only once. */
-class Scan implements Search {
+export class Scan implements Search {
   readonly #backlog: Backlog;
   readonly #wanted: Wanted;
   /** For each priority, the rank of the last entry passed over. New entries join their priority behind it. */
@@ -44,6 +46,14 @@ class Scan implements Search {
       entry = this.#backlog.after(passed);
     }
     return undefined;
+  }
+
+  passOver({ priority, rank }: Entry): void {
+    this.#passed[priority] = rank;
+  }
+
+  restart(): void {
+    this.#passed.fill(-1);
   }
 
   reconsider(entry: Entry): void {
@@ -82,4 +92,6 @@ class IndexSearch implements Search {
   }
 
   reconsider(): void {}
+
+  restart(): void {}
 }

@@ -15,7 +15,7 @@ const HORIZON_STEP = 256;
 export class Shelf {
   readonly journal: Journal;
   readonly #id: number;
-  readonly #name: string;
+  readonly #queue: StoredQueue;
   /** Until the queue itself is known to be in the store, it is saved along with each of its messages. */
   #saved: boolean;
   #committedHorizon: number;
@@ -28,7 +28,7 @@ export class Shelf {
   constructor(journal: Journal, queue: StoredQueue, saved: boolean) {
     this.journal = journal;
     this.#id = queue.id;
-    this.#name = queue.name;
+    this.#queue = queue;
     this.#saved = saved;
     this.#committedHorizon = queue.deliveryHorizon;
     this.#requestedHorizon = queue.deliveryHorizon;
@@ -36,14 +36,27 @@ export class Shelf {
 
   *recover(): Generator<Entry> {
     if (!this.#saved) return;
-    for (const { sequence, priority, sizeBytes, expiresAtMs, deliveryCount } of this.journal.store.entries(this.#id)) {
-      const entry = new Entry(sequence, priority, sizeBytes, expiresAtMs);
+    for (const stored of this.journal.store.entries(this.#id)) {
+      const { sequence, deliveryCount } = stored;
+      const entry = new Entry(sequence, stored.priority, stored.sizeBytes, stored.expiresAtMs);
+      entry.availableAtMs = stored.availableAtMs;
+      entry.groupId = stored.groupId;
       const mayHaveBeenSeen = sequence <= this.#committedHorizon;
       if (mayHaveBeenSeen) this.#inheritedHorizon = sequence;
       entry.deliveryCount = Math.max(deliveryCount, mayHaveBeenSeen ? 1 : 0);
       entry.stored = true;
       yield entry;
     }
+  }
+
+  /** Stores the queue itself, without waiting for its first message. */
+  create(): void {
+    this.#save(0);
+  }
+
+  /** Once its entries have been removed. */
+  delete(): void {
+    this.journal.write({ kind: "remove-queue", queueId: this.#id });
   }
 
   load({ sequence }: Entry): Envelope {
@@ -72,8 +85,16 @@ export class Shelf {
     this.journal.write({ kind: "update", queueId: this.#id, entry });
   }
 
-  remove({ sequence }: Entry): void {
+  remove({ sequence }: Pick<Entry, "sequence">): void {
     this.journal.write({ kind: "remove", queueId: this.#id, sequence });
+  }
+
+  /** Like `remove`, for an entry that goes back to its queue if the commit fails. */
+  unstore(entry: Entry): void {
+    this.remove(entry);
+    this.journal.afterCommit((error) => {
+      entry.stored = error !== undefined;
+    });
   }
 
   /** Whether the entry may be delivered yet. If not, it may after the next commit. */
@@ -96,7 +117,7 @@ export class Shelf {
 
   #save(deliveryHorizon: number): void {
     this.#requestedHorizon = deliveryHorizon;
-    this.journal.write({ kind: "save-queue", queue: { id: this.#id, name: this.#name, deliveryHorizon } });
+    this.journal.write({ kind: "save-queue", queue: { ...this.#queue, deliveryHorizon } });
     if (this.#saved) return;
     this.journal.afterCommit((error) => {
       this.#saved ||= error === undefined;

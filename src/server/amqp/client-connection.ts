@@ -1,75 +1,112 @@
+import assert from "node:assert";
+import { type AmqpValue, symbol, textOf } from "../../amqp/codec/values.ts";
 import { Connection, type ConnectionHandler } from "../../amqp/connection/connection.ts";
 import { ServerHandshake } from "../../amqp/connection/handshake.ts";
 import type { Transport } from "../../amqp/connection/output.ts";
 import { Condition } from "../../amqp/errors.ts";
-import { type AmqpError, describeError } from "../../amqp/frames/outcomes.ts";
+import { Capability, Property } from "../../amqp/frames/capabilities.ts";
+import { type AmqpError, amqpError, describeError } from "../../amqp/frames/outcomes.ts";
 import type { Attach, Open } from "../../amqp/frames/performatives.ts";
-import { ANONYMOUS_RELAY } from "../../amqp/frames/termini.ts";
 import type { Receiver } from "../../amqp/link/receiver.ts";
 import { Sender } from "../../amqp/link/sender.ts";
 import type { Clock } from "../../base/clock.ts";
-import type { Client } from "../../engine/client.ts";
+import type { ClientIdClaim } from "../../engine/client-ids.ts";
 import type { Engine } from "../../engine/engine.ts";
+import { quote } from "../../engine/refusal.ts";
+import type { Authenticator } from "../auth/authenticator.ts";
 import type { Log } from "../log.ts";
 import { VERSION } from "../version.ts";
-import { attachConsumer, attachProducer } from "./attach.ts";
+import { attachReceiver } from "./attach-receiver.ts";
+import { attachSender } from "./attach-sender.ts";
+import type { Caller } from "./caller.ts";
+import { Transactions } from "./transactions.ts";
 
 export interface ServingOptions {
   readonly engine: Engine;
   readonly clock: Clock;
   readonly idleTimeoutMs: number;
+  /** Undefined on a broker without users. */
+  readonly authenticator?: Authenticator | undefined;
   readonly log: Log;
 }
+
+const OFFERED = [
+  Capability.anonymousRelay,
+  Capability.delayedDelivery,
+  Capability.sharedSubscriptions,
+  Capability.soleConnection,
+];
 
 /** The broker's end of one client's AMQP connection. */
 export class ClientConnection implements ConnectionHandler {
   readonly connection: Connection;
-  readonly #engine: Engine;
-  readonly #log: Log;
-  readonly #peer: string;
-  readonly #handshake = new ServerHandshake();
-  #client: Client = { user: undefined, clientId: "" };
+  readonly #options: ServingOptions;
+  readonly #host: string;
+  readonly #handshake: ServerHandshake;
+  #admitted: { readonly caller: Caller; readonly claim: ClientIdClaim } | undefined;
 
-  constructor(transport: Transport, peer: string, { engine, clock, idleTimeoutMs, log }: ServingOptions) {
-    this.#engine = engine;
-    this.#log = log;
-    this.#peer = peer;
+  /** `host` is where the client connects from. */
+  constructor(transport: Transport, host: string, options: ServingOptions) {
+    const { clock, idleTimeoutMs, authenticator } = options;
+    this.#options = options;
+    this.#host = host;
+    this.#handshake = new ServerHandshake(
+      authenticator && ((credentials) => authenticator.authenticate(credentials, host)),
+    );
     this.connection = new Connection({ transport, clock, idleTimeoutMs, handshake: this.#handshake, handler: this });
   }
 
-  onOpen({ containerId }: Open): void {
-    this.#client = { user: this.#handshake.user, clientId: containerId };
-    this.connection.open({
-      containerId: this.#engine.settings.name,
-      offeredCapabilities: [ANONYMOUS_RELAY],
-      properties: new Map([
-        ["product", "homeward"],
-        ["version", VERSION],
-      ]),
-    });
-    this.#log.debug(this.#context, "connection opened");
+  onOpen({ containerId: clientId, desiredCapabilities, properties }: Open): void {
+    const { engine, authenticator, log } = this.#options;
+    const { user } = this.#handshake;
+    const instance = textOf(properties?.get(Property.instance));
+    const claim: ClientIdClaim = {
+      clientId,
+      sole: desiredCapabilities?.includes(Capability.soleConnection) ?? false,
+      instance: instance && JSON.stringify([user, instance]),
+      evict: () => this.connection.abandon(amqpError(Condition.connectionForced, "the client has connected anew")),
+    };
+    if (!engine.clientIds.claim(claim)) {
+      this.#open([Property.establishmentFailed, true]);
+      const error = amqpError(Condition.invalidField, `client id ${quote(clientId)} is in use by another connection`);
+      this.connection.close({ ...error, info: new Map([["invalid-field", symbol("container-id")]]) });
+      return;
+    }
+    const visit = engine.visit({ user, clientId, permissions: authenticator?.permissionsOf(user ?? "") });
+    const caller = { visit, transactions: new Transactions(visit), maxMessageBytes: engine.settings.maxMessageBytes };
+    this.#admitted = { caller, claim };
+    this.#open(["product", "homeward"], ["version", VERSION]);
+    log.debug(this.#context, "connection opened");
   }
 
   onLink(link: Sender | Receiver, remote: Attach): void {
-    const caller = { engine: this.#engine, client: this.#client };
-    const error = link instanceof Sender ? attachConsumer(caller, link, remote) : attachProducer(caller, link, remote);
+    assert(this.#admitted, "a link came on a connection that was refused");
+    const { caller } = this.#admitted;
+    const error = link instanceof Sender ? attachReceiver(caller, link, remote) : attachSender(caller, link, remote);
     if (error === undefined) return;
     link.refuse(error);
-    this.#log.info({ ...this.#context, reason: describeError(error) }, "link refused");
+    this.#options.log.info({ ...this.#context, reason: describeError(error) }, "link refused");
   }
 
   onClose(error: AmqpError | undefined): void {
+    const { engine, log } = this.#options;
+    if (this.#admitted) engine.clientIds.release(this.#admitted.claim);
     const isRoutine = error?.condition === Condition.connectionLost || error?.condition === Condition.connectionForced;
     const details = { ...this.#context, condition: error?.condition, reason: error?.description };
-    if (error === undefined || isRoutine) this.#log.debug(details, "connection closed");
-    else this.#log.warn(details, "connection failed");
+    if (error === undefined || isRoutine) log.debug(details, "connection closed");
+    else log.warn(details, "connection failed");
   }
 
   onBug(err: unknown): void {
-    this.#log.error({ ...this.#context, err }, "internal error");
+    this.#options.log.error({ ...this.#context, err }, "internal error");
+  }
+
+  #open(...properties: [string, AmqpValue][]): void {
+    const containerId = this.#options.engine.settings.name;
+    this.connection.open({ containerId, offeredCapabilities: OFFERED, properties: new Map(properties) });
   }
 
   get #context(): object {
-    return { peer: this.#peer, clientId: this.#client.clientId || undefined, user: this.#client.user };
+    return { peer: this.#host, clientId: this.#admitted?.claim.clientId, user: this.#handshake.user };
   }
 }

@@ -1,6 +1,6 @@
 import { Condition } from "../../amqp/errors.ts";
 import { type AmqpError, amqpError } from "../../amqp/frames/outcomes.ts";
-import type { Eviction } from "../../engine/queue/consumer.ts";
+import type { Eviction } from "../../engine/queue/recipient.ts";
 import type { Refusal, RefusalReason } from "../../engine/refusal.ts";
 
 /** Each is the condition that a JMS client turns into the fitting exception. */
@@ -9,8 +9,11 @@ const CONDITIONS: Record<RefusalReason, string> = {
   "invalid-address": Condition.notFound,
   "not-allowed": Condition.unauthorizedAccess,
   "not-owner": Condition.unauthorizedAccess,
+  "in-use": Condition.resourceLocked,
+  "transaction-too-large": Condition.resourceLimitExceeded,
   "no-responder": Condition.noResponder,
   "queue-full": Condition.resourceLimitExceeded,
+  malformed: Condition.decodeError,
   "too-large": Condition.messageSizeExceeded,
   "not-stored": Condition.internalError,
 };
@@ -20,6 +23,6 @@ export function errorFor({ reason, detail }: Refusal): AmqpError {
 }
 
 export const EVICTIONS: Record<Eviction, AmqpError> = {
-  "queue-deleted": amqpError(Condition.resourceDeleted, "the queue was deleted"),
+  "queue-deleted": amqpError(Condition.resourceDeleted, "its queue or topic was deleted"),
   "queue-reclaimed": amqpError(Condition.stolen, "the queue's owner has reclaimed it from a newer connection"),
 };

@@ -1,22 +1,34 @@
 import { textOf } from "../../amqp/codec/values.ts";
 import type { Ending } from "../../amqp/ending.ts";
-import { describeError, type Outcome, RELEASED } from "../../amqp/frames/outcomes.ts";
+import { Condition } from "../../amqp/errors.ts";
+import {
+  type AmqpError,
+  amqpError,
+  type DeliveryState,
+  describeError,
+  type Outcome,
+  RELEASED,
+} from "../../amqp/frames/outcomes.ts";
 import { type Attach, SenderSettleMode } from "../../amqp/frames/performatives.ts";
 import type { Sender, SenderHandler } from "../../amqp/link/sender.ts";
 import { Annotation } from "../../amqp/message/conventions.ts";
-import type { Consumer, Eviction, Recipient } from "../../engine/queue/consumer.ts";
 import type { Delivery } from "../../engine/queue/delivery.ts";
+import type { Eviction, Feed, Parting, Recipient } from "../../engine/queue/recipient.ts";
 import { EVICTIONS } from "./conditions.ts";
+import type { Transactions } from "./transactions.ts";
 
-/** A link on which a client receives: the recipient of one consumer. */
+/** A link on which a client receives: the recipient of one consumer or browser. */
 export class ConsumerLink implements SenderHandler, Recipient {
-  consumer: Consumer | undefined;
+  feed: Feed | undefined;
+  onClosedByPeer: ((answer: (error?: AmqpError) => void) => void) | undefined;
   readonly #link: Sender;
   readonly #presettled: boolean;
   readonly #defaultOutcome: Outcome;
+  readonly #transactions: Transactions;
   readonly #onEnded: (ending: Ending) => void;
 
-  constructor(link: Sender, remote: Attach, onEnded: (ending: Ending) => void) {
+  constructor(link: Sender, remote: Attach, transactions: Transactions, onEnded: (ending: Ending) => void) {
+    this.#transactions = transactions;
     this.#link = link;
     this.#presettled = remote.sndSettleMode === SenderSettleMode.settled;
     this.#defaultOutcome = remote.source?.defaultOutcome ?? RELEASED;
@@ -27,12 +39,17 @@ export class ConsumerLink implements SenderHandler, Recipient {
     return this.#link.ready;
   }
 
-  deliver(message: Buffer, delivery: Delivery): void {
-    if (this.#presettled) {
+  deliver(message: Buffer, delivery: Delivery | undefined): void {
+    const limit = this.#link.maxMessageBytes;
+    if (message.length > limit) {
+      // AMQP 1.0 §2.7.3. The message goes back to its queue, for a consumer that can take it.
+      const detail = `the next message has ${message.length} bytes, over this receiver's limit of ${limit}`;
+      this.#link.close(amqpError(Condition.messageSizeExceeded, detail));
+    } else if (this.#presettled) {
       this.#link.send(message);
-      delivery.accept();
+      delivery?.accept();
     } else {
-      this.#link.send(message, { onOutcome: (outcome) => settle(delivery, outcome ?? this.#defaultOutcome) });
+      this.#link.send(message, { onOutcome: (state) => delivery && this.#onOutcome(delivery, state) });
     }
   }
 
@@ -45,13 +62,46 @@ export class ConsumerLink implements SenderHandler, Recipient {
   }
 
   onReady(): void {
-    this.consumer?.pull();
+    this.feed?.pull();
   }
 
   onDetach(ending: Ending): void {
-    this.consumer?.close(ending.error ? "lost" : "cleanly");
+    this.feed?.close(partingOf(ending));
     this.#onEnded(ending);
   }
+
+  /**
+   * Qpid JMS releases a message whose listener threw, and JMS wants that counted. It also releases its prefetch, but
+   * only once it has stopped the link.
+   */
+  get #listenerThrew(): boolean {
+    return this.#link.hasCredit && this.#link.name.startsWith("qpid-jms:receiver:");
+  }
+
+  #onOutcome(delivery: Delivery, state: DeliveryState | undefined): void {
+    if (state?.kind === "released" && this.#listenerThrew) {
+      delivery.fail("its JMS listener threw");
+      return;
+    }
+    if (state?.kind !== "transactional-state") {
+      const isOutcome = state !== undefined && state.kind !== "declared" && state.kind !== "received";
+      settle(delivery, isOutcome ? state : this.#defaultOutcome);
+      return;
+    }
+    const { txnId, outcome = this.#defaultOutcome } = state;
+    const transaction = this.#transactions.find(txnId);
+    if (transaction === undefined) delivery.fail("it was acknowledged in a transaction that had ended");
+    else
+      transaction.acknowledge(
+        delivery,
+        outcome.kind === "accepted" ? undefined : (): void => settle(delivery, outcome),
+      );
+  }
+}
+
+function partingOf({ error }: Ending): Parting {
+  if (error === undefined) return "cleanly";
+  return error.condition === Condition.connectionForced ? "interrupted" : "lost";
 }
 
 // AMQP 1.0 §3.4

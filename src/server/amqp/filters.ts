@@ -1,25 +1,29 @@
 import type { NamedValues } from "../../amqp/codec/fields.ts";
-import { type AmqpValue, type Described, isDescribedAs, textOf } from "../../amqp/codec/values.ts";
+import { type Described, isDescribedAs, textOf } from "../../amqp/codec/values.ts";
 import { Condition } from "../../amqp/errors.ts";
 import { type AmqpError, amqpError } from "../../amqp/frames/outcomes.ts";
-import { SELECTOR_FILTER } from "../../amqp/frames/termini.ts";
+import { NO_LOCAL_FILTER, SELECTOR_FILTER } from "../../amqp/frames/termini.ts";
 import { parseSelector, type Selector, SelectorError } from "../../selector/index.ts";
 
 export interface Filters {
   readonly kind: "filters";
   readonly selector: Selector | undefined;
+  readonly noLocal: boolean;
   /** The filters that are in force. A client learns which those are from our attach (AMQP 1.0 §3.5.3). */
   readonly applied: NamedValues | undefined;
 }
 
 /** Clients differ in the keys that they give their filters, so only the descriptors count. */
-export function readFilters(requested: NamedValues | undefined): Filters | AmqpError {
-  const found = [...(requested ?? [])].find(([, filter]) => isDescribedAs(filter, SELECTOR_FILTER));
-  if (found === undefined) return { kind: "filters", selector: undefined, applied: undefined };
-  const text = textOf((found[1] as Described).value);
+export function readFilters(requested: NamedValues | undefined, isTopic: boolean): Filters | AmqpError {
+  const given = [...(requested ?? [])];
+  const selecting = given.find(([, filter]) => isDescribedAs(filter, SELECTOR_FILTER));
+  const noLocal = isTopic ? given.find(([, filter]) => isDescribedAs(filter, NO_LOCAL_FILTER)) : undefined;
+  const text = selecting ? textOf((selecting[1] as Described).value) : "";
   if (text === undefined) return amqpError(Condition.invalidField, "a selector must be a string");
+  const found = [selecting, noLocal].filter((filter) => filter !== undefined);
   try {
-    return { kind: "filters", selector: parseSelector(text), applied: new Map<string, AmqpValue>([found]) };
+    const applied = found.length > 0 ? new Map(found) : undefined;
+    return { kind: "filters", selector: parseSelector(text), noLocal: noLocal !== undefined, applied };
   } catch (error) {
     if (!(error instanceof SelectorError)) throw error;
     return amqpError(Condition.invalidField, `invalid selector: ${error.message}`);

@@ -5,8 +5,9 @@ import type { IncomingDelivery, Receiver, ReceiverHandler } from "../../amqp/lin
 import { Envelope } from "../../amqp/message/envelope.ts";
 import type { Receipt } from "../../engine/message.ts";
 import type { Producer } from "../../engine/producer.ts";
-import type { Refusal } from "../../engine/refusal.ts";
+import { Refusal } from "../../engine/refusal.ts";
 import { errorFor } from "./conditions.ts";
+import { type Transactions, UNKNOWN_TRANSACTION } from "./transactions.ts";
 
 /** How many messages one link may have on their way in. Those that wait for room or for a commit count. */
 const CREDIT_WINDOW = 1000;
@@ -15,27 +16,37 @@ const CREDIT_WINDOW = 1000;
 export class ProducerLink implements ReceiverHandler {
   readonly producer: Producer;
   readonly #link: Receiver;
+  readonly #transactions: Transactions;
   readonly #onEnded: (ending: Ending) => void;
   #unanswered = 0;
 
-  constructor(link: Receiver, producer: Producer, onEnded: (ending: Ending) => void) {
+  constructor(link: Receiver, producer: Producer, transactions: Transactions, onEnded: (ending: Ending) => void) {
     this.producer = producer;
     this.#link = link;
+    this.#transactions = transactions;
     this.#onEnded = onEnded;
     link.setCredit(CREDIT_WINDOW);
   }
 
   onDelivery(delivery: IncomingDelivery): void {
     this.#unanswered++;
-    let envelope: Envelope;
-    try {
-      envelope = new Envelope(delivery.bytes, delivery.bytes.length < delivery.sizeBytes);
-    } catch (error) {
-      if (!(error instanceof DecodeError)) throw error;
-      this.reject(delivery, amqpError(error.condition, `the message is malformed: ${error.message}`));
+    const { state, bytes, sizeBytes } = delivery;
+    const transaction = state?.kind === "transactional-state" ? this.#transactions.find(state.txnId) : undefined;
+    if (state?.kind === "transactional-state" && transaction === undefined) {
+      this.reject(delivery, UNKNOWN_TRANSACTION);
       return;
     }
-    this.producer.send(envelope, delivery.sizeBytes, new LinkReceipt(this, delivery));
+    let envelope: Envelope;
+    try {
+      envelope = new Envelope(bytes, bytes.length < sizeBytes);
+    } catch (error) {
+      if (!(error instanceof DecodeError)) throw error;
+      const detail = `the message is malformed: ${error.message}`;
+      transaction?.doom(new Refusal("malformed", detail));
+      this.reject(delivery, amqpError(error.condition, detail));
+      return;
+    }
+    this.producer.send(envelope, sizeBytes, new LinkReceipt(this, delivery), transaction);
   }
 
   onDetach(ending: Ending): void {
@@ -44,7 +55,9 @@ export class ProducerLink implements ReceiverHandler {
   }
 
   settle(delivery: IncomingDelivery, outcome: Outcome): void {
-    this.#link.settle(delivery, outcome);
+    const { state } = delivery;
+    // AMQP 1.0 §4.4.1: within a transaction an outcome is only provisional.
+    this.#link.settle(delivery, state?.kind === "transactional-state" ? { ...state, outcome } : outcome);
     const grantable = CREDIT_WINDOW - --this.#unanswered;
     // In large steps, to save frames; but a link that has run dry gets whatever there is.
     if (grantable - this.#link.credit >= CREDIT_WINDOW / 2 || this.#link.credit === 0) this.#link.setCredit(grantable);

@@ -1,7 +1,7 @@
 import { readFile } from "node:fs/promises";
 import { dirname } from "node:path";
+import { absolutePath } from "./absolute-path.ts";
 import { ConfigError, describeProblem } from "./config-error.ts";
-import { folderPath } from "./folder-path.ts";
 import type { BrokerOptions } from "./options.ts";
 import { checkOptions } from "./schema.ts";
 import { type LocatedProblem, YamlSource } from "./yaml-source.ts";
@@ -24,8 +24,17 @@ export async function readConfigFile(path: string): Promise<BrokerOptions> {
     const located = checked.problems.map((problem) => ({ ...problem, line: source.lineOf(problem.path) }));
     throw errorIn(path, located);
   }
-  const { options } = checked;
-  return options.data === undefined ? options : { ...options, data: folderPath(options.data, dirname(path)) };
+  return anchorPaths(checked.options, dirname(path));
+}
+
+/** A relative path in a file starts from the file's folder. */
+function anchorPaths(options: BrokerOptions, folder: string): BrokerOptions {
+  const { data, tls } = options;
+  return {
+    ...options,
+    ...(data && { data: absolutePath(data, folder) }),
+    ...(tls && { tls: { ...tls, cert: absolutePath(tls.cert, folder), key: absolutePath(tls.key, folder) } }),
+  };
 }
 
 async function readText(path: string): Promise<string> {

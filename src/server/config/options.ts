@@ -12,20 +12,22 @@ export interface BrokerOptions {
   name?: string;
   /** The address to listen on. Default: `"127.0.0.1"`. */
   host?: string;
-  /** The AMQP port; 0 picks a free one. Default: 5672. */
+  /** The AMQP port; 0 picks a free one. Default: 5672, or 5671 with `tls`. */
   port?: number;
-  /** The HTTP port; 0 picks a free one. Default: 8161. */
+  /** The port for HTTP, and for AMQP over WebSocket; 0 picks a free one. Default: 8161. */
   httpPort?: number;
   /** The folder that holds persistent messages. Default: `"./homeward-data"`. */
   data?: string;
   /** Store nothing, and so have no `data` folder. Default: false. */
   memory?: boolean;
-  /** Create a queue when it is first used. Default: true. */
+  /** Create a queue or topic when it is first used. Default: true. */
   autoCreate?: boolean;
   /** How long a temporary queue waits for an owner that lost its connection; 0 deletes it at once. Default: `"90s"`. */
   replyGrace?: Duration;
   /** The largest message that is accepted, at most 1 GiB. Default: `"64 MiB"`. */
   maxMessageSize?: Size;
+  /** The most that one open transaction may hold. Default: `"256 MiB"`. */
+  maxTransactionSize?: Size;
   /** How long a connection may be silent before it is closed; 0 for no limit. Default: `"60s"`. */
   idleTimeout?: Duration;
   /** The least severe level that is logged. */
@@ -35,6 +37,43 @@ export interface BrokerOptions {
    * Each option comes from the exact name, else from the longest matching pattern that sets it.
    */
   queues?: Record<string, QueueOptions | null>;
+  /** Options by topic name or pattern. They apply to each subscription as they would to a queue. */
+  topics?: Record<string, QueueOptions | null>;
+  /** With any user, every client must log in, and may do only what its user is allowed. */
+  users?: Record<string, UserOptions>;
+  /** Encrypts both ports. */
+  tls?: TlsOptions;
+  /** Further names by which HTTP and WebSocket clients may call this machine. */
+  allowedHosts?: string[];
+  /** Web pages, as in `"https://app.example.com"`, that may open a WebSocket. */
+  allowedOrigins?: string[];
+}
+
+/** The text itself, or the environment variable that holds it. */
+export type Secret = string | { env: string };
+
+/** Each permission is a list of addresses or patterns: `orders.>`, `topic://prices.*`. */
+export interface UserOptions {
+  /** A hash from `homeward hash-password`. An environment variable may hold that or the password itself. */
+  password: Secret;
+  send?: string[];
+  /** Includes `browse`. */
+  consume?: string[];
+  browse?: string[];
+  /** Purging, and being shown by the HTTP API. */
+  admin?: string[];
+  /** What another engine that logs in as this user may pass on. */
+  route?: string[];
+}
+
+export interface TlsOptions {
+  /** The path of a PEM file with the certificate and its chain. */
+  cert: string;
+  /** The path of a PEM file with the private key. */
+  key: string;
+  passphrase?: Secret;
+  /** One more AMQP port, without encryption. */
+  plainPort?: number;
 }
 
 /** `$sys.undelivered` takes only `expiry`, `maxMessages` and `maxBytes`. */
@@ -55,4 +94,6 @@ export interface QueueOptions {
   maxDeliveries?: number;
   /** How long a message waits after a failed delivery. Default: 0. */
   redeliveryDelay?: Duration;
+  /** One consumer at a time gets the messages, and the others stand by. Default: false. */
+  exclusive?: boolean;
 }

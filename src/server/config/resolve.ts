@@ -1,8 +1,18 @@
+import { Permissions } from "../../engine/access/permissions.ts";
 import type { EngineSettings, QueueSettings } from "../../engine/settings.ts";
+import type { User } from "../auth/authenticator.ts";
+import { absolutePath } from "./absolute-path.ts";
 import { ConfigError, describeProblem } from "./config-error.ts";
-import { folderPath } from "./folder-path.ts";
 import type { LogLevel } from "./options.ts";
 import { type CheckedQueueOptions, checkOptions } from "./schema.ts";
+import { reveal } from "./security-schema.ts";
+
+export interface TlsConfig {
+  readonly certFile: string;
+  readonly keyFile: string;
+  readonly passphrase: string | undefined;
+  readonly plainPort: number | undefined;
+}
 
 export interface Config {
   readonly host: string;
@@ -13,6 +23,11 @@ export interface Config {
   /** 0 for no limit. */
   readonly idleTimeoutMs: number;
   readonly logLevel: LogLevel | undefined;
+  /** Empty when anyone may connect. */
+  readonly users: ReadonlyMap<string, User>;
+  readonly tls: TlsConfig | undefined;
+  readonly allowedHosts: readonly string[];
+  readonly allowedOrigins: readonly string[];
   readonly engine: EngineSettings;
 }
 
@@ -23,7 +38,8 @@ export function resolveConfig(options: unknown): Config {
   const {
     name = "A",
     host = "127.0.0.1",
-    port = 5672,
+    tls,
+    port = tls ? 5671 : 5672,
     httpPort = 8161,
     data = "./homeward-data",
     memory = false,
@@ -32,23 +48,48 @@ export function resolveConfig(options: unknown): Config {
     maxMessageSize = 64 * 1024 ** 2,
     idleTimeout = 60_000,
     logLevel,
+    maxTransactionSize = 256 * 1024 ** 2,
     queues = {},
+    topics = {},
+    users = {},
+    allowedHosts = [],
+    allowedOrigins = [],
   } = checked.options;
   return {
     host,
     port,
     httpPort,
-    dataFolder: memory ? undefined : folderPath(data, process.cwd()),
+    dataFolder: memory ? undefined : absolutePath(data, process.cwd()),
     idleTimeoutMs: idleTimeout,
     logLevel,
+    users: new Map(
+      Object.entries(users).map(([user, { password, ...patterns }]) => [
+        user,
+        { password: reveal(password), permissions: new Permissions(patterns) },
+      ]),
+    ),
+    tls: tls && {
+      certFile: absolutePath(tls.cert, process.cwd()),
+      keyFile: absolutePath(tls.key, process.cwd()),
+      passphrase: tls.passphrase && reveal(tls.passphrase),
+      plainPort: tls.plainPort,
+    },
+    allowedHosts,
+    allowedOrigins,
     engine: {
       name,
       autoCreate,
       replyGraceMs: replyGrace,
       maxMessageBytes: maxMessageSize,
-      queues: new Map(Object.entries(queues).map(([pattern, queue]) => [pattern, queueSettings(queue)])),
+      maxTransactionBytes: maxTransactionSize,
+      queues: settingsByPattern(queues),
+      topics: settingsByPattern(topics),
     },
   };
+}
+
+function settingsByPattern(given: Record<string, CheckedQueueOptions>): Map<string, Partial<QueueSettings>> {
+  return new Map(Object.entries(given).map(([pattern, options]) => [pattern, queueSettings(options)]));
 }
 
 // No defaults here: an option that is left out must leave room for a wider pattern's.
@@ -62,6 +103,7 @@ function queueSettings(options: CheckedQueueOptions): Partial<QueueSettings> {
     overflow: options.overflow,
     maxDeliveries: options.maxDeliveries,
     redeliveryDelayMs: options.redeliveryDelay,
+    exclusive: options.exclusive,
   } satisfies Record<keyof QueueSettings, unknown>;
 }
 

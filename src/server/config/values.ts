@@ -42,6 +42,17 @@ export const trueOrFalse: z.ZodType<boolean> = z.union(
   { error: ({ input }) => mismatch("true or false", input) },
 );
 
+export const port = amount("a port from 0 to 65535", parseInteger, 0, 65_535);
+
+export function path(kind: "file" | "folder"): z.ZodType<string> {
+  return text(`the path of a ${kind}`, (given) => given.trim() !== "" && !/\p{Cc}/u.test(given));
+}
+
+/** A list, or one item on its own. */
+export function several<Item>(item: z.ZodType<Item>): z.ZodType<Item[]> {
+  return z.preprocess((given) => (Array.isArray(given) ? given : [given]), z.array(item));
+}
+
 export function mapping(expected: string): z.ZodType<Record<string, unknown>> {
   return z.custom<Record<string, unknown>>(isMapping, { error: ({ input }) => mismatch(expected, input) });
 }

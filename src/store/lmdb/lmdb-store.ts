@@ -86,6 +86,8 @@ class LmdbStore implements Store {
     for (const change of changes) {
       if (change.kind === "save-queue") {
         writes.push({ database: queues, key: queueKey(change.queue.id), value: encodeQueue(change.queue) });
+      } else if (change.kind === "remove-queue") {
+        writes.push({ database: queues, key: queueKey(change.queueId), value: undefined });
       } else if (change.kind === "remove") {
         const key = entryKey(change.queueId, change.sequence);
         writes.push({ database: entries, key, value: undefined }, { database: messages, key, value: undefined });

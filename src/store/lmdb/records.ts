@@ -8,6 +8,7 @@ export const FORMAT_VERSION = 1;
 export const MAX_SEQUENCE = 2 ** 48 - 1;
 
 const SEQUENCE_BYTES = 6;
+const GROUP_AT = 25;
 const MAX_UINT32 = 2 ** 32 - 1;
 
 export function queueKey(queueId: number): Buffer {
@@ -16,19 +17,12 @@ export function queueKey(queueId: number): Buffer {
   return key;
 }
 
-export function encodeQueue(queue: StoredQueue): Buffer {
-  const record = Buffer.allocUnsafe(SEQUENCE_BYTES + Buffer.byteLength(queue.name));
-  record.writeUIntBE(queue.deliveryHorizon, 0, SEQUENCE_BYTES);
-  record.write(queue.name, SEQUENCE_BYTES);
-  return record;
+export function encodeQueue({ deliveryHorizon, name, definition }: StoredQueue): Buffer {
+  return Buffer.from(JSON.stringify({ name, deliveryHorizon, definition }));
 }
 
 export function decodeQueue(key: Buffer, record: Buffer): StoredQueue {
-  return {
-    id: key.readUInt32BE(),
-    name: record.toString("utf8", SEQUENCE_BYTES),
-    deliveryHorizon: record.readUIntBE(0, SEQUENCE_BYTES),
-  };
+  return { id: key.readUInt32BE(), ...JSON.parse(record.toString()) };
 }
 
 /** The key of both an entry and its message. */
@@ -40,12 +34,15 @@ export function entryKey(queueId: number, sequence: number): Buffer {
 }
 
 export function encodeEntry(entry: StoredEntry): Buffer {
-  const record = Buffer.allocUnsafe(17);
+  const { groupId = "" } = entry;
+  const record = Buffer.allocUnsafe(GROUP_AT + Buffer.byteLength(groupId));
   record.writeUInt8(entry.priority, 0);
   record.writeUInt32BE(entry.sizeBytes, 1);
   record.writeDoubleBE(entry.expiresAtMs, 5);
   // A sender may start the count at the most that AMQP can carry.
   record.writeUInt32BE(Math.min(entry.deliveryCount, MAX_UINT32), 13);
+  record.writeDoubleBE(entry.availableAtMs, 17);
+  record.write(groupId, GROUP_AT);
   return record;
 }
 
@@ -56,5 +53,7 @@ export function decodeEntry(key: Buffer, record: Buffer): StoredEntry {
     sizeBytes: record.readUInt32BE(1),
     expiresAtMs: record.readDoubleBE(5),
     deliveryCount: record.readUInt32BE(13),
+    availableAtMs: record.readDoubleBE(17),
+    groupId: record.length > GROUP_AT ? record.toString("utf8", GROUP_AT) : undefined,
   };
 }

@@ -1,11 +1,17 @@
 import type { Clock, Timer } from "../base/clock.ts";
 import type { Client } from "./client.ts";
-import type { Conversations } from "./conversations.ts";
 import { TEMPORARY_PREFIX } from "./names.ts";
-import type { Queue } from "./queue/queue.ts";
-import type { Queues } from "./queues.ts";
 
-/** A connection's hold on a temporary queue. Once a later connection has reclaimed the queue, it does nothing. */
+export type TemporaryKind = "queue" | "topic";
+
+/** The queue or topic itself. */
+export interface TemporaryNode {
+  /** Its consumers belong to a connection that is dead. */
+  onReclaimed(): void;
+  delete(): void;
+}
+
+/** A connection's hold on a temporary address. Once a later connection has reclaimed that, it does nothing. */
 export interface Tenancy {
   readonly address: string;
   /** The owner is done: the queue goes, with its messages. */
@@ -20,41 +26,42 @@ type Occupancy =
   | { readonly phase: "gone" };
 
 interface Temporary {
-  readonly queue: Queue;
+  readonly address: string;
+  readonly node: TemporaryNode;
+  readonly user: string | undefined;
   readonly owner: string;
   readonly claim: string;
   occupancy: Occupancy;
 }
 
-export interface TemporaryQueuesOptions {
+export interface TemporariesOptions {
   readonly engine: string;
   readonly graceMs: number;
-  readonly queues: Queues;
-  readonly conversations: Conversations;
   readonly clock: Clock;
   readonly nonce: () => string;
+  readonly createNode: (address: string, kind: TemporaryKind) => TemporaryNode;
 }
 
-/** Who owns each temporary queue, and how an owner gets its queue back after a lost connection. */
-export class TemporaryQueues {
-  readonly #options: TemporaryQueuesOptions;
+/** Who owns each temporary queue and topic, and how an owner gets one back after a lost connection. */
+export class Temporaries {
+  readonly #options: TemporariesOptions;
   readonly #prefix: string;
   readonly #byAddress = new Map<string, Temporary>();
   readonly #byClaim = new Map<string, Temporary>();
 
-  constructor(options: TemporaryQueuesOptions) {
+  constructor(options: TemporariesOptions) {
     this.#options = options;
     this.#prefix = `${TEMPORARY_PREFIX}${options.engine}.`;
   }
 
-  /** A new queue, or the one that the same user and client id asked for under `label` on an earlier connection. */
-  acquire(client: Client, label: string, onReclaimed: () => void): Tenancy {
+  /** A new address, or the one that the same user and client id asked for under `label` on an earlier connection. */
+  acquire(client: Client, label: string, kind: TemporaryKind, onReclaimed: () => void): Tenancy {
     const owner = JSON.stringify([client.user, client.clientId]);
-    const temporary = this.#reclaim(client, owner, label) ?? this.#create(owner, label);
+    const temporary = this.#reclaim(client, owner, label) ?? this.#create(client, owner, label, kind);
     const held: Occupancy = { phase: "held", client, onReclaimed };
     temporary.occupancy = held;
     return {
-      address: temporary.queue.name,
+      address: temporary.address,
       end: (): void => {
         if (temporary.occupancy === held) this.#delete(temporary);
       },
@@ -64,8 +71,17 @@ export class TemporaryQueues {
     };
   }
 
-  isHeldBy(queue: Queue, client: Client): boolean {
-    const occupancy = this.#byAddress.get(queue.name)?.occupancy;
+  has(address: string): boolean {
+    return this.#byAddress.has(address);
+  }
+
+  isAnotherUsers(address: string, user: string | undefined): boolean {
+    const temporary = this.#byAddress.get(address);
+    return temporary !== undefined && temporary.user !== user;
+  }
+
+  isHeldBy(address: string, client: Client): boolean {
+    const occupancy = this.#byAddress.get(address)?.occupancy;
     return occupancy?.phase === "held" && occupancy.client === client;
   }
 
@@ -78,10 +94,11 @@ export class TemporaryQueues {
     for (const temporary of this.#byAddress.values()) this.#delete(temporary);
   }
 
-  #create(owner: string, label: string): Temporary {
-    const queue = this.#options.queues.createTemporary(this.#prefix + this.#options.nonce());
-    const temporary: Temporary = { queue, owner, claim: owner + label, occupancy: { phase: "gone" } };
-    this.#byAddress.set(queue.name, temporary);
+  #create({ user }: Client, owner: string, label: string, kind: TemporaryKind): Temporary {
+    const address = this.#prefix + this.#options.nonce();
+    const node = this.#options.createNode(address, kind);
+    const temporary: Temporary = { address, node, user, owner, claim: owner + label, occupancy: { phase: "gone" } };
+    this.#byAddress.set(address, temporary);
     this.#byClaim.set(temporary.claim, temporary);
     return temporary;
   }
@@ -89,12 +106,12 @@ export class TemporaryQueues {
   #reclaim(client: Client, owner: string, label: string): Temporary | undefined {
     // Most clients repeat their label. Qpid JMS ends its new one with the old address.
     const temporary = this.#byClaim.get(owner + label) ?? this.#byAddress.get(label.slice(label.indexOf(this.#prefix)));
-    if (temporary?.owner !== owner || this.isHeldBy(temporary.queue, client)) return undefined;
+    if (temporary?.owner !== owner || this.isHeldBy(temporary.address, client)) return undefined;
     const before = temporary.occupancy;
     temporary.occupancy = { phase: "gone" };
     if (before.phase === "waiting") before.grace.cancel();
     // The owner may notice a dead connection before we do.
-    temporary.queue.evictConsumers("queue-reclaimed");
+    temporary.node.onReclaimed();
     if (before.phase === "held") before.onReclaimed();
     return temporary;
   }
@@ -106,12 +123,11 @@ export class TemporaryQueues {
   }
 
   #delete(temporary: Temporary): void {
-    const { queue, claim, occupancy } = temporary;
+    const { address, node, claim, occupancy } = temporary;
     if (occupancy.phase === "waiting") occupancy.grace.cancel();
     temporary.occupancy = { phase: "gone" };
-    this.#byAddress.delete(queue.name);
+    this.#byAddress.delete(address);
     if (this.#byClaim.get(claim) === temporary) this.#byClaim.delete(claim);
-    this.#options.queues.delete(queue);
-    this.#options.conversations.forgetQueue(queue.name);
+    node.delete();
   }
 }

@@ -1,0 +1,55 @@
+import type { IncomingHttpHeaders } from "node:http";
+import { isIP } from "node:net";
+import { hostname } from "node:os";
+
+export interface DoormanOptions {
+  /** Where the broker listens. */
+  readonly host: string;
+  readonly hasUsers: boolean;
+  readonly allowedHosts: readonly string[];
+  readonly allowedOrigins: readonly string[];
+}
+
+export function isLoopback(host: string): boolean {
+  return /^(localhost|127(\.\d{1,3}){3}|::1|\[::1\])$/i.test(host);
+}
+
+/** Keeps a web page from using its visitor's browser to reach the broker. */
+export class Doorman {
+  readonly #options: DoormanOptions;
+  readonly #names: ReadonlySet<string>;
+  readonly #origins: ReadonlySet<string>;
+
+  constructor(options: DoormanOptions) {
+    const { host, allowedHosts, allowedOrigins } = options;
+    this.#options = options;
+    this.#names = new Set(
+      [host, ...allowedHosts, ...(isLoopback(host) ? [] : [hostname()])].map((name) => name.toLowerCase()),
+    );
+    this.#origins = new Set(allowedOrigins.map((origin) => new URL(origin).origin));
+  }
+
+  objectionTo({ host = "", origin }: IncomingHttpHeaders): string | undefined {
+    const target = urlOf(`http://${host}`);
+    if (target === undefined || !this.#isOurs(target.hostname)) {
+      return "the Host header does not name this broker; add that name to allowedHosts";
+    }
+    if (origin === undefined || this.#origins.has(origin) || isSameSite(urlOf(origin), host)) return undefined;
+    return "pages of this Origin may not use the broker; add it to allowedOrigins";
+  }
+
+  /** A page can point its own name at our address, but not an address at us. Against a login it gains nothing. */
+  #isOurs(name: string): boolean {
+    const { host, hasUsers } = this.#options;
+    if (isLoopback(name) || this.#names.has(name)) return true;
+    return !isLoopback(host) && (hasUsers || isIP(name.replace(/^\[|\]$/g, "")) > 0);
+  }
+}
+
+function isSameSite(origin: URL | undefined, host: string): boolean {
+  return origin !== undefined && origin.host === urlOf(`${origin.protocol}//${host}`)?.host;
+}
+
+function urlOf(text: string): URL | undefined {
+  return URL.canParse(text) ? new URL(text) : undefined;
+}

@@ -1,0 +1,30 @@
+/** The capabilities of connections, links and termini that Homeward offers or asks for. */
+export const Capability = {
+  /** The broker routes a message by its `to` field. */
+  anonymousRelay: "ANONYMOUS-RELAY",
+  delayedDelivery: "DELAYED_DELIVERY",
+  sharedSubscriptions: "SHARED-SUBS",
+  /** No other connection may have this container id. */
+  soleConnection: "sole-connection-for-container",
+  queue: "queue",
+  topic: "topic",
+  temporaryQueue: "temporary-queue",
+  temporaryTopic: "temporary-topic",
+  shared: "shared",
+  /** The subscription's name is not scoped by a container id. */
+  global: "global",
+  localTransactions: "amqp:local-transactions",
+  distributedTransactions: "amqp:distributed-transactions",
+  /** Desired by a receiver: discard what it would be sent. */
+  purge: "homeward:purge",
+} as const;
+
+/** The keys in the `properties` of an open or an attach. */
+export const Property = {
+  /** A close follows this open, with the reason. */
+  establishmentFailed: "amqp:connection-establishment-failed",
+  /** The same on each connection of one running client, which may thus replace its own dead one. */
+  instance: "homeward:instance",
+  /** How many messages a purge discarded. */
+  purged: "homeward:purged",
+} as const;

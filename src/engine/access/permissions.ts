@@ -1,0 +1,32 @@
+import { topicNameOf } from "../address.ts";
+import { matchesPattern } from "../names.ts";
+
+export const ACTIONS = ["send", "consume", "browse", "admin", "route"] as const;
+export type Action = (typeof ACTIONS)[number];
+
+/** What one user may do, by address pattern. */
+export class Permissions {
+  readonly #patterns: Readonly<Partial<Record<Action, readonly string[]>>>;
+
+  constructor(patterns: Readonly<Partial<Record<Action, readonly string[]>>>) {
+    this.#patterns = patterns;
+  }
+
+  /** For a subscription with wildcards, one pattern must cover all that it would receive. */
+  allow(action: Action, address: string): boolean {
+    if (action === "browse" && this.allow("consume", address)) return true;
+    return this.#patterns[action]?.some((pattern) => covers(pattern, address)) ?? false;
+  }
+
+  allowSomewhere(action: Action): boolean {
+    return (this.#patterns[action]?.length ?? 0) > 0;
+  }
+}
+
+/** Queues and topics are separate: `>` is every queue, and `topic://>` every topic. */
+function covers(pattern: string, address: string): boolean {
+  if (pattern === address) return true;
+  const [topics, topic] = [topicNameOf(pattern), topicNameOf(address)];
+  if (topics === undefined) return topic === undefined && matchesPattern(pattern, address);
+  return topic !== undefined && matchesPattern(topics, topic);
+}

@@ -1,0 +1,80 @@
+import type { Clock } from "../base/clock.ts";
+import { Guard } from "./access/guard.ts";
+import { canonicalAddress } from "./address.ts";
+import type { Client } from "./client.ts";
+import type { Conversations } from "./conversations.ts";
+import type { Destination } from "./destination.ts";
+import { SYSTEM_PREFIX } from "./names.ts";
+import type { Queues } from "./queues.ts";
+import { quote, Refusal } from "./refusal.ts";
+import { DEFAULT_QUEUE_SETTINGS, type EngineSettings } from "./settings.ts";
+import { Temporaries, type TemporaryKind, type TemporaryNode } from "./temporaries.ts";
+import { Subscriptions } from "./topic/subscriptions.ts";
+import { Topics } from "./topic/topics.ts";
+
+export interface DirectoryOptions {
+  readonly settings: EngineSettings;
+  readonly queues: Queues;
+  readonly conversations: Conversations;
+  readonly clock: Clock;
+  readonly nonce: () => string;
+}
+
+/** Everything on an engine that has an address, and who may use it. */
+export class Directory {
+  readonly queues: Queues;
+  readonly topics: Topics;
+  readonly subscriptions: Subscriptions;
+  readonly temporaries: Temporaries;
+  readonly guard: Guard;
+  readonly #engine: string;
+  readonly #conversations: Conversations;
+
+  constructor({ settings, queues, conversations, clock, nonce }: DirectoryOptions) {
+    this.#engine = settings.name;
+    this.#conversations = conversations;
+    this.queues = queues;
+    this.topics = new Topics(settings);
+    this.subscriptions = new Subscriptions(settings, queues, this.topics);
+    this.temporaries = new Temporaries({
+      engine: settings.name,
+      graceMs: settings.replyGraceMs,
+      clock,
+      nonce,
+      createNode: (address, kind) => this.#createTemporary(address, kind),
+    });
+    this.guard = new Guard(settings.name, this.temporaries);
+  }
+
+  canonical(address: string): string {
+    return canonicalAddress(address, this.#engine);
+  }
+
+  /** Where a client's message for a canonical address goes. Permission comes first, so a refusal creates nothing. */
+  destination(sender: Client, address: string): Destination | Refusal {
+    if (address.startsWith(SYSTEM_PREFIX))
+      return new Refusal("not-allowed", `only the broker sends to ${quote(address)}`);
+    return (
+      this.guard.check(sender, "send", address) ??
+      (this.topics.owns(address) ? this.topics : this.queues).resolve(address)
+    );
+  }
+
+  #createTemporary(address: string, kind: TemporaryKind): TemporaryNode {
+    const queue = kind === "queue" ? this.queues.createTemporary(address, DEFAULT_QUEUE_SETTINGS) : undefined;
+    if (queue === undefined) this.topics.createTemporary(address);
+    return {
+      onReclaimed: (): void => {
+        if (queue) queue.evictConsumers("queue-reclaimed");
+        else this.subscriptions.endAll(address);
+      },
+      delete: (): void => {
+        if (queue) this.queues.delete(queue);
+        else this.subscriptions.endAll(address);
+        this.topics.deleteTemporary(address);
+        this.#conversations.forgetQueue(address);
+        this.guard.forget(address);
+      },
+    };
+  }
+}

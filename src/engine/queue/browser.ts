@@ -1,0 +1,43 @@
+import type { Clock } from "../../base/clock.ts";
+import type { Selector } from "../../selector/index.ts";
+import type { Backlog } from "./backlog.ts";
+import type { Feed, Recipient } from "./recipient.ts";
+import { Scan } from "./search.ts";
+
+/** Shows each waiting message once, in the order of delivery, and takes none. */
+export class Browser implements Feed {
+  readonly recipient: Recipient;
+  readonly #backlog: Backlog;
+  readonly #browsers: Set<Feed>;
+  readonly #clock: Clock;
+  readonly #scan: Scan;
+
+  constructor(
+    backlog: Backlog,
+    browsers: Set<Feed>,
+    clock: Clock,
+    recipient: Recipient,
+    selector: Selector | undefined,
+  ) {
+    this.recipient = recipient;
+    this.#backlog = backlog;
+    this.#browsers = browsers.add(this);
+    this.#clock = clock;
+    this.#scan = new Scan(backlog, (entry) => selector?.matches(backlog.fieldsOf(entry)) ?? true);
+  }
+
+  pull(): void {
+    for (let entry = this.#scan.next(); entry !== undefined; entry = this.#scan.next()) {
+      if (!this.recipient.ready) return;
+      this.#scan.passOver(entry);
+      const lifetimeMs = entry.expiresAtMs - this.#clock.now();
+      if (lifetimeMs <= 0) continue;
+      this.recipient.deliver(this.#backlog.envelopeOf(entry).forHop(lifetimeMs, entry.deliveryCount), undefined);
+    }
+    this.recipient.caughtUp();
+  }
+
+  close(): void {
+    this.#browsers.delete(this);
+  }
+}

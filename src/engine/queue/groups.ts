@@ -1,0 +1,87 @@
+import type { Consumer } from "./consumer.ts";
+import type { Entry } from "./entry.ts";
+
+interface Group {
+  owner: Consumer | undefined;
+  /** How many of its messages are in the queue. */
+  members: number;
+  /** The message that ends it, once that has been delivered. */
+  last: Entry | undefined;
+}
+
+/** A group with no message in the queue keeps its owner until this many others have been idle for less time. */
+const MAX_IDLE_GROUPS = 10_000;
+/** JMSXGroupSeq -1, by which ActiveMQ's users end a group. */
+const CLOSING_SEQUENCE = 2 ** 32 - 1;
+
+/** Message groups: all messages with one JMSXGroupID go to one consumer, for as long as it lasts. */
+export class Groups {
+  readonly #byId = new Map<string, Group>();
+  readonly #byOwner = new Map<Consumer, Set<Group>>();
+  /** Longest idle first. */
+  readonly #idle = new Set<string>();
+
+  join({ groupId }: Entry): void {
+    if (groupId === undefined) return;
+    const group = this.#byId.get(groupId) ?? { owner: undefined, members: 0, last: undefined };
+    group.members++;
+    this.#byId.set(groupId, group);
+    this.#idle.delete(groupId);
+  }
+
+  /** Returns whether the entry was its group's last, after which the group is to be reopened. */
+  leave(entry: Entry): boolean {
+    const group = this.#of(entry);
+    if (group === undefined || entry.groupId === undefined) return false;
+    if (--group.members === 0) this.#idle.add(entry.groupId);
+    if (this.#idle.size > MAX_IDLE_GROUPS) this.#forgetLongestIdle();
+    return group.last === entry;
+  }
+
+  allow(entry: Entry, consumer: Consumer): boolean {
+    return (this.#of(entry)?.owner ?? consumer) === consumer;
+  }
+
+  bind(entry: Entry, consumer: Consumer, groupSequence: number | undefined): void {
+    const group = this.#of(entry);
+    if (group === undefined) return;
+    // Later messages that the owner has been given already would be overtaken, so they keep the group with it.
+    group.last = groupSequence === CLOSING_SEQUENCE ? entry : undefined;
+    if (group.owner !== undefined) return;
+    group.owner = consumer;
+    this.#byOwner.set(consumer, (this.#byOwner.get(consumer) ?? new Set<Group>()).add(group));
+  }
+
+  reopen(last: Entry): void {
+    const group = this.#of(last);
+    if (group?.last === last) this.#free(group);
+  }
+
+  hasOwner(consumer: Consumer): boolean {
+    return this.#byOwner.has(consumer);
+  }
+
+  disown(consumer: Consumer): void {
+    for (const group of this.#byOwner.get(consumer) ?? []) this.#free(group);
+    this.#byOwner.delete(consumer);
+  }
+
+  #of({ groupId }: Entry): Group | undefined {
+    return groupId === undefined ? undefined : this.#byId.get(groupId);
+  }
+
+  #free(group: Group): void {
+    if (group.owner) this.#byOwner.get(group.owner)?.delete(group);
+    group.owner = undefined;
+    group.last = undefined;
+  }
+
+  /** Half at a time, because finding the first of a set that loses its first again and again is slow. */
+  #forgetLongestIdle(): void {
+    for (const id of [...this.#idle].slice(0, MAX_IDLE_GROUPS / 2)) {
+      this.#free(this.#byId.get(id) as Group);
+      this.#byId.delete(id);
+      this.#idle.delete(id);
+    }
+  }
+}

@@ -1,0 +1,39 @@
+/** Items filed under patterns, in which `*` is one segment and `>` the rest. A lookup costs the same however many. */
+export class PatternTree<Item> {
+  readonly #items = new Set<Item>();
+  readonly #children = new Map<string, PatternTree<Item>>();
+
+  add(pattern: readonly string[], item: Item, depth = 0): void {
+    const segment = pattern[depth];
+    if (segment === undefined) {
+      this.#items.add(item);
+      return;
+    }
+    const child = this.#children.get(segment) ?? new PatternTree<Item>();
+    this.#children.set(segment, child);
+    child.add(pattern, item, depth + 1);
+  }
+
+  delete(pattern: readonly string[], item: Item, depth = 0): void {
+    const segment = pattern[depth];
+    if (segment === undefined) {
+      this.#items.delete(item);
+      return;
+    }
+    const child = this.#children.get(segment);
+    child?.delete(pattern, item, depth + 1);
+    if (child && child.#items.size + child.#children.size === 0) this.#children.delete(segment);
+  }
+
+  /** Visits each item whose pattern matches the name, which has no wildcards of its own. */
+  match(name: readonly string[], visit: (item: Item) => void, depth = 0): void {
+    const segment = name[depth];
+    if (segment === undefined) {
+      for (const item of this.#items) visit(item);
+      return;
+    }
+    this.#children.get(segment)?.match(name, visit, depth + 1);
+    this.#children.get("*")?.match(name, visit, depth + 1);
+    this.#children.get(">")?.match(name, visit, name.length);
+  }
+}

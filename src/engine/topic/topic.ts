@@ -1,0 +1,57 @@
+import type { Envelope } from "../../amqp/message/envelope.ts";
+import type { Selector } from "../../selector/index.ts";
+import { topicNameOf } from "../address.ts";
+import type { Client } from "../client.ts";
+import type { Destination } from "../destination.ts";
+import { MessageFields } from "../message-fields.ts";
+import type { Queue } from "../queue/queue.ts";
+import type { QueueSettings } from "../settings.ts";
+import type { PatternTree } from "./pattern-tree.ts";
+
+/** What a subscription wants of a topic. */
+export interface Interest {
+  /** A canonical address, perhaps with wildcards. */
+  readonly topic: string;
+  readonly selector: Selector | undefined;
+  /** The client id whose own messages it does not want. */
+  readonly exceptFrom: string | undefined;
+}
+
+/** A queue that a topic fills. */
+export interface Subscription extends Interest {
+  readonly queue: Queue;
+  readonly durable: boolean;
+  readonly shared: boolean;
+}
+
+/** A topic holds nothing: each message goes to the queue of every subscription that wants it. */
+export class Topic implements Destination {
+  readonly name: string;
+  readonly temporary: boolean;
+  readonly settings: QueueSettings;
+  readonly #segments: readonly string[];
+  readonly #subscriptions: PatternTree<Subscription>;
+
+  constructor(name: string, settings: QueueSettings, subscriptions: PatternTree<Subscription>) {
+    this.name = name;
+    this.temporary = topicNameOf(name) === undefined;
+    this.settings = settings;
+    this.#segments = segmentsOf(name);
+    this.#subscriptions = subscriptions;
+  }
+
+  queuesFor(envelope: Envelope, sender: Client): Queue[] {
+    const fields = new MessageFields(() => envelope, 0);
+    const queues: Queue[] = [];
+    this.#subscriptions.match(this.#segments, ({ queue, selector, exceptFrom }) => {
+      if (exceptFrom !== sender.clientId && (selector?.matches(fields) ?? true)) queues.push(queue);
+    });
+    return queues;
+  }
+}
+
+/** Named and temporary topics start differently, so no wildcard reaches somebody's temporary topic. */
+export function segmentsOf(address: string): string[] {
+  const name = topicNameOf(address);
+  return name === undefined ? ["temporary", address] : ["named", ...name.split(".")];
+}

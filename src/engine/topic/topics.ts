@@ -1,0 +1,72 @@
+import { topicNameOf } from "../address.ts";
+import { isPattern, matchesPattern, nameProblem, patternProblem } from "../names.ts";
+import { quote, Refusal } from "../refusal.ts";
+import { DEFAULT_QUEUE_SETTINGS, type EngineSettings, settingsFor } from "../settings.ts";
+import { PatternTree } from "./pattern-tree.ts";
+import { type Subscription, segmentsOf, Topic } from "./topic.ts";
+
+const MAX_REMEMBERED = 10_000;
+
+/** An engine's topics, and the subscriptions that listen to them. */
+export class Topics {
+  readonly #settings: EngineSettings;
+  readonly #tree = new PatternTree<Subscription>();
+  readonly #temporary = new Map<string, Topic>();
+  /** A named topic has no state. These only save working out its settings for each message. */
+  readonly #remembered = new Map<string, Topic>();
+
+  constructor(settings: EngineSettings) {
+    this.#settings = settings;
+  }
+
+  /** Whether a canonical address is a topic's. */
+  owns(address: string): boolean {
+    return topicNameOf(address) !== undefined || (this.#temporary.size > 0 && this.#temporary.has(address));
+  }
+
+  resolve(address: string): Topic | Refusal {
+    const known = this.#temporary.get(address) ?? this.#remembered.get(address);
+    if (known !== undefined) return known;
+    const name = topicNameOf(address) ?? address;
+    const refusal = this.#objection(name, nameProblem(name));
+    if (refusal !== undefined) return refusal;
+    if (this.#remembered.size === MAX_REMEMBERED) this.#remembered.clear();
+    const topic = new Topic(address, settingsFor(name, this.#settings.topics), this.#tree);
+    this.#remembered.set(address, topic);
+    return topic;
+  }
+
+  objectionToSubscribing(address: string): Refusal | undefined {
+    const pattern = topicNameOf(address);
+    return pattern === undefined ? undefined : this.#objection(pattern, patternProblem(pattern));
+  }
+
+  listen(subscription: Subscription): void {
+    this.#tree.add(segmentsOf(subscription.topic), subscription);
+  }
+
+  unlisten(subscription: Subscription): void {
+    this.#tree.delete(segmentsOf(subscription.topic), subscription);
+  }
+
+  subscriptionsTo(temporaryTopic: string): Subscription[] {
+    const found: Subscription[] = [];
+    this.#tree.match(segmentsOf(temporaryTopic), (subscription) => found.push(subscription));
+    return found;
+  }
+
+  createTemporary(address: string): void {
+    this.#temporary.set(address, new Topic(address, DEFAULT_QUEUE_SETTINGS, this.#tree));
+  }
+
+  deleteTemporary(address: string): void {
+    this.#temporary.delete(address);
+  }
+
+  #objection(name: string, problem: string | undefined): Refusal | undefined {
+    if (problem !== undefined) return new Refusal("invalid-address", `${quote(name)} is not a valid topic: ${problem}`);
+    const { autoCreate, topics } = this.#settings;
+    if (autoCreate || isPattern(name) || [...topics.keys()].some((key) => matchesPattern(key, name))) return undefined;
+    return new Refusal("not-found", `topic ${quote(name)} is not declared, and autoCreate is off`);
+  }
+}

@@ -1,0 +1,159 @@
+import { formatSize } from "../base/units.ts";
+import type { Posting } from "./destination.ts";
+import type { Directory } from "./directory.ts";
+import type { Journal } from "./journal.ts";
+import { NO_RECEIPT } from "./message.ts";
+import { Tally } from "./queue/capacity.ts";
+import { type Delivery, inQueueOrder } from "./queue/delivery.ts";
+import type { Queue } from "./queue/queue.ts";
+import { notStored, Refusal } from "./refusal.ts";
+import { objectionTo, queueFull, type Router } from "./router.ts";
+
+export interface TransactionOptions {
+  readonly directory: Directory;
+  readonly router: Router;
+  readonly journal: Journal | undefined;
+  readonly maxTransactionBytes: number;
+}
+
+interface Placed {
+  readonly posting: Posting;
+  readonly queues: readonly Queue[];
+}
+
+/** What a send or an acknowledgement counts toward the limit besides its message, so that their number is bounded too. */
+const OVERHEAD_BYTES = 512;
+
+/**
+ * Sends and acknowledgements that happen together or not at all. Until the commit they are only in memory; the commit
+ * writes them all in one turn, and so in one atomic batch of the journal.
+ */
+export class Transaction {
+  readonly #options: TransactionOptions;
+  #postings: Posting[] = [];
+  #accepted: Delivery[] = [];
+  #otherwiseSettled: { readonly delivery: Delivery; readonly settle: () => void }[] = [];
+  #sizeBytes = 0;
+  #doomedBy: Refusal | undefined;
+
+  constructor(options: TransactionOptions) {
+    this.#options = options;
+  }
+
+  /** What would be refused now is refused now, so that the sender hears early. The commit looks again. */
+  send(posting: Posting): Refusal | undefined {
+    const { destination, envelope, sender } = posting;
+    const refusal = this.#grow(envelope.bytes.length) ?? objectionTo(posting, destination.queuesFor(envelope, sender));
+    if (refusal === undefined && this.#doomedBy === undefined) {
+      envelope.compact();
+      this.#postings.push(posting);
+    }
+    return refusal;
+  }
+
+  /** Accepts the delivery at the commit or, given `settle`, does that instead. */
+  acknowledge(delivery: Delivery, settle?: () => void): void {
+    const refusal = this.#grow(0);
+    if (refusal) this.doom(refusal);
+    delivery.enlist();
+    if (settle) this.#otherwiseSettled.push({ delivery, settle });
+    else this.#accepted.push(delivery);
+  }
+
+  /** A JMS client does not wait to hear how its transacted sends went, so one that was refused must fail the commit. */
+  doom(refusal: Refusal): void {
+    this.#doomedBy ??= refusal;
+    this.#postings = [];
+  }
+
+  /** With a refusal, it has been rolled back. */
+  commit(done: (refusal?: Refusal) => void): void {
+    const { router, journal } = this.#options;
+    const finish = (refusal?: Refusal): void => {
+      if (refusal) this.rollBack();
+      else this.#settleDeliveries();
+      done(refusal);
+    };
+    const placed = this.#doomedBy ?? this.#place();
+    if (placed instanceof Refusal) {
+      finish(placed);
+      return;
+    }
+    const stores = this.#accepted.some((delivery) => delivery.isStored) || placed.some(isStored);
+    for (const delivery of this.#accepted) delivery.unstore();
+    for (const { posting, queues } of placed) {
+      const message = router.admit(posting, queues);
+      if (message === undefined) continue;
+      for (const { intake } of queues) {
+        if (stores) intake.takeWithCommit(message, NO_RECEIPT);
+        else intake.take(message, NO_RECEIPT);
+      }
+    }
+    // Its messages may also be in line behind somebody else's commit, and must be in their queues when it is answered.
+    if (stores || placed.some(({ queues }) => queues.some(({ intake }) => intake.isCommitting))) {
+      journal?.afterCommit((error) => finish(error && stores ? notStored(error) : undefined));
+    } else {
+      finish();
+    }
+  }
+
+  rollBack(): void {
+    const deliveries = [...this.#accepted, ...this.#otherwiseSettled.map(({ delivery }) => delivery)];
+    this.#postings = [];
+    this.#accepted = [];
+    this.#otherwiseSettled = [];
+    for (const delivery of inQueueOrder(deliveries)) delivery.fail("its transaction was rolled back");
+  }
+
+  #settleDeliveries(): void {
+    for (const delivery of this.#accepted) delivery.accept();
+    for (const { settle } of this.#otherwiseSettled) settle();
+  }
+
+  /** Finds every posting its queues, and makes sure that all of them fit at once. None may wait for room. */
+  #place(): Placed[] | Refusal {
+    const { directory, router } = this.#options;
+    const placed: Placed[] = [];
+    const loads = new Map<Queue, Tally>();
+    for (const posting of this.#postings) {
+      const { envelope, sender } = posting;
+      const destination = directory.destination(sender, posting.destination.name);
+      const queues = destination instanceof Refusal ? [] : destination.queuesFor(envelope, sender);
+      const refusal =
+        destination instanceof Refusal
+          ? destination
+          : (objectionTo(posting, queues) ?? load(loads, queues, envelope.bytes.length));
+      if (refusal !== undefined) {
+        router.noteRefusal(posting.destination.name, envelope, refusal);
+        return refusal;
+      }
+      placed.push({ posting, queues });
+    }
+    return placed;
+  }
+
+  #grow(messageBytes: number): Refusal | undefined {
+    const { maxTransactionBytes } = this.#options;
+    this.#sizeBytes += messageBytes + OVERHEAD_BYTES;
+    if (this.#sizeBytes <= maxTransactionBytes) return undefined;
+    const detail = `the transaction is over its limit (maxTransactionSize: ${formatSize(maxTransactionBytes)})`;
+    return new Refusal("transaction-too-large", detail);
+  }
+}
+
+function isStored({ posting, queues }: Placed): boolean {
+  return posting.envelope.durable && queues.some((queue) => queue.stores);
+}
+
+function load(loads: Map<Queue, Tally>, queues: readonly Queue[], sizeBytes: number): Refusal | undefined {
+  for (const queue of queues) {
+    const tally = loads.get(queue) ?? new Tally();
+    loads.set(queue, tally);
+    tally.add(sizeBytes);
+    const { capacity, intake, settings } = queue;
+    const fits =
+      settings.overflow === "discard-old" || (!intake.isBlocked && capacity.hasRoomFor(tally.bytes, tally.messages));
+    if (!fits) return queueFull(queue, capacity.describeShortage(tally.bytes, tally.messages));
+  }
+  return undefined;
+}

@@ -1,0 +1,39 @@
+import { Duplex } from "node:stream";
+import type { WebSocket } from "ws";
+
+/** Room for the largest AMQP frame that we take, several times over. */
+export const WEBSOCKET_OPTIONS = { maxPayload: 8 * 1024 * 1024, perMessageDeflate: false } as const;
+
+const MAX_MESSAGE_BYTES = 1024 * 1024;
+
+/**
+ * A WebSocket as a byte stream. Qpid JMS takes no WebSocket frame larger than its AMQP frames, so a write is cut into
+ * messages of at most `maxFrameBytes()`.
+ */
+export function webSocketStream(socket: WebSocket, maxFrameBytes: () => number): Duplex {
+  const send = (bytes: Buffer, done: (error?: Error) => void): void => {
+    const size = Math.min(maxFrameBytes(), MAX_MESSAGE_BYTES);
+    for (let at = 0; at < bytes.length; at += size) {
+      socket.send(bytes.subarray(at, at + size), at + size >= bytes.length ? done : undefined);
+    }
+  };
+  const stream = new Duplex({
+    read(): void {},
+    write(bytes: Buffer, _, done): void {
+      if (socket.readyState === socket.CONNECTING) socket.once("open", () => send(bytes, done));
+      else send(bytes, done);
+    },
+    final(done): void {
+      socket.close(1000);
+      done();
+    },
+    destroy(error, done): void {
+      socket.terminate();
+      done(error);
+    },
+  });
+  socket.on("message", (bytes: Buffer) => stream.push(bytes));
+  socket.on("error", (error) => stream.destroy(error));
+  socket.on("close", () => stream.push(null));
+  return stream;
+}

@@ -1,0 +1,35 @@
+import { Capability } from "../../amqp/frames/capabilities.ts";
+import type { AmqpError } from "../../amqp/frames/outcomes.ts";
+import type { Attach } from "../../amqp/frames/performatives.ts";
+import type { Receiver } from "../../amqp/link/receiver.ts";
+import { Refusal } from "../../engine/refusal.ts";
+import type { Caller } from "./caller.ts";
+import { errorFor } from "./conditions.ts";
+import { CoordinatorLink, NO_XA } from "./coordinator-link.ts";
+import { nodeOf } from "./nodes.ts";
+import { ProducerLink } from "./producer-link.ts";
+
+const MAX_COMMAND_BYTES = 4096;
+
+/** Answers a client that wants to send, or returns the error with which to refuse it. */
+export function attachSender(caller: Caller, link: Receiver, remote: Attach): AmqpError | undefined {
+  const { visit, transactions, maxMessageBytes } = caller;
+  const { source, target = { kind: "target" }, sndSettleMode } = remote;
+  if (target.kind === "coordinator") {
+    if (target.capabilities?.includes(Capability.distributedTransactions)) return NO_XA;
+    const coordinator = { ...target, capabilities: [Capability.localTransactions] };
+    link.attach(
+      { source, target: coordinator, sndSettleMode, maxMessageSize: MAX_COMMAND_BYTES },
+      new CoordinatorLink(link, transactions),
+    );
+    return undefined;
+  }
+  const { address, engineAddress, onLinkEnded } = nodeOf(visit, link, target);
+  const producer = visit.produce(engineAddress);
+  if (producer instanceof Refusal) return errorFor(producer);
+  link.attach(
+    { source, target: { ...target, address }, sndSettleMode, maxMessageSize: maxMessageBytes },
+    new ProducerLink(link, producer, transactions, onLinkEnded),
+  );
+  return undefined;
+}

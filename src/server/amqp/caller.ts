@@ -1,0 +1,9 @@
+import type { Visit } from "../../engine/visit.ts";
+import type { Transactions } from "./transactions.ts";
+
+/** What the links of one connection share. */
+export interface Caller {
+  readonly visit: Visit;
+  readonly transactions: Transactions;
+  readonly maxMessageBytes: number;
+}

@@ -1,0 +1,85 @@
+import { Condition, DecodeError } from "../../amqp/errors.ts";
+import { ACCEPTED, type AmqpError, amqpError, type DeliveryState } from "../../amqp/frames/outcomes.ts";
+import { type TransactionCommand, transactionCommand } from "../../amqp/frames/transactions.ts";
+import type { IncomingDelivery, Receiver, ReceiverHandler } from "../../amqp/link/receiver.ts";
+import { valueSectionOf } from "../../amqp/message/message.ts";
+import { Refusal } from "../../engine/refusal.ts";
+import { errorFor } from "./conditions.ts";
+import { MAX_OPEN_TRANSACTIONS, type Transactions, UNKNOWN_TRANSACTION } from "./transactions.ts";
+
+export const NO_XA = amqpError(
+  Condition.notImplemented,
+  "distributed (XA) transactions are not supported; use local ones",
+);
+
+const CREDIT = 100;
+
+type Answer = (state: DeliveryState) => void;
+
+/** A link on which a client declares and discharges transactions (AMQP 1.0 §4.2). */
+export class CoordinatorLink implements ReceiverHandler {
+  readonly #link: Receiver;
+  readonly #transactions: Transactions;
+  #unanswered = 0;
+
+  constructor(link: Receiver, transactions: Transactions) {
+    this.#link = link;
+    this.#transactions = transactions;
+    link.setCredit(CREDIT);
+  }
+
+  onDelivery(delivery: IncomingDelivery): void {
+    this.#unanswered++;
+    const answer: Answer = (state) => {
+      this.#link.settle(delivery, state);
+      this.#unanswered--;
+      if (this.#link.credit <= CREDIT / 2) this.#link.setCredit(CREDIT - this.#unanswered);
+    };
+    const command = readCommand(delivery.bytes);
+    if (command.kind === "error") answer(rejected(command));
+    else if (command.kind === "discharge") this.#discharge(command.txnId, command.fail ?? false, answer);
+    else answer(command.globalId === undefined ? this.#declare() : rejected(NO_XA));
+  }
+
+  onDetach(): void {
+    this.#transactions.abandon(this);
+  }
+
+  #declare(): DeliveryState {
+    const txnId = this.#transactions.declare(this);
+    if (txnId !== undefined) return { kind: "declared", txnId };
+    return rejected(
+      amqpError(Condition.resourceLimitExceeded, `a connection has at most ${MAX_OPEN_TRANSACTIONS} open transactions`),
+    );
+  }
+
+  #discharge(txnId: Uint8Array, fail: boolean, answer: Answer): void {
+    const transaction = this.#transactions.take(txnId);
+    if (transaction === undefined) {
+      answer(rejected(UNKNOWN_TRANSACTION));
+    } else if (fail) {
+      transaction.rollBack();
+      answer(ACCEPTED);
+    } else {
+      transaction.commit((refusal) => answer(refusal ? rolledBack(refusal) : ACCEPTED));
+    }
+  }
+}
+
+function readCommand(bytes: Buffer): TransactionCommand | AmqpError {
+  try {
+    return transactionCommand.read(valueSectionOf(bytes));
+  } catch (error) {
+    if (!(error instanceof DecodeError)) throw error;
+    return amqpError(error.condition, `a coordinator takes only declare and discharge: ${error.message}`);
+  }
+}
+
+/** With the cause's own condition: Qpid JMS reports `amqp:transaction:rollback` as "in doubt", and any other rightly. */
+function rolledBack({ reason, detail }: Refusal): DeliveryState {
+  return rejected(errorFor(new Refusal(reason, `the transaction was rolled back: ${detail}`)));
+}
+
+function rejected(error: AmqpError): DeliveryState {
+  return { kind: "rejected", error };
+}

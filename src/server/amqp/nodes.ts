@@ -1,0 +1,35 @@
+import type { Ending } from "../../amqp/ending.ts";
+import { Capability } from "../../amqp/frames/capabilities.ts";
+import type { Source, Target } from "../../amqp/frames/termini.ts";
+import type { Receiver } from "../../amqp/link/receiver.ts";
+import type { Sender } from "../../amqp/link/sender.ts";
+import { asTopicAddress } from "../../engine/address.ts";
+import type { Visit } from "../../engine/visit.ts";
+import { EVICTIONS } from "./conditions.ts";
+
+/** What a terminus refers to. */
+export interface Node {
+  /** As the client is told it. */
+  readonly address: string | undefined;
+  /** As the engine is told it, with a topic marked as one. */
+  readonly engineAddress: string | undefined;
+  readonly onLinkEnded: (ending: Ending) => void;
+}
+
+export function nodeOf(visit: Visit, link: Sender | Receiver, terminus: Source | Target): Node {
+  const { dynamic, capabilities = [] } = terminus;
+  const isTopic = capabilities.includes(Capability.topic) || capabilities.includes(Capability.temporaryTopic);
+  if (!dynamic) {
+    const address = terminus.address || undefined;
+    return { address, engineAddress: address && isTopic ? asTopicAddress(address) : address, onLinkEnded: () => {} };
+  }
+  // AMQP 1.0 §3.5.3: a dynamic terminus asks for a new node, which lives as long as its link.
+  const tenancy = visit.acquireTemporary(link.name, isTopic ? "topic" : "queue", () =>
+    link.close(EVICTIONS["queue-reclaimed"]),
+  );
+  return {
+    address: tenancy.address,
+    engineAddress: tenancy.address,
+    onLinkEnded: ({ scope, error }) => (scope === "connection" && error ? tenancy.suspend() : tenancy.end()),
+  };
+}

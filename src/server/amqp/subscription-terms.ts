@@ -1,0 +1,49 @@
+import { Capability } from "../../amqp/frames/capabilities.ts";
+import type { Attach } from "../../amqp/frames/performatives.ts";
+import { filterSet, type Source, UNSETTLED_STATE } from "../../amqp/frames/termini.ts";
+import { topicNameOf } from "../../engine/address.ts";
+import type { SubscriptionName } from "../../engine/topic/subscription-name.ts";
+import type { SubscriptionRequest } from "../../engine/topic/subscriptions.ts";
+import type { Visit } from "../../engine/visit.ts";
+import type { Filters } from "./filters.ts";
+
+// How a link names and describes a subscription, by the AMQP JMS Mapping.
+
+/** Links to one subscription need different names, so all from the first bar on does not count. */
+export function subscriptionNameOf({ client }: Visit, { name, source, desiredCapabilities }: Attach): SubscriptionName {
+  const isGlobal = (source ? source.capabilities : desiredCapabilities)?.includes(Capability.global);
+  return { name: name.split("|", 1)[0] ?? name, clientId: isGlobal ? undefined : client.clientId };
+}
+
+export function subscriptionRequestOf(
+  visit: Visit,
+  remote: Attach,
+  { durable = 0, capabilities = [] }: Source,
+  topic: string,
+  { selector, noLocal }: Filters,
+): SubscriptionRequest {
+  return {
+    topic,
+    selector,
+    exceptFrom: noLocal ? visit.client.clientId : undefined,
+    durable: durable > 0,
+    shared: capabilities.includes(Capability.shared),
+    name: subscriptionNameOf(visit, remote),
+  };
+}
+
+/** The source with which the durable subscription of this link's name was made. */
+export function sourceOfDurable(visit: Visit, remote: Attach): Source | undefined {
+  const subscription = visit.findDurable(subscriptionNameOf(visit, remote));
+  if (subscription === undefined) return undefined;
+  const { topic, selector, exceptFrom, shared } = subscription;
+  return {
+    kind: "source",
+    address: topicNameOf(topic),
+    durable: UNSETTLED_STATE,
+    expiryPolicy: "never",
+    distributionMode: "copy",
+    filter: filterSet(selector?.text, exceptFrom !== undefined),
+    capabilities: shared ? [Capability.topic, Capability.shared] : [Capability.topic],
+  };
+}

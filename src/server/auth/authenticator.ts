@@ -1,0 +1,76 @@
+import { createHmac, randomBytes, timingSafeEqual } from "node:crypto";
+import type { Credentials, Verdict } from "../../amqp/connection/handshake.ts";
+import type { Clock } from "../../base/clock.ts";
+import { shorten } from "../../base/text.ts";
+import type { Permissions } from "../../engine/access/permissions.ts";
+import { DECOY_HASH, isPasswordHash, verifyPassword } from "./password-hash.ts";
+import { Throttle } from "./throttle.ts";
+import { Turns } from "./turns.ts";
+
+export interface User {
+  /** A hash or, if it came from the environment, perhaps the password itself. */
+  readonly password: string;
+  readonly permissions: Permissions;
+}
+
+/** How many attempts of one failing login, and how many unknown passwords from one host, may wait their turn. */
+const MAX_WAITING = 32;
+
+/** Checks passwords. Hashing is slow on purpose, so it runs off the main thread, and only once for a right password. */
+export class Authenticator {
+  readonly #users: ReadonlyMap<string, User>;
+  readonly #throttle: Throttle;
+  readonly #attempts = new Turns();
+  readonly #hashings = new Turns();
+  readonly #digestKey = randomBytes(32);
+  /** A quick digest of each password that is known to be right. Spring's JmsTemplate may log in for every call. */
+  readonly #known = new Map<string, Buffer>();
+  #stopped = false;
+
+  constructor(users: ReadonlyMap<string, User>, clock: Clock) {
+    this.#users = users;
+    this.#throttle = new Throttle(clock);
+    for (const [name, { password }] of users)
+      if (!isPasswordHash(password)) this.#known.set(name, this.#digest(password));
+  }
+
+  permissionsOf(user: string): Permissions | undefined {
+    return this.#users.get(user)?.permissions;
+  }
+
+  /** The pause comes before the check, and attempts take turns, so that guessing in parallel gains nothing. */
+  async authenticate(credentials: Credentials, host: string): Promise<Verdict> {
+    const login = `${host} ${shorten(credentials.user)}`;
+    if (this.#throttle.isFailing(login) && this.#attempts.waiting(login) >= MAX_WAITING) return "busy";
+    return this.#attempts.take(login, async () => {
+      await this.#throttle.wait(login);
+      const verdict = this.#stopped ? "busy" : await this.#check(credentials, host);
+      if (!this.#stopped) this.#throttle.note(login, verdict === "admitted");
+      return verdict;
+    });
+  }
+
+  stop(): void {
+    this.#stopped = true;
+    this.#throttle.stop();
+  }
+
+  async #check({ user, password }: Credentials, host: string): Promise<Verdict> {
+    const digest = this.#digest(password);
+    const known = this.#known.get(user);
+    if (known !== undefined && timingSafeEqual(known, digest)) return "admitted";
+    if (this.#hashings.waiting(host) >= MAX_WAITING) return "busy";
+    // An unknown user takes as long as a wrong password, so the time taken does not tell which users exist.
+    const stored = this.#users.get(user)?.password ?? "";
+    const hash = isPasswordHash(stored) ? stored : DECOY_HASH;
+    const verify = async (): Promise<boolean> => !this.#stopped && verifyPassword(password, hash);
+    // One at a time, because the store commits on the same few threads; and the hosts take turns.
+    if (!(await this.#hashings.take(host, () => this.#hashings.take("", verify)))) return "refused";
+    this.#known.set(user, digest);
+    return "admitted";
+  }
+
+  #digest(password: string): Buffer {
+    return createHmac("sha256", this.#digestKey).update(password.normalize()).digest();
+  }
+}

@@ -1,0 +1,83 @@
+import { z } from "zod";
+import { topicNameOf } from "../../engine/address.ts";
+import { patternProblem, SYSTEM_PREFIX, TEMPORARY_PREFIX } from "../../engine/names.ts";
+import { isPasswordHash } from "../auth/password-hash.ts";
+import { named, needing, type SchemasFor, settings } from "./mappings.ts";
+import type { Secret, TlsOptions, UserOptions } from "./options.ts";
+import { path, port, several, text } from "./values.ts";
+
+export function reveal(secret: Secret): string {
+  return typeof secret === "string" ? secret : (process.env[secret.env] ?? "");
+}
+
+const variable = text("the name of an environment variable", () => true).superRefine((name, context) => {
+  if (!process.env[name]) context.addIssue(`the environment variable ${name} is not set`);
+});
+const fromEnvironment = needing(["env"], settings("text, or { env: NAME }", { env: variable }));
+
+/** No message repeats what was found, because that may be the secret. */
+function secret(problemWith: (given: string) => string | undefined): z.ZodType<Secret> {
+  return z.unknown().transform((given, context) => {
+    if (typeof given === "object") {
+      const { data, error } = fromEnvironment.safeParse(given);
+      for (const { path, message } of error?.issues ?? []) context.addIssue({ code: "custom", path, message });
+      return data ?? z.NEVER;
+    }
+    const problem = problemWith(String(given));
+    if (problem) context.addIssue(problem);
+    return String(given);
+  });
+}
+
+const patterns = several(
+  text("an address or pattern, such as orders.> or topic://prices.*", () => true).superRefine((pattern, context) => {
+    const isReserved = pattern.startsWith(SYSTEM_PREFIX) || pattern.startsWith(TEMPORARY_PREFIX);
+    const problem = patternProblem(isReserved ? pattern.slice(1) : (topicNameOf(pattern) ?? pattern));
+    if (problem) context.addIssue(problem);
+  }),
+);
+
+const userSchemas = {
+  password: secret((given) =>
+    isPasswordHash(given)
+      ? undefined
+      : 'this is not a password hash; make one with "homeward hash-password", or name a variable with { env: NAME }',
+  ),
+  send: patterns,
+  consume: patterns,
+  browse: patterns,
+  admin: patterns,
+  route: patterns,
+} satisfies SchemasFor<UserOptions>;
+
+const user = needing(["password"], settings("a password and permissions", userSchemas));
+
+// An empty list of users must not quietly mean that anyone may connect.
+export const users = named(
+  'user names, each followed by ":" and a password',
+  () => user,
+  (name) =>
+    name === "" || /[\p{Cc}:]/u.test(name)
+      ? 'a user name is not empty, and holds no ":" or control characters'
+      : undefined,
+).refine((given) => Object.keys(given).length > 0, "there is no user here; add one, or remove users to let anyone in");
+
+const tlsSchemas = {
+  cert: path("file"),
+  key: path("file"),
+  passphrase: secret(() => undefined),
+  plainPort: port,
+} satisfies SchemasFor<TlsOptions>;
+
+export const tls = needing(["cert", "key"], settings("cert and key, each the path of a PEM file", tlsSchemas));
+
+export const allowedHosts = several(
+  text("a host name alone, such as mq.example.com", (host) => /^[\w.-]+$/.test(host)),
+);
+
+export const allowedOrigins = several(
+  text(
+    "an origin, such as https://app.example.com",
+    (origin) => URL.canParse(origin) && new URL(origin).origin !== "null",
+  ),
+);

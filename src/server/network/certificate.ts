@@ -1,0 +1,31 @@
+import { readFile } from "node:fs/promises";
+import { createSecureContext, type SecureContextOptions } from "node:tls";
+import { ConfigError } from "../config/config-error.ts";
+import type { TlsConfig } from "../config/resolve.ts";
+
+const CAUSES: Readonly<Record<string, string>> = {
+  ENOENT: "there is no such file",
+  EACCES: "this user may not read it",
+  EISDIR: "it is a folder",
+  ERR_OSSL_X509_KEY_VALUES_MISMATCH: "the key does not belong to the certificate",
+  ERR_OSSL_BAD_DECRYPT: "the key is encrypted, and tls.passphrase is missing or wrong",
+  ERR_OSSL_PEM_NO_START_LINE: "the certificate is not in PEM format",
+  ERR_OSSL_UNSUPPORTED: "the key is not a private key in PEM format",
+};
+
+/** Reads the files and tries them together, so that a mistake stops the start and not the first client. */
+export async function loadCertificate({ certFile, keyFile, passphrase }: TlsConfig): Promise<SecureContextOptions> {
+  const read = (key: string, file: string): Promise<Buffer> =>
+    readFile(file).catch((error) => fail(`tls.${key}: cannot read ${file}`, error));
+  const options = { cert: await read("cert", certFile), key: await read("key", keyFile), passphrase };
+  try {
+    createSecureContext(options);
+  } catch (error) {
+    fail(`tls: cannot use ${certFile} with ${keyFile}`, error as Error);
+  }
+  return options;
+}
+
+function fail(what: string, { code = "", message }: NodeJS.ErrnoException): never {
+  throw new ConfigError([`${what}: ${CAUSES[code] ?? message}`]);
+}
