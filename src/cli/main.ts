@@ -1,7 +1,10 @@
 #!/usr/bin/env node
 import { Command } from "commander";
 import { VERSION } from "../server/version.ts";
+import { browseCommand } from "./commands/browse.ts";
 import { demoCommand } from "./commands/demo.ts";
+import { hashPasswordCommand } from "./commands/hash-password.ts";
+import { purgeCommand } from "./commands/purge.ts";
 import { queuesCommand } from "./commands/queues.ts";
 import { receiveCommand } from "./commands/receive.ts";
 import { requestCommand } from "./commands/request.ts";
@@ -18,7 +21,10 @@ for (const command of [
   respondCommand,
   sendCommand,
   receiveCommand,
+  browseCommand,
+  purgeCommand,
   queuesCommand,
+  hashPasswordCommand,
 ]) {
   program.addCommand(command());
 }

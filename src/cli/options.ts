@@ -23,13 +23,20 @@ export function urlOption(): Option {
 }
 
 export function connectTo(url: string): Promise<Client> {
-  return connect(url, { onError: complain });
+  return connect(url, { ...loginFromEnvironment(), onError: complain });
+}
+
+/** A password on the command line would be visible to every user of the machine. */
+export function loginFromEnvironment(): { user?: string; password?: string } {
+  const { HOMEWARD_USER, HOMEWARD_PASSWORD } = process.env;
+  return { user: HOMEWARD_USER || undefined, password: HOMEWARD_PASSWORD || undefined };
 }
 
 export interface MessageFlags {
   readonly correlationId?: string;
   readonly property?: Record<string, string>;
   readonly subject?: string;
+  readonly group?: string;
   readonly contentType?: string;
   readonly priority?: number;
 }
@@ -39,6 +46,7 @@ export function withMessageFlags(command: Command): Command {
     .option("--correlation-id <id>", "JMSCorrelationID")
     .option("-p, --property <name=value>", "a string property; may be repeated", addProperty)
     .option("--subject <text>", "JMSType")
+    .option("--group <id>", "JMSXGroupID")
     .option("--content-type <type>", "such as application/json")
     .option("--priority <0-9>", "highest first (default: 4)", wholeNumber(0, 9));
 }
@@ -47,10 +55,11 @@ export function messageOptions({
   correlationId,
   property,
   subject,
+  group,
   contentType,
   priority,
 }: MessageFlags): MessageOptions {
-  return { correlationId, properties: property, subject, contentType, priority };
+  return { correlationId, properties: property, subject, group, contentType, priority };
 }
 
 function addProperty(text: string, earlier: Record<string, string> | undefined): Record<string, string> {

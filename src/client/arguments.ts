@@ -19,7 +19,12 @@ export function wholeNumber(name: string, given: number, least: number, most = 2
 }
 
 export function checkAddress(name: string, given: string): void {
-  if (typeof given !== "string" || given === "") throw wrong(name, "the name of a queue", given);
+  if (typeof given !== "string" || given === "") throw wrong(name, "the name of a queue or topic", given);
+}
+
+export function checkSubscriptionName(given: string): void {
+  if (typeof given !== "string" || !/^[^|]+$/.test(given))
+    throw wrong("a subscription's name", 'text without "|"', given);
 }
 
 export function checkChoice(name: string, given: string | undefined, choices: readonly string[]): void {

@@ -1,6 +1,9 @@
 import { randomUUID } from "node:crypto";
+import { Capability, Property } from "../amqp/frames/capabilities.ts";
+import { asTopicAddress } from "../amqp/message/conventions.ts";
 import type { Clock } from "../base/clock.ts";
-import { durationMs } from "./arguments.ts";
+import { checkAddress, durationMs } from "./arguments.ts";
+import { browse, purge, unsubscribe } from "./calls/errands.ts";
 import { Pending } from "./calls/pending.ts";
 import { Requestor } from "./calls/requestor.ts";
 import { send } from "./calls/send.ts";
@@ -12,6 +15,7 @@ import type { Context } from "./context.ts";
 import { CLOSED, HomewardError } from "./errors.ts";
 import { consumeJob } from "./handlers/consume.ts";
 import { Responder } from "./handlers/responder.ts";
+import { subscriptionTerms } from "./handlers/subscribe.ts";
 import { type Job, Worker } from "./handlers/worker.ts";
 import type * as api from "./types.ts";
 
@@ -44,7 +48,7 @@ export class AmqpClient implements api.Client {
   }
 
   private constructor(urls: string | readonly string[], options: api.ConnectOptions, { clock, dial }: ClientPorts) {
-    const { onError = (error: HomewardError): void => process.emitWarning(error) } = options;
+    const { clientId, onError = (error: HomewardError): void => process.emitWarning(error) } = options;
     const instance = randomUUID();
     let serial = 0;
     const nextName = (): string => `${instance}:${++serial}`;
@@ -55,6 +59,8 @@ export class AmqpClient implements api.Client {
       outbox,
       subscriptions,
       counts: { lateReplies: 0, expiredReplies: 0 },
+      hasClientId: clientId !== undefined,
+      nextLinkName: nextName,
       isConnected: () => this.connected,
       nextMessageId: () => `ID:${nextName()}`,
       // On a stack of its own, so that what it does or throws cannot upset the client.
@@ -63,12 +69,20 @@ export class AmqpClient implements api.Client {
     this.#requestor = new Requestor(this.#context);
     this.#line = new Line({
       endpoints: parseEndpoints(urls, options),
-      containerId: options.clientId ?? instance,
+      open: {
+        containerId: clientId ?? instance,
+        desiredCapabilities: clientId === undefined ? undefined : [Capability.soleConnection],
+        properties: new Map([
+          ["product", "homeward"],
+          [Property.instance, randomUUID()],
+        ]),
+      },
       idleTimeoutMs: durationMs("idleTimeout", options.idleTimeout ?? 60_000, 0),
       connectTimeoutMs: durationMs("connectTimeout", options.connectTimeout ?? 10_000),
       clock,
       dial,
       onUp: (session, remote) => subscriptions.restore(session, () => outbox.resume(session, remote)),
+      onRefused: this.#context.report,
       onDown: (error) => {
         subscriptions.suspend();
         outbox.suspend();
@@ -92,6 +106,22 @@ export class AmqpClient implements api.Client {
     options: api.RequestOptions<Body, Reply> = {},
   ): Promise<api.Message<Reply>> {
     return this.#requestor.request(address, body, options) as Promise<api.Message<Reply>>;
+  }
+
+  async requestMany<Reply, Body>(
+    topic: string,
+    body: Body,
+    options: api.RequestManyOptions<Body, Reply> = {},
+  ): Promise<api.Message<Reply>[]> {
+    return this.#requestor.requestMany(topicAddress(topic), body, options) as Promise<api.Message<Reply>[]>;
+  }
+
+  stream<Reply, Body>(
+    address: string,
+    body: Body,
+    options: api.CallOptions<Body, Reply> = {},
+  ): AsyncIterableIterator<api.Message<Reply>> {
+    return this.#requestor.stream(address, body, options) as AsyncIterableIterator<api.Message<Reply>>;
   }
 
   async respond<Body, Reply>(
@@ -120,6 +150,32 @@ export class AmqpClient implements api.Client {
     return this.#employ(consumeJob(this.#context, address, handler as api.MessageHandler, options));
   }
 
+  async publish<Body>(topic: string, body: Body, options: api.SendOptions<Body> = {}): Promise<{ messageId: string }> {
+    return this.send(topicAddress(topic), body, options);
+  }
+
+  async subscribe<Body>(
+    topic: string,
+    handler: api.MessageHandler<Body>,
+    options: api.SubscribeOptions<Body> = {},
+  ): Promise<api.Consumer> {
+    const address = topicAddress(topic);
+    const terms = subscriptionTerms(this.#context, address, options);
+    return this.#employ(consumeJob(this.#context, address, handler as api.MessageHandler, options, terms));
+  }
+
+  unsubscribe(name: string): Promise<void> {
+    return unsubscribe(this.#context, name);
+  }
+
+  browse(address: string, options: api.SelectOptions = {}): AsyncIterableIterator<api.Message> {
+    return browse(this.#context, address, options);
+  }
+
+  purge(address: string, options: api.SelectOptions = {}): Promise<number> {
+    return purge(this.#context, address, options);
+  }
+
   close(): Promise<void> {
     this.#closing ??= this.#close();
     return this.#closing;
@@ -130,7 +186,15 @@ export class AmqpClient implements api.Client {
   }
 
   async #employ(job: Job): Promise<api.Consumer> {
-    if (this.#closing) throw new HomewardError({ action: "consuming from", address: job.address }, CLOSED);
+    const attempt = { action: "consuming from", address: job.address };
+    const { linkName } = job.terms;
+    if (this.#closing) throw new HomewardError(attempt, CLOSED);
+    if (linkName !== undefined && this.#context.subscriptions.has(linkName)) {
+      throw new HomewardError(attempt, {
+        code: "in-use",
+        detail: `subscription "${linkName}" already has its consumer`,
+      });
+    }
     const worker = new Worker(this.#context, job);
     this.#workers.add(worker);
     void worker.closed.then(() => this.#workers.delete(worker));
@@ -166,4 +230,9 @@ export class AmqpClient implements api.Client {
     this.#requestor.close();
     this.#context.outbox.close();
   }
+}
+
+function topicAddress(topic: string): string {
+  checkAddress("topic", topic);
+  return asTopicAddress(topic);
 }

@@ -9,7 +9,10 @@ export interface Context {
   readonly outbox: Outbox;
   readonly subscriptions: Subscriptions;
   readonly counts: { lateReplies: number; expiredReplies: number };
+  /** Whether the application chose the client id. If not, its subscriptions' names cannot depend on it. */
+  readonly hasClientId: boolean;
   isConnected(): boolean;
   nextMessageId(): string;
+  nextLinkName(): string;
   report(error: HomewardError): void;
 }

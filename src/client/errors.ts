@@ -16,7 +16,11 @@ export type ErrorCode =
   | "invalid-request"
   | "invalid-reply"
   | "invalid-message"
+  /** A streamed reply lost a part, or its responder started over. */
+  | "stream-broken"
   | "not-found"
+  /** Another connection has the client id, or another consumer the subscription. */
+  | "in-use"
   | "unauthorized"
   /** The broker said no for another reason, which the message gives. */
   | "refused"
@@ -60,6 +64,7 @@ export const CLOSED: Failure = { code: "closed", detail: "the client was closed"
 const CODES = new Map<string, ErrorCode>([
   [Condition.notFound, "not-found"],
   [Condition.resourceDeleted, "not-found"],
+  [Condition.resourceLocked, "in-use"],
   [Condition.unauthorizedAccess, "unauthorized"],
   [Condition.resourceLimitExceeded, "queue-full"],
   [Condition.messageSizeExceeded, "too-large"],

@@ -6,12 +6,26 @@ export type Duration = number | string;
 
 export type PropertyValue = string | number | bigint | boolean | null;
 
+/** As Node's `tls.connect` takes them. Certificates and keys are PEM. */
+export interface TlsOptions {
+  /** The authorities to trust, instead of the well-known ones. */
+  ca?: string | Buffer | (string | Buffer)[];
+  cert?: string | Buffer;
+  key?: string | Buffer;
+  passphrase?: string;
+  /** The name that the broker's certificate must have, if that is not the URL's. */
+  servername?: string;
+  rejectUnauthorized?: boolean;
+}
+
 export interface ConnectOptions {
-  /** The JMS client id, which is AMQP's container id. Random by default. */
+  /** The JMS client id, which no other connection may have meanwhile. Random by default. */
   clientId?: string;
   /** These override the URL's. */
   user?: string;
   password?: string;
+  /** For `amqps://` and `wss://` URLs. */
+  tls?: TlsOptions;
   /** How long the broker may stay silent before the connection counts as lost. Default 60 s; 0 for ever. */
   idleTimeout?: Duration;
   /** How long each attempt to connect may take. Default 10 s. */
@@ -30,6 +44,8 @@ export interface MessageOptions {
   subject?: string;
   /** With "application/json", a string body is taken to be JSON text already. */
   contentType?: string;
+  /** JMSXGroupID: all messages of a group go to one consumer, in order. */
+  group?: string;
   /** 0 to 9, highest first. Default 4. */
   priority?: number;
   /** Default: true for `send`, false for `request`, and the request's for a reply. */
@@ -40,6 +56,8 @@ export interface SendOptions<Body = unknown> extends MessageOptions {
   replyTo?: string;
   /** The message's lifetime. */
   ttl?: Duration;
+  /** How long the broker keeps it from consumers. Its lifetime runs meanwhile. */
+  delay?: Duration;
   /** How long to wait for the broker to accept it. Default 30 s. */
   timeout?: Duration;
   signal?: AbortSignal;
@@ -55,35 +73,59 @@ export interface SendOptions<Body = unknown> extends MessageOptions {
  */
 export type Pattern = "message-id" | "correlation-id" | "mixed" | "temporary-queue";
 
-export interface RequestOptions<Body = unknown, Reply = unknown> extends MessageOptions {
-  /** Default: `mixed` with a `correlationId`, else `message-id`. */
-  pattern?: Pattern;
-  /** A named queue for the reply, which others may share. Default: this client's temporary queue. */
-  replyQueue?: string;
-  /** How long each attempt waits for its reply, and so how long its request lives. Default 30 s. */
+/** What every kind of request takes. */
+export interface CallOptions<Body = unknown, Reply = unknown> extends MessageOptions {
+  /** How long to wait, and so how long the request lives. For a stream it covers all parts. Default 30 s. */
   timeout?: Duration;
-  /** How many more attempts follow a timeout. Default 0. */
-  retries?: number;
-  /** "reject" fails the call at once if the queue has no consumer. */
+  /** "reject" fails the call at once if the queue or topic has no consumer. */
   noResponder?: "wait" | "reject";
   signal?: AbortSignal;
   requestSchema?: StandardSchemaV1<Body, unknown>;
   replySchema?: StandardSchemaV1<unknown, Reply>;
 }
 
-export interface ConsumeOptions<Body = unknown> {
-  /** How many messages are handled at once. Default 1, which keeps their order. */
-  concurrency?: number;
+export interface RequestOptions<Body = unknown, Reply = unknown> extends CallOptions<Body, Reply> {
+  /** Default: `mixed` with a `correlationId`, else `message-id`. */
+  pattern?: Pattern;
+  /** A named queue for the reply, which others may share. Default: this client's temporary queue. */
+  replyQueue?: string;
+  /** How many more attempts follow a timeout, each with a `timeout` of its own. Default 0. */
+  retries?: number;
+}
+
+/** Gathering ends with whichever comes first: `count`, `gap` or `timeout`. */
+export interface RequestManyOptions<Body = unknown, Reply = unknown> extends CallOptions<Body, Reply> {
+  /** This many replies are enough. */
+  count?: number;
+  /** After the first reply, this long without another is enough. */
+  gap?: Duration;
+}
+
+export interface SelectOptions {
   /** A JMS selector. */
   selector?: string;
+}
+
+export interface ConsumeOptions<Body = unknown> extends SelectOptions {
+  /** How many messages are handled at once. Default 1, which keeps their order. */
+  concurrency?: number;
   schema?: StandardSchemaV1<unknown, Body>;
 }
 
-export interface RespondOptions<Body = unknown, Reply = unknown> {
+export interface SubscribeOptions<Body = unknown> extends ConsumeOptions<Body> {
+  /** The name of a durable or shared subscription. With a `clientId` it is that client's own; without, everyone's. */
+  name?: string;
+  /** The broker keeps its messages while no consumer is there, until `unsubscribe`. */
+  durable?: boolean;
+  /** Several consumers may join it, and each message goes to one of them. */
+  shared?: boolean;
+  /** Leave out what this client publishes. */
+  noLocal?: boolean;
+}
+
+export interface RespondOptions<Body = unknown, Reply = unknown> extends SelectOptions {
   /** How many requests are handled at once. Default 16. */
   concurrency?: number;
-  /** A JMS selector. */
-  selector?: string;
   /** Where replies go when a request has no reply-to. */
   replyQueue?: string;
   /** Quote the request's message id even if it has a correlation id. */
@@ -99,10 +141,14 @@ export interface Message<Body = unknown> {
   readonly body: Body;
   /** The text or bytes as they were sent, before any JSON or schema was applied. */
   readonly rawBody: string | Uint8Array | undefined;
+  /** The name of the queue or topic to which it was sent, if its sender said. */
+  readonly to: string | undefined;
   readonly messageId: string | undefined;
   readonly correlationId: string | undefined;
   readonly replyTo: string | undefined;
   readonly subject: string | undefined;
+  readonly group: string | undefined;
+  readonly groupSequence: number | undefined;
   readonly contentType: string | undefined;
   readonly properties: Readonly<Record<string, unknown>>;
   /** What brokers noted on it, such as why it is in `$sys.undelivered`. */
@@ -120,16 +166,16 @@ export interface Request<Body = unknown> extends Message<Body> {
   readonly signal: AbortSignal;
 }
 
-/** Returns the reply's body. It may set the reply's other fields on `reply`. */
+/** Returns the reply's body or, as an async generator, yields a stream of them. Other fields are set on `reply`. */
 export type RequestHandler<Body = unknown, Reply = unknown> = (
   request: Request<Body>,
   reply: MessageOptions,
-) => Reply | Promise<Reply>;
+) => Reply | AsyncIterable<Reply> | Promise<Reply | AsyncIterable<Reply>>;
 
 /** The message is acknowledged when this returns, and delivered again if it throws. */
 export type MessageHandler<Body = unknown> = (message: Message<Body>) => unknown;
 
-/** A running `respond` or `consume`. */
+/** A running `respond`, `consume` or `subscribe`. */
 export interface Consumer extends AsyncDisposable {
   /** Settles when it has stopped: with the reason, if that was not a call to `close`. It never rejects. */
   readonly closed: Promise<HomewardError | undefined>;
@@ -155,6 +201,21 @@ export interface Client extends AsyncDisposable {
     options?: RequestOptions<Body, Reply>,
   ): Promise<Message<Reply>>;
 
+  /** Publishes one request on a topic, and gathers the replies. There may be none. */
+  requestMany<Reply = unknown, Body = unknown>(
+    topic: string,
+    body: NoInfer<Body>,
+    options?: RequestManyOptions<Body, Reply>,
+  ): Promise<Message<Reply>[]>;
+
+  /** Sends a request when the first part is asked for. Leaving the loop early stops the responder. */
+  stream<Reply = unknown, Body = unknown>(
+    address: string,
+    body: NoInfer<Body>,
+    options?: CallOptions<Body, Reply>,
+  ): AsyncIterableIterator<Message<Reply>>;
+
+  /** On `topic://name` it answers every request that is published there. */
   respond<Body = unknown, Reply = unknown>(
     address: string,
     handler: RequestHandler<Body, NoInfer<Reply>>,
@@ -173,6 +234,29 @@ export interface Client extends AsyncDisposable {
     handler: MessageHandler<Body>,
     options?: ConsumeOptions<Body>,
   ): Promise<Consumer>;
+
+  /** `send` to a topic. */
+  publish<Body = unknown>(
+    topic: string,
+    body: NoInfer<Body>,
+    options?: SendOptions<Body>,
+  ): Promise<{ messageId: string }>;
+
+  /** In the topic, `*` stands for one segment and `>` for the rest. */
+  subscribe<Body = unknown>(
+    topic: string,
+    handler: MessageHandler<Body>,
+    options?: SubscribeOptions<Body>,
+  ): Promise<Consumer>;
+
+  /** Deletes a durable subscription that has no consumer, with its messages. */
+  unsubscribe(name: string): Promise<void>;
+
+  /** Shows the messages that wait in a queue, and takes none. */
+  browse(address: string, options?: SelectOptions): AsyncIterableIterator<Message>;
+
+  /** Discards the messages that wait in a queue, and resolves with their number. */
+  purge(address: string, options?: SelectOptions): Promise<number>;
 
   /** Lets running handlers and sends finish, fails the calls that still wait, and disconnects. */
   close(): Promise<void>;

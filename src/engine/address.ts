@@ -1,5 +1,5 @@
 import { numberOf } from "../amqp/codec/values.ts";
-import { JmsAnnotation, JmsDestination, TOPIC_PREFIX } from "../amqp/message/conventions.ts";
+import { asTopicAddress, JmsAnnotation, JmsDestination, TOPIC_PREFIX } from "../amqp/message/conventions.ts";
 import type { Envelope } from "../amqp/message/envelope.ts";
 import { TEMPORARY_PREFIX } from "./names.ts";
 
@@ -11,15 +11,6 @@ export function canonicalAddress(address: string, engine: string): string {
   if (address.startsWith(TEMPORARY_PREFIX)) return address;
   if (address.startsWith(TOPIC_PREFIX + TEMPORARY_PREFIX)) return address.slice(TOPIC_PREFIX.length);
   return address.includes("@") && address.endsWith(`@${engine}`) ? address.slice(0, -engine.length - 1) : address;
-}
-
-export function asTopicAddress(address: string): string {
-  return address.startsWith(TOPIC_PREFIX) ? address : TOPIC_PREFIX + address;
-}
-
-/** The topic's name, if the address is that of a named topic. */
-export function topicNameOf(address: string): string | undefined {
-  return address.startsWith(TOPIC_PREFIX) ? address.slice(TOPIC_PREFIX.length) : undefined;
 }
 
 export function toAddressOf(envelope: Envelope): string | undefined {

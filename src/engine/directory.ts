@@ -4,7 +4,7 @@ import { canonicalAddress } from "./address.ts";
 import type { Client } from "./client.ts";
 import type { Conversations } from "./conversations.ts";
 import type { Destination } from "./destination.ts";
-import { SYSTEM_PREFIX } from "./names.ts";
+import { SYSTEM_PREFIX, UNDELIVERED } from "./names.ts";
 import type { Queues } from "./queues.ts";
 import { quote, Refusal } from "./refusal.ts";
 import { DEFAULT_QUEUE_SETTINGS, type EngineSettings } from "./settings.ts";
@@ -52,8 +52,9 @@ export class Directory {
 
   /** Where a client's message for a canonical address goes. Permission comes first, so a refusal creates nothing. */
   destination(sender: Client, address: string): Destination | Refusal {
-    if (address.startsWith(SYSTEM_PREFIX))
+    if (address.startsWith(SYSTEM_PREFIX) && (address === UNDELIVERED || this.queues.find(address))) {
       return new Refusal("not-allowed", `only the broker sends to ${quote(address)}`);
+    }
     return (
       this.guard.check(sender, "send", address) ??
       (this.topics.owns(address) ? this.topics : this.queues).resolve(address)

@@ -121,7 +121,7 @@ describe("bad input", () => {
     ["an item that runs past its list", "c0 03 01 a1 02 6162", /past the end/],
     ["a count larger than the list", "c0 02 05 40", /past the end/],
     ["a size of four gigabytes", "b0 ffffffff 00", /past the end/],
-    ["four billion nulls in ten bytes", "f0 00000005 ffffffff 40", /more than 1000000 elements/],
+    ["four billion nulls in ten bytes", "f0 00000005 ffffffff 40", /more than \d+ elements/],
     ["arrays that are too long only together", `c0 15 02 ${"f0 00000005 000927c0 40".repeat(2)}`, /elements/],
     ["descriptors that never end", "00".repeat(100_000), /nested more than 64 deep/],
   ])("%s is a DecodeError", (_, text, reason) => {

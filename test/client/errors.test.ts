@@ -103,7 +103,7 @@ test("a reply that cannot be encoded counts as a throw", async () => {
 test("a failure too long for a message still ends the call at once", async () => {
   const scene = await twoClients({ maxMessageSize: 4096 });
   await scene.respond("quotes", () => Promise.reject(new Error("x".repeat(5000))));
-  expectNamed(await promptly(scene, "tea"), "too-large");
+  expectNamed(await promptly(scene, "tea"), "handler-threw");
 });
 
 test.each([true, false])("a request that always fails is dead-lettered (persistent: %s)", async (persistent) => {

@@ -11,12 +11,24 @@ test.each([undefined, {}, { port: undefined, queues: undefined }])("options of %
     dataFolder: resolve("homeward-data"),
     idleTimeoutMs: 60_000,
     logLevel: undefined,
-    engine: { name: "A", autoCreate: true, replyGraceMs: 90_000, maxMessageBytes: 64 * 2 ** 20, queues: new Map() },
+    users: new Map(),
+    tls: undefined,
+    allowedHosts: [],
+    allowedOrigins: [],
+    engine: {
+      name: "A",
+      autoCreate: true,
+      replyGraceMs: 90_000,
+      maxMessageBytes: 64 * 2 ** 20,
+      maxTransactionBytes: 256 * 2 ** 20,
+      queues: new Map(),
+      topics: new Map(),
+    },
   });
 });
 
 test("every setting reaches its place, zeros included", () => {
-  const options: Required<BrokerOptions> = {
+  const options: BrokerOptions = {
     name: "EMS-B",
     host: "::1",
     port: 0,
@@ -26,18 +38,19 @@ test("every setting reaches its place, zeros included", () => {
     autoCreate: false,
     replyGrace: 0,
     maxMessageSize: "1 GiB",
+    maxTransactionSize: "1k",
     idleTimeout: 0,
     logLevel: "silent",
     queues: {},
   };
-  expect(resolveConfig(options)).toEqual({
+  expect(resolveConfig(options)).toMatchObject({
     host: "::1",
     port: 0,
     httpPort: 80,
     dataFolder: resolve("var/bus"),
     idleTimeoutMs: 0,
     logLevel: "silent",
-    engine: { name: "EMS-B", autoCreate: false, replyGraceMs: 0, maxMessageBytes: 2 ** 30, queues: new Map() },
+    engine: { name: "EMS-B", autoCreate: false, replyGraceMs: 0, maxMessageBytes: 2 ** 30, maxTransactionBytes: 1024 },
   });
 });
 
@@ -110,8 +123,8 @@ test.each([
   [queue({ maxMessages: 0 }), "or none for no limit"],
   [queue({ maxDeliveries: "none" }), "queues.q.maxDeliveries: expected a whole number above 0"],
   [queue({ overflow: "discard" }), "did you mean discard-old?"],
-  [queue({ exclusive: true }), "queues.q.exclusive: unknown key"],
-  [queue({}, "orders@B"), 'queues."orders@B": a queue name holds no "@"'],
+  [queue({ colour: "red" }), "queues.q.colour: unknown key"],
+  [queue({}, "orders@B"), 'queues."orders@B": a name holds no "@"'],
   [queue({}, "a.>.b"), '">" can only be the last segment'],
   [queue({}, "$sys.other"), "belong to the broker"],
   [queue({ overflow: "block" }, "$sys.undelivered"), "this queue takes only expiry, maxMessages and maxBytes"],

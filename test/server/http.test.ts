@@ -2,6 +2,7 @@ import { once } from "node:events";
 import { get } from "node:http";
 import { expect, onTestFinished, test } from "vitest";
 import { createAdminServer } from "../../src/admin/admin-server.ts";
+import { Doorman } from "../../src/admin/doorman.ts";
 import { heldHandler, range, twoClients, watch } from "../support/clients.ts";
 import { socketBroker } from "../support/socket-broker.ts";
 
@@ -10,11 +11,18 @@ async function statusFor(url, host) {
   return response.resume().statusCode;
 }
 
-async function serve(engine, loopbackOnly = true) {
-  const admin = await createAdminServer({ engines: [engine], loopbackOnly });
-  await once(admin.server.listen(0, "127.0.0.1"), "listening");
-  onTestFinished(() => admin.close());
-  return `http://127.0.0.1:${admin.server.address().port}`;
+async function serve(engine, doormanOptions = {}) {
+  const doorman = new Doorman({
+    host: "127.0.0.1",
+    hasUsers: false,
+    allowedHosts: [],
+    allowedOrigins: [],
+    ...doormanOptions,
+  });
+  const server = await createAdminServer({ engines: [engine], doorman });
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  onTestFinished(() => server.close().closeAllConnections());
+  return `http://127.0.0.1:${server.address().port}`;
 }
 
 test("/healthz answers ok, and an unknown path 404", async () => {
@@ -72,7 +80,17 @@ test.each([
   expect(await statusFor(`${(await socketBroker()).httpUrl}/api/queues`, host)).toBe(status);
 });
 
-test("a broker that is open to the network takes any Host header", async () => {
-  const { broker } = await twoClients();
-  expect(await statusFor(`${await serve(broker.engine, false)}/healthz`, "broker.example.com")).toBe(200);
-});
+test.each([
+  [{}, "192.0.2.7:8161", 200],
+  [{}, "broker.example.com", 403],
+  [{ allowedHosts: ["Broker.example.com"] }, "broker.example.com:8161", 200],
+  [{ hasUsers: true }, "broker.example.com", 200],
+])(
+  "a broker that is open to the network, with %j, answers the Host header %s with %i",
+  async (options, host, status) => {
+    const { broker } = await twoClients();
+    expect(await statusFor(`${await serve(broker.engine, { host: "0.0.0.0", ...options })}/healthz`, host)).toBe(
+      status,
+    );
+  },
+);

@@ -34,7 +34,15 @@ describe.each([
 
   test("returns every field of an entry", async () => {
     const store = await open();
-    const full = { sequence: 7, priority: 255, sizeBytes: 2 ** 30, expiresAtMs: 1.8e12 + 0.5, deliveryCount: 70_000 };
+    const full = {
+      sequence: 7,
+      priority: 255,
+      sizeBytes: 2 ** 30,
+      expiresAtMs: 1.8e12 + 0.5,
+      deliveryCount: 70_000,
+      availableAtMs: 1.7e12,
+      groupId: "größe",
+    };
     await commit(store, [{ kind: "add", queueId: 1, entry: full, message: Buffer.from("tea") }, add(1, 8)]);
     expect([...store.entries(1)]).toEqual([full, entry(8, { expiresAtMs: Infinity })]);
   });

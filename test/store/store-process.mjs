@@ -12,7 +12,14 @@ const commands = {
     const changes = sizes.map((sizeBytes, index) => ({
       kind: "add",
       queueId: 1,
-      entry: { sequence: after + index + 1, priority: 4, sizeBytes, expiresAtMs: Infinity, deliveryCount: 0 },
+      entry: {
+        sequence: after + index + 1,
+        priority: 4,
+        sizeBytes,
+        expiresAtMs: Infinity,
+        deliveryCount: 0,
+        availableAtMs: 0,
+      },
       message: Buffer.alloc(sizeBytes),
     }));
     return new Promise((resolve, reject) => store.commit(changes, (error) => (error ? reject(error) : resolve())));

@@ -22,7 +22,16 @@ export function commit(store: Store, changes: Change[]) {
 }
 
 export function entry(sequence: number, fields: Partial<StoredEntry> = {}): StoredEntry {
-  return { sequence, priority: 4, sizeBytes: 3, expiresAtMs: Infinity, deliveryCount: 0, ...fields };
+  return {
+    sequence,
+    priority: 4,
+    sizeBytes: 3,
+    expiresAtMs: Infinity,
+    deliveryCount: 0,
+    availableAtMs: 0,
+    groupId: undefined,
+    ...fields,
+  };
 }
 
 export function add(queueId: number, sequence: number, message: string | Uint8Array = "tea"): Change {

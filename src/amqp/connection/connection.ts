@@ -40,7 +40,7 @@ type State =
 
 const MAX_FRAME_BYTES = 1024 * 1024;
 const MIN_MAX_FRAME_BYTES = 512;
-/** No limit follows it: Qpid JMS logs in at once, but sends its open only when it is first used. */
+/** For the login alone: Qpid JMS logs in at once, but goes on only when its connection is first used. */
 const HANDSHAKE_WAIT_MS = 30_000;
 const CLOSE_WAIT_MS = 2000;
 
@@ -131,8 +131,8 @@ export class Connection {
 
   #step(step: HandshakeStep): void {
     this.#frames.expectsProtocolHeader = step === "protocol-header";
+    if (step !== "sasl-frame") this.#cancelTimer();
     if (step !== "done") return;
-    this.#cancelTimer();
     this.#state = { phase: "opening" };
     if (this.#localOpen !== undefined) this.#sendOpen(this.#localOpen);
   }

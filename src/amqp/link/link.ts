@@ -15,6 +15,9 @@ export interface LinkHandler {
 export type AttachFields = Omit<Attach, "kind" | "name" | "handle" | "role" | "initialDeliveryCount">;
 export type LinkFlow = Pick<Flow, "handle" | "deliveryCount" | "linkCredit" | "drain">;
 
+/** Given the peer's answer, or nothing if the link had ended before. */
+type OnDetached = (ending: Ending | undefined) => void;
+
 /** What senders and receivers share: attaching and detaching (AMQP 1.0 §2.6.3 to §2.6.6). */
 export abstract class Link<Handler extends LinkHandler> {
   abstract readonly role: boolean;
@@ -26,7 +29,7 @@ export abstract class Link<Handler extends LinkHandler> {
   protected handler: Handler | undefined;
   #phase: "new" | "attaching" | "attached" | "detaching" | "detached" = "new";
   #hasSentAttach = false;
-  #onDetached: (() => void) | undefined;
+  #onDetached: OnDetached | undefined;
 
   constructor(session: Session, name: string, handle: number) {
     this.session = session;
@@ -59,12 +62,12 @@ export abstract class Link<Handler extends LinkHandler> {
   }
 
   /** Ends the link at once. `onDetached` runs when the peer has answered, or no longer can. */
-  close(error?: AmqpError, onDetached?: () => void): void {
+  close(error?: AmqpError, onDetached?: OnDetached): void {
     this.#detach(true, error, onDetached);
   }
 
   /** Like `close`, but what the link's terminus holds stays for a later link of this name (§2.6.4). */
-  suspend(onDetached?: () => void): void {
+  suspend(onDetached?: OnDetached): void {
     this.#detach(false, undefined, onDetached);
   }
 
@@ -94,7 +97,7 @@ export abstract class Link<Handler extends LinkHandler> {
   abandon(ending: Ending): void {
     this.#phase = "detached";
     this.release(ending);
-    this.#onDetached?.();
+    this.#onDetached?.(ending);
     this.#onDetached = undefined;
   }
 
@@ -104,9 +107,9 @@ export abstract class Link<Handler extends LinkHandler> {
     handler?.onDetach(ending);
   }
 
-  #detach(closed: boolean, error: AmqpError | undefined, onDetached: (() => void) | undefined): void {
+  #detach(closed: boolean, error: AmqpError | undefined, onDetached: OnDetached | undefined): void {
     if (this.#phase === "detaching" || this.#phase === "detached") {
-      onDetached?.();
+      onDetached?.(undefined);
       return;
     }
     if (!this.#hasSentAttach) this.#sendAttach({});

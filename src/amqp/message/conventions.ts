@@ -23,6 +23,15 @@ export const STREAM_PROPERTY = "HomewardStream";
 /** Makes an address a topic's, where no capability or annotation can say so. */
 export const TOPIC_PREFIX = "topic://";
 
+export function asTopicAddress(address: string): string {
+  return address.startsWith(TOPIC_PREFIX) ? address : TOPIC_PREFIX + address;
+}
+
+/** The topic's name, if the address is that of a named topic. */
+export function topicNameOf(address: string): string | undefined {
+  return address.startsWith(TOPIC_PREFIX) ? address.slice(TOPIC_PREFIX.length) : undefined;
+}
+
 export const FAILURE_CODES = [
   "handler-threw",
   "invalid-request",

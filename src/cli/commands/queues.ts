@@ -1,5 +1,8 @@
+import { unescape as percentDecode } from "node:querystring";
 import { Command, Option } from "commander";
+import { withoutLogin } from "../../client/connection/endpoints.ts";
 import type { QueueSummary } from "../../engine/engine.ts";
+import { loginFromEnvironment } from "../options.ts";
 import { printJson, printTable, write } from "../output.ts";
 
 const PATIENCE_MS = 10_000;
@@ -23,14 +26,21 @@ async function listQueues({ admin, json }: { admin: string; json?: boolean }): P
 }
 
 async function get<Answer>(admin: string, path: string): Promise<Answer> {
+  let cure = "is that the HTTP port of a running broker?";
   try {
     const url = new URL(path, admin.includes("://") ? admin : `http://${admin}`);
-    const response = await fetch(url, { signal: AbortSignal.timeout(PATIENCE_MS) });
+    const { user = percentDecode(url.username), password = percentDecode(url.password) } = loginFromEnvironment();
+    const headers = user
+      ? { authorization: `Basic ${Buffer.from(`${user}:${password}`).toString("base64")}` }
+      : undefined;
+    const response = await fetch(url.origin + path, { headers, signal: AbortSignal.timeout(PATIENCE_MS) });
+    if (response.status === 401) cure = "set HOMEWARD_USER and HOMEWARD_PASSWORD to a user with admin permission";
+    if (response.status === 403) cure = ((await response.json()) as { error: string }).error;
     if (!response.ok) throw new Error(`it answered ${response.status} ${response.statusText}`);
     return (await response.json()) as Answer;
   } catch (error) {
     const { message, cause } = error as Error;
     const reason = (cause instanceof Error && cause.message) || message;
-    throw new Error(`cannot read ${path} from ${admin}: ${reason}; is that the HTTP port of a running broker?`);
+    throw new Error(`cannot read ${path} from ${withoutLogin(admin)}: ${reason}; ${cure}`);
   }
 }

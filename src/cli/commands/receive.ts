@@ -18,7 +18,7 @@ interface ReceiveFlags {
 export function receiveCommand(): Command {
   return new Command("receive")
     .description("take messages from a queue and print them")
-    .argument("<address>", "the queue")
+    .argument("<address>", "a queue, or topic://name")
     .addOption(urlOption())
     .option("-n, --count <count>", "how many to take", wholeNumber(1), 1)
     .addOption(new Option("-f, --follow", "keep taking them").conflicts("count"))

@@ -27,7 +27,7 @@ export function requestCommand(): Command {
   const patterns: Pattern[] = ["message-id", "correlation-id", "mixed", "temporary-queue"];
   const command = new Command("request")
     .description("send a request and print its reply")
-    .argument("<address>", "the queue")
+    .argument("<address>", "a queue, or topic://name")
     .argument("[body]", "default: standard input")
     .addOption(urlOption())
     .option("--timeout <duration>", "how long to wait, and the request's lifetime (default: 30s)", duration)

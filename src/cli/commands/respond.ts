@@ -21,7 +21,7 @@ export function respondCommand(): Command {
   return new Command("respond")
     .description("answer requests, with their own bodies or with a command's output")
     .usage("[options] <address> (--echo | -- <command...>)")
-    .argument("<address>", "the queue")
+    .argument("<address>", "a queue, or topic://name")
     .argument("[command...]", "run for each request, without a shell: body on stdin, reply from stdout")
     .addOption(urlOption())
     .option("--echo", "reply with the request's body")

@@ -7,6 +7,7 @@ interface SendFlags extends MessageFlags {
   readonly url: string;
   readonly timeout?: number;
   readonly ttl?: number;
+  readonly delay?: number;
   readonly replyTo?: string;
   readonly persistent: boolean;
   readonly json?: boolean;
@@ -15,11 +16,12 @@ interface SendFlags extends MessageFlags {
 export function sendCommand(): Command {
   const command = new Command("send")
     .description("send one message, and wait until the broker has accepted it")
-    .argument("<address>", "the queue")
+    .argument("<address>", "a queue, or topic://name")
     .argument("[body]", "default: standard input")
     .addOption(urlOption())
     .option("--timeout <duration>", "how long to wait for the broker (default: 30s)", duration)
     .option("--ttl <duration>", "the message's lifetime", duration)
+    .option("--delay <duration>", "how long the broker keeps it from consumers", duration)
     .option("--reply-to <queue>", "JMSReplyTo")
     .option("--no-persistent", "do not have the broker store it")
     .option("--json", "print the message's id as JSON");
@@ -27,9 +29,9 @@ export function sendCommand(): Command {
 }
 
 async function send(address: string, argument: string | undefined, flags: SendFlags): Promise<void> {
-  const { timeout, ttl, replyTo, persistent } = flags;
+  const { timeout, ttl, delay, replyTo, persistent } = flags;
   const body = await readBody(argument);
   await using client = await connectTo(flags.url);
-  const sent = await client.send(address, body, { ...messageOptions(flags), timeout, ttl, replyTo, persistent });
+  const sent = await client.send(address, body, { ...messageOptions(flags), timeout, ttl, delay, replyTo, persistent });
   if (flags.json) await printJson(sent);
 }

@@ -14,19 +14,19 @@ type Progress =
   | { readonly phase: "sent"; readonly lifetimeMs: number }
   | { readonly phase: "accepted" | "in-doubt"; readonly expiresByMs: number };
 
-/** One request, from before it is sent until its reply, its failure or its deadline. */
-export class Attempt implements Caller, Parcel {
+/** One request, from before it is sent until its result, its failure or its deadline. Kinds differ in what ends it. */
+export abstract class Attempt<Result> implements Caller, Parcel {
   readonly messageId: string;
   readonly ids: readonly string[];
-  readonly #context: Context;
+  protected readonly context: Context;
   readonly #plan: Plan;
   readonly #deadlineMs: number;
-  #waiting: { readonly inbox: Inbox; readonly pending: Pending<Received>; readonly strays: number } | undefined;
+  #waiting: { readonly inbox: Inbox; readonly pending: Pending<Result>; readonly strays: number } | undefined;
   #progress: Progress = { phase: "unsent" };
 
   constructor(context: Context, plan: Plan) {
     const { pattern, correlationId, timeoutMs } = plan;
-    this.#context = context;
+    this.context = context;
     this.#plan = plan;
     this.#deadlineMs = context.clock.now() + timeoutMs;
     this.messageId = context.nextMessageId();
@@ -39,21 +39,21 @@ export class Attempt implements Caller, Parcel {
   get afterlifeMs(): number {
     const progress = this.#progress;
     if (progress.phase === "unsent") return 0;
-    return progress.phase === "sent" ? progress.lifetimeMs : progress.expiresByMs - this.#context.clock.now();
+    return progress.phase === "sent" ? progress.lifetimeMs : progress.expiresByMs - this.context.clock.now();
   }
 
-  run(inbox: Inbox, onDone: () => void): Promise<Received> {
-    const { clock, outbox } = this.#context;
+  run(inbox: Inbox, onDone: () => void): Promise<Result> {
+    const { clock, outbox } = this.context;
     const { address, timeoutMs, signal } = this.#plan;
-    const pending = new Pending<Received>({
+    const pending = new Pending<Result>({
       clock,
       timeoutMs,
       signal,
-      onTimeout: () =>
-        this.fail({ code: "timeout", detail: `it timed out after ${formatDuration(timeoutMs)}: ${this.#diagnosis()}` }),
+      onTimeout: () => this.onDeadline(),
       onDone: () => {
         if (this.#progress.phase === "unsent") outbox.withdraw(address, this);
         inbox.delete(this);
+        this.onDone();
         onDone();
       },
     });
@@ -71,12 +71,12 @@ export class Attempt implements Caller, Parcel {
   }
 
   onInboxReady(): void {
-    this.#context.outbox.submit(this.#plan.address, this);
+    this.context.outbox.submit(this.#plan.address, this);
   }
 
   encode(): Buffer | undefined {
     const { address: to, draft, pattern, correlationId, annotations, replyQueue } = this.#plan;
-    const nowMs = this.#context.clock.now();
+    const nowMs = this.context.clock.now();
     const lifetimeMs = this.#deadlineMs - nowMs;
     if (lifetimeMs <= 0) return undefined;
     this.#progress = { phase: "sent", lifetimeMs };
@@ -90,24 +90,44 @@ export class Attempt implements Caller, Parcel {
     if (failure !== undefined && failure.code !== "disconnected") {
       this.fail(failure);
     } else if (this.#progress.phase === "sent") {
-      const expiresByMs = this.#context.clock.now() + this.#progress.lifetimeMs;
+      const expiresByMs = this.context.clock.now() + this.#progress.lifetimeMs;
       this.#progress = { phase: failure ? "in-doubt" : "accepted", expiresByMs };
     }
   }
 
-  onReply(reply: Received): void {
-    const reported = reply.properties[FAILURE_PROPERTY];
-    if (reported === undefined) this.#waiting?.pending.resolve(reply);
-    else this.fail({ code: FAILURE_CODES.find((code) => code === reported) ?? "refused", detail: String(reply.body) });
+  abstract onReply(reply: Received): void;
+
+  protected get wasAccepted(): boolean {
+    return this.#progress.phase === "accepted";
   }
 
-  #diagnosis(): string {
+  protected succeed(result: Result): void {
+    this.#waiting?.pending.resolve(result);
+  }
+
+  protected onDeadline(): void {
+    this.fail({
+      code: "timeout",
+      detail: `it timed out after ${formatDuration(this.#plan.timeoutMs)}: ${this.diagnosis()}`,
+    });
+  }
+
+  protected onDone(): void {}
+
+  protected diagnosis(): string {
     const { phase } = this.#progress;
-    if (phase === "unsent") return whyUnsent(this.#context);
+    if (phase === "unsent") return whyUnsent(this.context);
     if (phase === "sent") return "the broker has not accepted it; its queue may be full";
     if (phase === "in-doubt") return "the connection was lost before the broker confirmed it";
     const sawStrays = this.#waiting !== undefined && this.#waiting.inbox.uncorrelated > this.#waiting.strays;
     if (!sawStrays) return "the broker accepted it, but no reply came";
     return 'a reply came without a correlation id; such a responder needs pattern "temporary-queue"';
   }
+}
+
+/** The failure that a responder or the broker sent in place of a reply. */
+export function reportedFailure({ properties, body }: Received): Failure | undefined {
+  const reported = properties[FAILURE_PROPERTY];
+  if (reported === undefined) return undefined;
+  return { code: FAILURE_CODES.find((code) => code === reported) ?? "refused", detail: String(body) };
 }

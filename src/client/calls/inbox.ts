@@ -19,18 +19,22 @@ const ANY = Symbol("any reply");
 
 /** A queue on which replies come, and the calls that wait for them. */
 export class Inbox implements Subscriber {
-  readonly room: number;
   /** How many replies came without a correlation id, and so matched no call. */
   uncorrelated = 0;
   readonly #context: Context;
+  readonly #room: () => number;
   readonly #subscription: Subscription;
   readonly #callers = new Map<string | typeof ANY, Caller>();
   #state: "opening" | "ready" | "ended" = "opening";
 
-  constructor(context: Context, source: Source, credit: number) {
-    this.room = credit;
+  constructor(context: Context, source: Source, room: () => number) {
+    this.#room = room;
     this.#context = context;
-    this.#subscription = context.subscriptions.add(source, this);
+    this.#subscription = context.subscriptions.add({ source }, this);
+  }
+
+  get room(): number {
+    return Math.max(0, this.#room());
   }
 
   get address(): string | undefined {
@@ -48,6 +52,11 @@ export class Inbox implements Subscriber {
 
   delete(caller: Caller): void {
     for (const key of keysOf(caller)) this.#callers.delete(key);
+  }
+
+  /** In large steps, to save frames. */
+  refreshCredit(): void {
+    if (this.#subscription.credit <= this.room / 2) this.#subscription.refreshCredit();
   }
 
   close(): void {
@@ -68,7 +77,7 @@ export class Inbox implements Subscriber {
     if (caller) caller.onReply(reply);
     else this.#context.counts.lateReplies++;
     if (!caller && id === undefined) this.uncorrelated++;
-    if (this.#subscription.credit <= this.room / 2) this.#subscription.refreshCredit();
+    this.refreshCredit();
   }
 
   onEnded({ code, detail }: Failure): void {

@@ -1,17 +1,24 @@
-import { queueSource, TEMPORARY_SOURCE } from "../connection/subscription.ts";
+import type { StandardSchemaV1 } from "@standard-schema/spec";
+import { durationMs, wholeNumber } from "../arguments.ts";
+import { sourceAt, TEMPORARY_SOURCE } from "../connection/termini.ts";
 import type { Context } from "../context.ts";
 import { CLOSED, HomewardError } from "../errors.ts";
 import type { Received } from "../message/received.ts";
 import { checkOutgoing, parseIncoming } from "../message/schema.ts";
-import type { RequestOptions } from "../types.ts";
-import { Attempt } from "./attempt.ts";
+import type { CallOptions, RequestManyOptions, RequestOptions } from "../types.ts";
+import type { Attempt } from "./attempt.ts";
+import { Gathering } from "./gathering.ts";
 import { Inbox } from "./inbox.ts";
 import { Pending } from "./pending.ts";
 import { type Plan, planRequest } from "./plan.ts";
+import { Single } from "./single.ts";
+import { Streaming } from "./streaming.ts";
 
 const SHARED_INBOX_CREDIT = 1000;
+/** How many parts of a stream may wait here for their reader. The rest wait in the broker. */
+const STREAM_CREDIT = 100;
 
-/** Makes calls: it chooses each one's inbox, and tries again after a timeout. */
+/** Makes calls: it chooses each one's inbox, applies its schemas, and tries again after a timeout. */
 export class Requestor {
   readonly #context: Context;
   /** How to end each attempt, and each pause between two, when the client closes. */
@@ -27,15 +34,13 @@ export class Requestor {
   async request(address: string, body: unknown, options: RequestOptions): Promise<Received> {
     const { requestSchema, replySchema } = options;
     const plan = planRequest(address, body, options, this.#context.nextMessageId);
-    const invalid = requestSchema && (await checkOutgoing(requestSchema, body, "invalid-request"));
-    if (invalid) throw new Attempt(this.#context, plan).errorOf(invalid);
-
+    if (requestSchema) await this.#checkRequest(plan, requestSchema, body);
     const claim = this.#claimCorrelationId(plan);
     try {
       for (let retriesLeft = plan.retries; ; retriesLeft--) {
-        const attempt = new Attempt(this.#context, plan);
+        const attempt = new Single(this.#context, plan);
         try {
-          const reply = await this.#run(attempt, plan);
+          const reply = await this.#run(attempt, plan, () => this.#inboxFor(attempt, plan));
           const misfit = replySchema && (await parseIncoming(replySchema, reply, "invalid-reply"));
           if (misfit) throw attempt.errorOf(misfit);
           return reply;
@@ -49,33 +54,99 @@ export class Requestor {
     }
   }
 
+  async requestMany(address: string, body: unknown, options: RequestManyOptions): Promise<Received[]> {
+    const { requestSchema, replySchema } = options;
+    const count = options.count === undefined ? Infinity : wholeNumber("count", options.count, 1);
+    const gapMs = durationMs("gap", options.gap ?? Infinity);
+    const plan = this.#planOnce(address, body, options);
+    if (requestSchema) await this.#checkRequest(plan, requestSchema, body);
+    const attempt = new Gathering(this.#context, plan, { count, gapMs });
+    const claim = this.#claimCorrelationId(plan);
+    let replies: Received[];
+    try {
+      replies = await this.#run(attempt, plan, () => this.#shared());
+    } finally {
+      if (claim !== undefined) this.#idsInUse.delete(claim);
+    }
+    const fitting: Received[] = [];
+    for (const reply of replies) {
+      const misfit = replySchema && (await parseIncoming(replySchema, reply, "invalid-reply"));
+      if (misfit) this.#context.report(attempt.errorOf(misfit));
+      else fitting.push(reply);
+    }
+    return fitting;
+  }
+
+  async *stream(address: string, body: unknown, options: CallOptions): AsyncGenerator<Received> {
+    const { requestSchema, replySchema, signal } = options;
+    const plan = this.#planOnce(address, body, options, "temporary-queue");
+    if (requestSchema) await this.#checkRequest(plan, requestSchema, body);
+    const attempt = new Streaming(this.#context, plan);
+    const { parts } = attempt;
+    const inbox = new Inbox(this.#context, TEMPORARY_SOURCE, () => STREAM_CREDIT - parts.length);
+    try {
+      this.#run(attempt, plan, () => inbox).then(
+        () => parts.end(),
+        (error) => parts.fail(error),
+      );
+      for await (const part of parts.read(() => inbox.refreshCredit())) {
+        signal?.throwIfAborted();
+        const misfit = replySchema && (await parseIncoming(replySchema, part, "invalid-reply"));
+        if (misfit) throw attempt.errorOf(misfit);
+        yield part;
+      }
+    } finally {
+      attempt.cancel();
+      inbox.close();
+    }
+  }
+
   close(): void {
     this.#closed = true;
     for (const end of this.#running) end();
   }
 
-  #run(attempt: Attempt, { pattern, replyQueue, signal }: Plan): Promise<Received> {
+  #planOnce(address: string, body: unknown, options: CallOptions, pattern?: "temporary-queue"): Plan {
+    return planRequest(
+      address,
+      body,
+      { ...options, pattern, replyQueue: undefined, retries: 0 },
+      this.#context.nextMessageId,
+    );
+  }
+
+  async #checkRequest(plan: Plan, schema: StandardSchemaV1, body: unknown): Promise<void> {
+    const invalid = await checkOutgoing(schema, body, "invalid-request");
+    if (invalid) throw new Single(this.#context, plan).errorOf(invalid);
+  }
+
+  #run<Result>(attempt: Attempt<Result>, { signal }: Plan, openInbox: () => Inbox): Promise<Result> {
     signal?.throwIfAborted();
     if (this.#closed) throw attempt.errorOf(CLOSED);
-    let own: Inbox | undefined;
-    if (replyQueue !== undefined) own = new Inbox(this.#context, queueSource(replyQueue, selectorFor(attempt.ids)), 1);
-    else if (pattern === "temporary-queue") own = new Inbox(this.#context, TEMPORARY_SOURCE, 1);
+    const inbox = openInbox();
+    const isOwn = inbox !== this.#sharedInbox;
     const end = (): void => attempt.fail(CLOSED);
     this.#running.add(end);
-    return attempt.run(own ?? this.#shared(), () => {
+    return attempt.run(inbox, () => {
       this.#running.delete(end);
-      own?.close();
+      if (isOwn) inbox.close();
     });
   }
 
+  #inboxFor({ ids }: Single, { pattern, replyQueue }: Plan): Inbox {
+    if (replyQueue !== undefined) return new Inbox(this.#context, sourceAt(replyQueue, selectorFor(ids)), () => 1);
+    return pattern === "temporary-queue" ? new Inbox(this.#context, TEMPORARY_SOURCE, () => 1) : this.#shared();
+  }
+
   #shared(): Inbox {
-    if (this.#sharedInbox?.ended !== false)
-      this.#sharedInbox = new Inbox(this.#context, TEMPORARY_SOURCE, SHARED_INBOX_CREDIT);
+    if (this.#sharedInbox === undefined || this.#sharedInbox.ended) {
+      this.#sharedInbox = new Inbox(this.#context, TEMPORARY_SOURCE, () => SHARED_INBOX_CREDIT);
+    }
     return this.#sharedInbox;
   }
 
   /** Waits until no responder can be given the attempt's request any more. */
-  #outlive(attempt: Attempt, { signal }: Plan): Promise<void> {
+  #outlive(attempt: Single, { signal }: Plan): Promise<void> {
     signal?.throwIfAborted();
     const end = (): void => pause.resolve();
     const pause: Pending<void> = new Pending({

@@ -1,14 +1,14 @@
+import { type AmqpValue, Typed } from "../../amqp/codec/values.ts";
+import { JmsAnnotation, topicNameOf } from "../../amqp/message/conventions.ts";
 import { formatDuration } from "../../base/units.ts";
-import { checkAddress, DEFAULT_TIMEOUT_MS, durationMs } from "../arguments.ts";
+import { checkAddress, DEFAULT_TIMEOUT_MS, durationMs, wrong } from "../arguments.ts";
 import type { Parcel } from "../connection/outlet.ts";
 import type { Context } from "../context.ts";
 import { type Failure, HomewardError } from "../errors.ts";
 import { Draft, replyToKind } from "../message/draft.ts";
 import { checkOutgoing } from "../message/schema.ts";
-import type { SendOptions } from "../types.ts";
+import type { Duration, SendOptions } from "../types.ts";
 import { Pending } from "./pending.ts";
-
-const REPLY_TO_A_QUEUE = new Map([replyToKind("queue")]);
 
 export async function send(
   context: Context,
@@ -22,6 +22,9 @@ export async function send(
   if (replyTo !== undefined) checkAddress("replyTo", replyTo);
   const timeoutMs = durationMs("timeout", options.timeout ?? DEFAULT_TIMEOUT_MS);
   const lifetimeMs = durationMs("ttl", options.ttl ?? Infinity);
+  const annotations = new Map<string, AmqpValue>();
+  if (replyTo !== undefined) annotations.set(...replyToKind(topicNameOf(replyTo) === undefined ? "queue" : "topic"));
+  if (options.delay) annotations.set(JmsAnnotation.deliveryDelay, delayOf(options.delay));
   const draft = new Draft(body, options, true);
   const messageId = context.nextMessageId();
   const errorOf = (failure: Failure): HomewardError =>
@@ -45,13 +48,18 @@ export async function send(
   const parcel: Parcel = {
     encode(): Buffer {
       sent = true;
-      const annotations = replyTo === undefined ? undefined : REPLY_TO_A_QUEUE;
       return draft.encode({ to, messageId, correlationId, replyTo, nowMs: clock.now(), lifetimeMs, annotations });
     },
     onSettled: (failure) => (failure ? pending.reject(errorOf(failure)) : pending.resolve({ messageId })),
   };
   outbox.submit(to, parcel);
   return pending.promise;
+}
+
+function delayOf(given: Duration): AmqpValue {
+  const delayMs = Math.ceil(durationMs("delay", given, 0));
+  if (!Number.isSafeInteger(delayMs)) throw wrong("delay", "a finite duration", given);
+  return new Typed("long", BigInt(delayMs));
 }
 
 export function whyUnsent(context: Context): string {

@@ -1,4 +1,4 @@
-import { Connection, type ConnectionHandler } from "../../amqp/connection/connection.ts";
+import { Connection, type ConnectionHandler, type OpenFields } from "../../amqp/connection/connection.ts";
 import { ClientHandshake } from "../../amqp/connection/handshake.ts";
 import type { Transport } from "../../amqp/connection/output.ts";
 import { Condition } from "../../amqp/errors.ts";
@@ -8,14 +8,14 @@ import type { Open } from "../../amqp/frames/performatives.ts";
 import type { Session } from "../../amqp/session/session.ts";
 import type { Clock, Timer } from "../../base/clock.ts";
 import { formatDuration } from "../../base/units.ts";
-import { type Failure, HomewardError, textOfThrown } from "../errors.ts";
+import { type ErrorCode, type Failure, HomewardError, textOfThrown } from "../errors.ts";
 import type { Endpoint } from "./endpoints.ts";
 
 export type Dial = (endpoint: Endpoint, connect: (transport: Transport) => Connection) => Connection;
 
 export interface LineOptions {
   readonly endpoints: readonly Endpoint[];
-  readonly containerId: string;
+  readonly open: OpenFields;
   readonly idleTimeoutMs: number;
   readonly connectTimeoutMs: number;
   readonly clock: Clock;
@@ -23,6 +23,7 @@ export interface LineOptions {
   onUp(session: Session, remote: Open): void;
   /** `error` is undefined when the line was closed from here. */
   onDown(error: HomewardError | undefined): void;
+  onRefused(error: HomewardError): void;
 }
 
 const FIRST_PAUSE_MS = 50;
@@ -57,7 +58,7 @@ export class Line {
       failures.push(failure);
     }
     const address = this.#options.endpoints.map(({ url }) => url).join(", ");
-    const code = failures.some((failure) => failure.code === "unauthorized") ? "unauthorized" : "disconnected";
+    const code = failures.find((failure) => failure.code !== "disconnected")?.code ?? "disconnected";
     throw new HomewardError(
       { action: "connecting to", address },
       { code, detail: failures.map((f) => f.detail).join("; ") },
@@ -77,7 +78,7 @@ export class Line {
 
   /** Resolves when the connection is up, or with the reason why it is not. */
   #attempt(index: number): Promise<Failure | undefined> {
-    const { endpoints, containerId, idleTimeoutMs, connectTimeoutMs, clock, dial, onUp } = this.#options;
+    const { endpoints, open, idleTimeoutMs, connectTimeoutMs, clock, dial, onUp } = this.#options;
     const endpoint = endpoints[index] as Endpoint;
     this.#current = index;
     return new Promise((resolve) => {
@@ -119,7 +120,7 @@ export class Line {
         (transport) => new Connection({ transport, clock, handshake, handler, idleTimeoutMs }),
       );
       this.#connection = connection;
-      connection.open({ containerId, hostname: endpoint.host, properties: new Map([["product", "homeward"]]) });
+      connection.open({ ...open, hostname: endpoint.host });
     });
   }
 
@@ -139,13 +140,23 @@ export class Line {
     const pauseMs = Math.min(FIRST_PAUSE_MS * 2 ** this.#failures++, LONGEST_PAUSE_MS);
     // Spread out, so that a broker's clients do not all come back in the same instant.
     this.#pause = clock.after(pauseMs * (0.5 + Math.random() / 2), async () => {
-      if (await this.#attempt((this.#current + 1) % endpoints.length)) this.#retryLater();
-      else this.reconnects++;
+      const index = (this.#current + 1) % endpoints.length;
+      const failure = await this.#attempt(index);
+      if (failure === undefined) this.reconnects++;
+      else this.#retryLater();
+      // That the broker is still away is no news. That it is back and says no, is.
+      if (failure !== undefined && failure.code !== "disconnected") {
+        this.#options.onRefused(
+          new HomewardError({ action: "reconnecting to", address: endpoints[index]?.url ?? "" }, failure),
+        );
+      }
     });
   }
 }
 
 function failureOf(error: AmqpError | undefined, bug: string): Failure {
-  const code = error?.condition === Condition.unauthorizedAccess ? "unauthorized" : "disconnected";
+  let code: ErrorCode = "disconnected";
+  if (error?.condition === Condition.unauthorizedAccess) code = "unauthorized";
+  else if (error?.info?.has("invalid-field")) code = "in-use";
   return { code, detail: error === undefined ? "the broker closed it" : describeError(error) + bug };
 }

@@ -3,6 +3,7 @@ import type { Open } from "../../amqp/frames/performatives.ts";
 import type { Session } from "../../amqp/session/session.ts";
 import { CLOSED, type Failure } from "../errors.ts";
 import { Outlet, type Parcel } from "./outlet.ts";
+import { targetAt } from "./termini.ts";
 
 const RELAY = "";
 /** Beyond this many links, the idle ones are closed. */
@@ -53,8 +54,9 @@ export class Outbox {
 
   #open(address: string): Outlet {
     if (this.#outlets.size >= MAX_OUTLETS) this.#closeIdleOutlets();
-    const target = address === RELAY ? {} : { address, capabilities: ["queue"] };
-    const outlet = new Outlet({ kind: "target", ...target }, () => this.#outlets.delete(address));
+    const outlet = new Outlet(address === RELAY ? { kind: "target" } : targetAt(address), () =>
+      this.#outlets.delete(address),
+    );
     this.#outlets.set(address, outlet);
     if (this.#session) outlet.attach(this.#session.createSender(this.#nextName()));
     return outlet;

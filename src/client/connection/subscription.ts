@@ -1,11 +1,9 @@
-import { Described, Typed } from "../../amqp/codec/values.ts";
 import type { Ending } from "../../amqp/ending.ts";
 import type { Outcome } from "../../amqp/frames/outcomes.ts";
 import { SenderSettleMode } from "../../amqp/frames/performatives.ts";
-import { SELECTOR_FILTER, type Source } from "../../amqp/frames/termini.ts";
+import type { Source } from "../../amqp/frames/termini.ts";
 import type { Receiver } from "../../amqp/link/receiver.ts";
 import type { Session } from "../../amqp/session/session.ts";
-import { wrong } from "../arguments.ts";
 import { type Failure, refusalOf } from "../errors.ts";
 
 export interface Subscriber {
@@ -19,25 +17,17 @@ export interface Subscriber {
   onEnded(failure: Failure): void;
 }
 
-export function queueSource(address: string, selector: string | undefined): Source {
-  if (selector && typeof selector !== "string") throw wrong("selector", "a string", selector);
-  const code = new Typed("ulong", BigInt(SELECTOR_FILTER.code));
-  const filter = selector ? new Map([["jms-selector", new Described(code, selector)]]) : undefined;
-  return { kind: "source", address, filter, capabilities: ["queue"] };
+export interface Terms {
+  readonly source: Source;
+  /** Set where the name means something to the broker. */
+  readonly linkName?: string;
 }
-
-export const TEMPORARY_SOURCE: Source = {
-  kind: "source",
-  dynamic: true,
-  expiryPolicy: "link-detach",
-  capabilities: ["temporary-queue"],
-};
 
 /** A receiving link that is made again on each new connection, under the same name, which reclaims a temporary queue. */
 export class Subscription {
   /** As the broker gave it on the latest connection. */
   address: string | undefined;
-  readonly #name: string;
+  readonly name: string;
   readonly #source: Source;
   readonly #subscriber: Subscriber;
   readonly #onSettled: (subscription: Subscription, isOver: boolean) => void;
@@ -51,7 +41,7 @@ export class Subscription {
     subscriber: Subscriber,
     onSettled: (s: Subscription, isOver: boolean) => void,
   ) {
-    this.#name = name;
+    this.name = name;
     this.#source = source;
     this.#subscriber = subscriber;
     this.#onSettled = onSettled;
@@ -62,7 +52,7 @@ export class Subscription {
   }
 
   attach(session: Session): void {
-    const link = session.createReceiver(this.#name);
+    const link = session.createReceiver(this.name);
     this.#link = link;
     link.attach(
       { source: this.#source, target: { kind: "target" }, sndSettleMode: SenderSettleMode.unsettled },
@@ -86,10 +76,15 @@ export class Subscription {
   }
 
   /** Resolves when the broker has seen it go. */
-  close(): Promise<void> {
+  close(): Promise<unknown> {
     const link = this.#link;
     this.#closed = true;
-    const detached = new Promise<void>((resolve) => (link ? link.close(undefined, resolve) : resolve()));
+    const detached = new Promise<unknown>((resolve) => {
+      if (link === undefined) resolve(undefined);
+      // Closing the link would delete a durable subscription.
+      else if (this.#source.durable) link.suspend(resolve);
+      else link.close(undefined, resolve);
+    });
     this.#onSettled(this, true);
     return detached;
   }

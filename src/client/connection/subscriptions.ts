@@ -1,6 +1,5 @@
-import type { Source } from "../../amqp/frames/termini.ts";
 import type { Session } from "../../amqp/session/session.ts";
-import { type Subscriber, Subscription } from "./subscription.ts";
+import { type Subscriber, Subscription, type Terms } from "./subscription.ts";
 
 /** All that a client receives from. */
 export class Subscriptions {
@@ -13,8 +12,16 @@ export class Subscriptions {
     this.#nextName = nextName;
   }
 
-  add(source: Source, subscriber: Subscriber): Subscription {
-    const subscription = new Subscription(this.#nextName(), source, subscriber, this.#onSettled);
+  get session(): Session | undefined {
+    return this.#session;
+  }
+
+  has(linkName: string): boolean {
+    return [...this.#all].some(({ name }) => name === linkName);
+  }
+
+  add({ source, linkName = this.#nextName() }: Terms, subscriber: Subscriber): Subscription {
+    const subscription = new Subscription(linkName, source, subscriber, this.#onSettled);
     this.#all.add(subscription);
     if (this.#session) subscription.attach(this.#session);
     return subscription;

@@ -1,6 +1,7 @@
 import { ACCEPTED, type Outcome } from "../../amqp/frames/outcomes.ts";
 import { checkAddress, checkHandler, wholeNumber } from "../arguments.ts";
-import { queueSource } from "../connection/subscription.ts";
+import type { Terms } from "../connection/subscription.ts";
+import { sourceAt } from "../connection/termini.ts";
 import type { Context } from "../context.ts";
 import { HomewardError } from "../errors.ts";
 import type { Received } from "../message/received.ts";
@@ -8,13 +9,19 @@ import { parseIncoming } from "../message/schema.ts";
 import type { ConsumeOptions, MessageHandler } from "../types.ts";
 import { type Job, rejection } from "./worker.ts";
 
-export function consumeJob(context: Context, address: string, handler: MessageHandler, options: ConsumeOptions): Job {
+export function consumeJob(
+  context: Context,
+  address: string,
+  handler: MessageHandler,
+  options: ConsumeOptions,
+  terms?: Terms,
+): Job {
   const { concurrency = 1, selector, schema } = options;
   checkAddress("address", address);
   checkHandler(handler);
   return {
     address,
-    source: queueSource(address, selector),
+    terms: terms ?? { source: sourceAt(address, selector) },
     concurrency: wholeNumber("concurrency", concurrency, 1),
     async handle(message: Received): Promise<Outcome> {
       const invalid = schema && (await parseIncoming(schema, message, "invalid-message"));

@@ -1,34 +1,29 @@
-import { Typed } from "../../amqp/codec/values.ts";
 import { ACCEPTED, type Outcome } from "../../amqp/frames/outcomes.ts";
-import type { Source } from "../../amqp/frames/termini.ts";
-import { FAILURE_PROPERTY, JmsAnnotation } from "../../amqp/message/conventions.ts";
+import { STREAM_PROPERTY } from "../../amqp/message/conventions.ts";
 import { checkAddress, checkChoice, checkHandler, wholeNumber } from "../arguments.ts";
-import { queueSource } from "../connection/subscription.ts";
+import type { Terms } from "../connection/subscription.ts";
+import { sourceAt } from "../connection/termini.ts";
 import type { Context } from "../context.ts";
 import { type Failure, HomewardError, thrown } from "../errors.ts";
-import { Draft } from "../message/draft.ts";
 import type { Received } from "../message/received.ts";
 import { checkOutgoing, parseIncoming } from "../message/schema.ts";
 import type { MessageOptions, Request, RequestHandler, RespondOptions } from "../types.ts";
 import { Deadline } from "./deadline.ts";
+import { type Fate, ReplyChannel } from "./reply-channel.ts";
 import { failedDelivery, type Job } from "./worker.ts";
 
-interface Reply {
-  readonly draft: Draft;
-  readonly correlationId: string | undefined;
-}
-
-const NO_REPLY_ADDRESS: Failure = { code: "not-found", detail: "it has no reply-to, and the responder no replyQueue" };
+/** Either there was an answer, and this is how it fared, or there was none, and this is why. */
+type Result = { readonly fate: Fate } | { readonly failure: Failure; readonly partsSent?: number };
 
 /** Answers requests. A request is acknowledged only once the broker has its reply, or no reply can help. */
 export class Responder implements Job {
   readonly address: string;
-  readonly source: Source;
+  readonly terms: Terms;
   readonly concurrency: number;
-  replying = 0;
   readonly #context: Context;
   readonly #handler: RequestHandler;
   readonly #options: RespondOptions;
+  readonly #channels = new Set<ReplyChannel>();
 
   constructor(context: Context, address: string, handler: RequestHandler, options: RespondOptions) {
     checkAddress("address", address);
@@ -36,83 +31,93 @@ export class Responder implements Job {
     checkChoice("onThrow", options.onThrow, ["reply", "redeliver"]);
     if (options.replyQueue !== undefined) checkAddress("replyQueue", options.replyQueue);
     this.address = address;
-    this.source = queueSource(address, options.selector);
+    this.terms = { source: sourceAt(address, options.selector) };
     this.concurrency = wholeNumber("concurrency", options.concurrency ?? 16, 1);
     this.#context = context;
     this.#handler = handler;
     this.#options = options;
   }
 
-  async handle(request: Received): Promise<Outcome> {
-    const answer = await this.#answer(request);
-    const isFailure = "code" in answer;
-    if (isFailure && !this.#hasExpired(request)) {
-      this.#report(request, answer);
-      if (answer.code === "handler-threw" && this.#options.onThrow === "redeliver")
-        return failedDelivery(answer.detail);
-    }
-    let refusal = await this.#send(request, isFailure ? failureReply(request, answer) : answer);
-    if (refusal?.code === "too-large") {
-      const tooLarge: Failure = { code: refusal.code, detail: `the reply was refused: ${refusal.detail}` };
-      this.#report(request, tooLarge);
-      refusal = await this.#send(request, failureReply(request, tooLarge));
-    }
-    if (refusal === undefined) return ACCEPTED;
-    const detail = `the reply could not be sent: ${refusal.detail}`;
-    this.#report(request, { code: refusal.code, detail });
-    // With the requestor gone, running the request again would help nobody.
-    return refusal.code === "not-found" ? ACCEPTED : failedDelivery(detail);
+  get replying(): number {
+    return [...this.#channels].filter((channel) => channel.waiting).length;
   }
 
-  async #answer(message: Received): Promise<Reply | Failure> {
-    const { requestSchema, replySchema } = this.#options;
+  async handle(request: Received): Promise<Outcome> {
+    const channel = new ReplyChannel(this.#context, request, this.#options);
+    this.#channels.add(channel);
+    try {
+      return await this.#conclude(request, channel, await this.#answer(request, channel));
+    } finally {
+      this.#channels.delete(channel);
+    }
+  }
+
+  async #answer(message: Received, channel: ReplyChannel): Promise<Result> {
+    const { requestSchema } = this.#options;
     const deadline = new Deadline(this.#context.clock, message.expiresAt ?? Infinity);
     try {
-      const invalid = requestSchema && (await parseIncoming(requestSchema, message, "invalid-request"));
-      if (invalid) return invalid;
+      const failure = requestSchema && (await parseIncoming(requestSchema, message, "invalid-request"));
+      if (failure) return { failure };
       const request = Object.defineProperty(message, "signal", { get: () => deadline.signal }) as Request;
       const fields: MessageOptions = {};
-      const body = await this.#handler(request, fields);
-      const misfit = replySchema && (await checkOutgoing(replySchema, body, "invalid-reply"));
-      return misfit ?? { draft: new Draft(body, fields, message.persistent), correlationId: fields.correlationId };
+      const answer = await this.#handler(request, fields);
+      return await (isAsyncIterable(answer)
+        ? this.#stream(answer, fields, channel)
+        : this.#send(answer, fields, channel));
     } catch (error) {
-      return thrown(error);
+      return { failure: thrown(error) };
     } finally {
       deadline.release();
     }
   }
 
-  #send(request: Received, reply: Reply): Promise<Failure | undefined> {
-    const { clock, outbox, counts, nextMessageId } = this.#context;
-    const to = request.replyTo || this.#options.replyQueue;
-    if (to === undefined) return Promise.resolve(NO_REPLY_ADDRESS);
-    const quoted = this.#options.useMessageId ? request.messageId : (request.correlationId ?? request.messageId);
-    const correlationId = reply.correlationId ?? quoted;
-    const kind = request.annotations[JmsAnnotation.replyTo];
-    const annotations =
-      typeof kind === "number" ? new Map([[JmsAnnotation.destination, new Typed("byte", kind & 3)]]) : undefined;
-    return new Promise((resolve) => {
-      this.replying++;
-      const onSettled = (failure: Failure | undefined): void => {
-        this.replying--;
-        resolve(failure);
-      };
-      const encode = (): Buffer | undefined => {
-        const nowMs = clock.now();
-        const lifetimeMs = (request.expiresAt ?? Infinity) - nowMs;
-        if (lifetimeMs > 0) {
-          return reply.draft.encode({ to, messageId: nextMessageId(), correlationId, nowMs, lifetimeMs, annotations });
-        }
-        counts.expiredReplies++;
-        onSettled(undefined);
-        return undefined;
-      };
-      outbox.submitReply(to, { encode, onSettled });
-    });
+  async #send(body: unknown, fields: MessageOptions, channel: ReplyChannel, part?: number): Promise<Result> {
+    const { replySchema } = this.#options;
+    const failure = replySchema && (await checkOutgoing(replySchema, body, "invalid-reply"));
+    if (failure) return { failure };
+    const fate = await channel.send(body, fields, part);
+    if (typeof fate === "string" || fate.code !== "too-large") return { fate };
+    return { failure: { code: fate.code, detail: `the reply was refused: ${fate.detail}` } };
   }
 
-  #hasExpired({ expiresAt = Infinity }: Received): boolean {
-    return expiresAt <= this.#context.clock.now();
+  /** Each part waits until the broker has the one before. Leaving the loop early ends the generator. */
+  async #stream(parts: AsyncIterable<unknown>, fields: MessageOptions, channel: ReplyChannel): Promise<Result> {
+    const group = this.#context.nextMessageId();
+    const marked = (mark: string): MessageOptions => ({
+      ...fields,
+      group,
+      properties: { ...fields.properties, [STREAM_PROPERTY]: mark },
+    });
+    let partsSent = 0;
+    try {
+      for await (const part of parts) {
+        const result = await this.#send(part, marked("part"), channel, partsSent + 1);
+        // A reader may leave whenever it has seen enough.
+        if ("fate" in result && partsSent > 0 && isGone(result.fate)) return { fate: "accepted" };
+        if (!("fate" in result) || result.fate !== "accepted") return result;
+        partsSent++;
+      }
+    } catch (error) {
+      return { failure: thrown(error), partsSent };
+    }
+    const fate = await channel.send(undefined, marked("end"), partsSent + 1);
+    return { fate: isGone(fate) && partsSent > 0 ? "accepted" : fate };
+  }
+
+  async #conclude(request: Received, channel: ReplyChannel, result: Result): Promise<Outcome> {
+    if ("failure" in result && channel.lifetimeMs > 0) {
+      const { failure, partsSent = 0 } = result;
+      this.#report(request, failure);
+      const isRetried = failure.code === "handler-threw" && this.#options.onThrow === "redeliver" && partsSent === 0;
+      // With nobody to tell, `$sys.undelivered` is where the failure can be seen.
+      if (isRetried || channel.address === undefined) return failedDelivery(failure.detail);
+    }
+    const fate = "fate" in result ? result.fate : await channel.sendFailure(result.failure);
+    if (typeof fate === "string") return ACCEPTED;
+    const detail = `the reply could not be sent: ${fate.detail}`;
+    this.#report(request, { code: fate.code, detail });
+    // With the requestor gone, running the request again would help nobody.
+    return isGone(fate) ? ACCEPTED : failedDelivery(detail);
   }
 
   #report({ messageId = "(no id)" }: Received, failure: Failure): void {
@@ -122,7 +127,10 @@ export class Responder implements Job {
   }
 }
 
-function failureReply(request: Received, { code, detail }: Failure): Reply {
-  const draft = new Draft(detail, { properties: { [FAILURE_PROPERTY]: code } }, request.persistent);
-  return { draft, correlationId: undefined };
+function isGone(fate: Fate): boolean {
+  return typeof fate !== "string" && fate.code === "not-found";
+}
+
+function isAsyncIterable(value: unknown): value is AsyncIterable<unknown> {
+  return typeof value === "object" && value !== null && Symbol.asyncIterator in value;
 }

@@ -1,8 +1,7 @@
 import { Condition, DecodeError } from "../../amqp/errors.ts";
 import { amqpError, type Outcome, RELEASED } from "../../amqp/frames/outcomes.ts";
-import type { Source } from "../../amqp/frames/termini.ts";
 import { Annotation } from "../../amqp/message/conventions.ts";
-import type { Subscriber, Subscription } from "../connection/subscription.ts";
+import type { Subscriber, Subscription, Terms } from "../connection/subscription.ts";
 import type { Context } from "../context.ts";
 import { CLOSED, type Failure, HomewardError, thrown } from "../errors.ts";
 import { type Received, readMessage } from "../message/received.ts";
@@ -10,7 +9,7 @@ import type { Consumer } from "../types.ts";
 
 export interface Job {
   readonly address: string;
-  readonly source: Source;
+  readonly terms: Terms;
   readonly concurrency: number;
   /** How many of its messages are past their handler, and wait only for the broker to take a reply. */
   readonly replying?: number;
@@ -45,7 +44,7 @@ export class Worker implements Subscriber, Consumer {
       await this.#subscription.close();
       return reason;
     });
-    this.#subscription = context.subscriptions.add(job.source, this);
+    this.#subscription = context.subscriptions.add(job.terms, this);
   }
 
   get room(): number {

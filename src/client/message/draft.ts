@@ -1,6 +1,6 @@
 import type { NamedValues } from "../../amqp/codec/fields.ts";
 import { type AmqpValue, Typed } from "../../amqp/codec/values.ts";
-import { JmsAnnotation, JmsDestination } from "../../amqp/message/conventions.ts";
+import { JmsAnnotation, JmsDestination, topicNameOf } from "../../amqp/message/conventions.ts";
 import { idFromText } from "../../amqp/message/id.ts";
 import { type Body, encodeMessage } from "../../amqp/message/message.ts";
 import { MAX_TTL_MS } from "../../amqp/message/sections.ts";
@@ -12,9 +12,12 @@ import { toWire } from "./values.ts";
 /** What is known only at the moment of sending. */
 export interface Dispatch {
   readonly to: string;
+  /** The JMS kind of `to`, where its address does not tell. */
+  readonly toKind?: number | undefined;
   readonly messageId: string;
   readonly correlationId: string | undefined;
   readonly replyTo?: string | undefined;
+  readonly groupSequence?: number | undefined;
   readonly nowMs: number;
   readonly lifetimeMs: number;
   readonly annotations?: NamedValues;
@@ -25,13 +28,14 @@ export class Draft {
   readonly #body: Body | undefined;
   readonly #contentType: string | undefined;
   readonly #subject: string | undefined;
+  readonly #group: string | undefined;
   readonly #durable: boolean;
   readonly #priority: number | undefined;
   readonly #properties: NamedValues | undefined;
 
   constructor(value: unknown, options: MessageOptions, persistentByDefault: boolean) {
     const { properties, priority, subject } = options;
-    for (const name of ["correlationId", "subject", "contentType"] as const) {
+    for (const name of ["correlationId", "subject", "contentType", "group"] as const) {
       if (options[name] !== undefined && typeof options[name] !== "string")
         throw wrong(name, "a string", options[name]);
     }
@@ -41,6 +45,7 @@ export class Draft {
     this.#body = body;
     this.#contentType = contentType;
     this.#subject = subject;
+    this.#group = options.group;
     this.#durable = persistent;
     this.#priority = priority === undefined ? undefined : wholeNumber("priority", priority, 0, 9);
     this.#properties =
@@ -48,7 +53,13 @@ export class Draft {
       new Map(Object.entries(properties).flatMap(([name, v]) => (v === undefined ? [] : [[name, toWire(name, v)]])));
   }
 
-  encode({ to, messageId, correlationId, replyTo, nowMs, lifetimeMs, annotations }: Dispatch): Buffer {
+  encode(dispatch: Dispatch): Buffer {
+    const { to, messageId, correlationId, replyTo, groupSequence, nowMs, lifetimeMs } = dispatch;
+    const topic = topicNameOf(to);
+    const toKind = topic === undefined ? dispatch.toKind : JmsDestination.topic;
+    let { annotations } = dispatch;
+    if (toKind !== undefined)
+      annotations = new Map(annotations).set(JmsAnnotation.destination, new Typed("byte", toKind));
     // Never 0, which many read as "for ever".
     const ttl = lifetimeMs > MAX_TTL_MS ? undefined : Math.max(1, Math.ceil(lifetimeMs));
     return encodeMessage({
@@ -57,12 +68,14 @@ export class Draft {
       properties: {
         kind: "properties",
         messageId,
-        to,
+        to: topic ?? to,
         subject: this.#subject,
-        replyTo,
+        replyTo: replyTo && (topicNameOf(replyTo) ?? replyTo),
         correlationId: correlationId === undefined ? undefined : idFromText(correlationId),
         contentType: this.#contentType,
         creationTime: nowMs,
+        groupId: this.#group,
+        groupSequence,
       },
       applicationProperties: this.#properties,
       body: this.#body,

@@ -1,3 +1,5 @@
+import { numberOf } from "../../amqp/codec/values.ts";
+import { asTopicAddress, JmsAnnotation, JmsDestination } from "../../amqp/message/conventions.ts";
 import { idToText } from "../../amqp/message/id.ts";
 import { decodeMessage } from "../../amqp/message/message.ts";
 import { DEFAULT_PRIORITY } from "../../amqp/message/sections.ts";
@@ -11,12 +13,17 @@ export type Received = Message & { body: unknown };
 export function readMessage(bytes: Buffer, nowMs: number): Received {
   const { header, annotations, properties, applicationProperties, body: wire } = decodeMessage(bytes);
   const { body, rawBody } = decodeBody(wire, properties?.contentType);
+  const replyTo = properties?.replyTo;
+  const repliesToTopic = numberOf(annotations?.get(JmsAnnotation.replyTo)) === JmsDestination.topic;
   return {
     body,
     rawBody,
+    to: properties?.to,
     messageId: idToText(properties?.messageId ?? null),
     correlationId: idToText(properties?.correlationId ?? null),
-    replyTo: properties?.replyTo,
+    replyTo: replyTo && repliesToTopic ? asTopicAddress(replyTo) : replyTo,
+    group: properties?.groupId,
+    groupSequence: properties?.groupSequence,
     subject: properties?.subject,
     contentType: properties?.contentType,
     properties: toRecord(applicationProperties),

@@ -1,4 +1,4 @@
-import { topicNameOf } from "../address.ts";
+import { topicNameOf } from "../../amqp/message/conventions.ts";
 import { matchesPattern } from "../names.ts";
 
 export const ACTIONS = ["send", "consume", "browse", "admin", "route"] as const;

@@ -1,5 +1,5 @@
+import { topicNameOf } from "../../amqp/message/conventions.ts";
 import { parseSelector } from "../../selector/index.ts";
-import { topicNameOf } from "../address.ts";
 import type { Consumer, ConsumerOptions } from "../queue/consumer.ts";
 import type { Queues } from "../queues.ts";
 import { quote, Refusal } from "../refusal.ts";

@@ -1,6 +1,6 @@
+import { topicNameOf } from "../../amqp/message/conventions.ts";
 import type { Envelope } from "../../amqp/message/envelope.ts";
 import type { Selector } from "../../selector/index.ts";
-import { topicNameOf } from "../address.ts";
 import type { Client } from "../client.ts";
 import type { Destination } from "../destination.ts";
 import { MessageFields } from "../message-fields.ts";

@@ -1,4 +1,4 @@
-import { topicNameOf } from "../address.ts";
+import { topicNameOf } from "../../amqp/message/conventions.ts";
 import { isPattern, matchesPattern, nameProblem, patternProblem } from "../names.ts";
 import { quote, Refusal } from "../refusal.ts";
 import { DEFAULT_QUEUE_SETTINGS, type EngineSettings, settingsFor } from "../settings.ts";

@@ -3,7 +3,7 @@ import { Capability } from "../../amqp/frames/capabilities.ts";
 import type { Source, Target } from "../../amqp/frames/termini.ts";
 import type { Receiver } from "../../amqp/link/receiver.ts";
 import type { Sender } from "../../amqp/link/sender.ts";
-import { asTopicAddress } from "../../engine/address.ts";
+import { asTopicAddress } from "../../amqp/message/conventions.ts";
 import type { Visit } from "../../engine/visit.ts";
 import { EVICTIONS } from "./conditions.ts";
 

@@ -1,7 +1,7 @@
 import { Capability } from "../../amqp/frames/capabilities.ts";
 import type { Attach } from "../../amqp/frames/performatives.ts";
 import { filterSet, type Source, UNSETTLED_STATE } from "../../amqp/frames/termini.ts";
-import { topicNameOf } from "../../engine/address.ts";
+import { topicNameOf } from "../../amqp/message/conventions.ts";
 import type { SubscriptionName } from "../../engine/topic/subscription-name.ts";
 import type { SubscriptionRequest } from "../../engine/topic/subscriptions.ts";
 import type { Visit } from "../../engine/visit.ts";

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { topicNameOf } from "../../engine/address.ts";
+import { topicNameOf } from "../../amqp/message/conventions.ts";
 import { patternProblem, SYSTEM_PREFIX, TEMPORARY_PREFIX } from "../../engine/names.ts";
 import { isPasswordHash } from "../auth/password-hash.ts";
 import { named, needing, type SchemasFor, settings } from "./mappings.ts";

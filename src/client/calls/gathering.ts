@@ -1,0 +1,43 @@
+import { STREAM_PROPERTY } from "../../amqp/message/conventions.ts";
+import type { Timer } from "../../base/clock.ts";
+import type { Context } from "../context.ts";
+import type { Received } from "../message/received.ts";
+import { Attempt, reportedFailure } from "./attempt.ts";
+import type { Plan } from "./plan.ts";
+
+export interface Enough {
+  readonly count: number;
+  readonly gapMs: number;
+}
+
+/** An attempt that collects replies until it has enough, they stop coming, or its time is up. */
+export class Gathering extends Attempt<Received[]> {
+  readonly #enough: Enough;
+  readonly #replies: Received[] = [];
+  #gap: Timer | undefined;
+
+  constructor(context: Context, plan: Plan, enough: Enough) {
+    super(context, plan);
+    this.#enough = enough;
+  }
+
+  /** One responder's failure is no reason to lose the others' replies. */
+  onReply(reply: Received): void {
+    const { count, gapMs } = this.#enough;
+    const failure = reportedFailure(reply);
+    if (failure) this.context.report(this.errorOf(failure));
+    else if (reply.properties[STREAM_PROPERTY] !== "end") this.#replies.push(reply);
+    this.#gap?.cancel();
+    if (this.#replies.length >= count) this.succeed(this.#replies);
+    else if (gapMs !== Infinity) this.#gap = this.context.clock.after(gapMs, () => this.succeed(this.#replies));
+  }
+
+  protected override onDeadline(): void {
+    if (this.wasAccepted || this.#replies.length > 0) this.succeed(this.#replies);
+    else super.onDeadline();
+  }
+
+  protected override onDone(): void {
+    this.#gap?.cancel();
+  }
+}

@@ -1,0 +1,38 @@
+/** Turns pushed items into an async iteration. What was pushed before a failure is read before it is thrown. */
+export class Mailbox<Item> {
+  readonly #items: Item[] = [];
+  #ending: { readonly failed: boolean; readonly error?: unknown } | undefined;
+  #wake: (() => void) | undefined;
+
+  get length(): number {
+    return this.#items.length;
+  }
+
+  push(item: Item): void {
+    this.#items.push(item);
+    this.#wake?.();
+  }
+
+  end(): void {
+    this.#ending ??= { failed: false };
+    this.#wake?.();
+  }
+
+  fail(error: unknown): void {
+    this.#ending ??= { failed: true, error };
+    this.#wake?.();
+  }
+
+  /** `onEmpty` is the moment to ask for more. */
+  async *read(onEmpty: () => void): AsyncGenerator<Item> {
+    for (;;) {
+      while (this.#items.length > 0) yield this.#items.shift() as Item;
+      if (this.#ending?.failed) throw this.#ending.error;
+      if (this.#ending) return;
+      await new Promise<void>((wake) => {
+        this.#wake = wake;
+        onEmpty();
+      });
+    }
+  }
+}

@@ -1,0 +1,29 @@
+import { createRequire } from "node:module";
+import { connect as connectTcp, isIP } from "node:net";
+import type { Duplex } from "node:stream";
+import { connect as connectTls } from "node:tls";
+import { drive } from "../../io/stream-driver.ts";
+import { WEBSOCKET_OPTIONS, webSocketStream } from "../../io/websocket-stream.ts";
+import type { Endpoint } from "./endpoints.ts";
+import type { Dial } from "./line.ts";
+
+export const dial: Dial = (endpoint, connect) => {
+  const stream = endpoint.webSocket
+    ? openWebSocket(endpoint, () => connection.peerMaxFrameBytes)
+    : openSocket(endpoint);
+  const connection: ReturnType<Dial> = drive(stream, connect);
+  return connection;
+};
+
+function openSocket({ host, port, tls }: Endpoint): Duplex {
+  if (tls === undefined) return connectTcp({ host, port, noDelay: true });
+  // RFC 6066 §3: the name that a client asks for is never an IP address.
+  return connectTls({ host, port, servername: isIP(host) ? undefined : host, ...tls }).setNoDelay();
+}
+
+function openWebSocket({ url, tls }: Endpoint, maxFrameBytes: () => number): Duplex {
+  // Loaded here, so that those who do not use it do not wait for it.
+  const { WebSocket }: typeof import("ws") = createRequire(import.meta.url)("ws");
+  const socket = new WebSocket(url.replace(/^\w+/, tls ? "wss" : "ws"), "amqp", { ...WEBSOCKET_OPTIONS, ...tls });
+  return webSocketStream(socket, maxFrameBytes);
+}

@@ -1,0 +1,77 @@
+import { FAILURE_PROPERTY, JmsAnnotation } from "../../amqp/message/conventions.ts";
+import type { Context } from "../context.ts";
+import type { Failure } from "../errors.ts";
+import { Draft } from "../message/draft.ts";
+import type { Received } from "../message/received.ts";
+import type { MessageOptions, RespondOptions } from "../types.ts";
+
+/** How a reply fared: accepted, not worth sending any more, or refused. */
+export type Fate = "accepted" | "expired" | Failure;
+
+const NO_REPLY_ADDRESS: Failure = { code: "not-found", detail: "it has no reply-to, and the responder no replyQueue" };
+
+const MAX_FAILURE_LENGTH = 2000;
+
+/** The way back to one request's sender. */
+export class ReplyChannel {
+  readonly address: string | undefined;
+  /** Whether a reply is waiting for the broker. */
+  waiting = false;
+  readonly #context: Context;
+  readonly #request: Received;
+  readonly #quotedId: string | undefined;
+
+  constructor(context: Context, request: Received, { replyQueue, useMessageId }: RespondOptions) {
+    this.address = request.replyTo || replyQueue;
+    this.#context = context;
+    this.#request = request;
+    this.#quotedId = useMessageId ? request.messageId : (request.correlationId ?? request.messageId);
+  }
+
+  get lifetimeMs(): number {
+    return (this.#request.expiresAt ?? Infinity) - this.#context.clock.now();
+  }
+
+  /** Throws if the body or the fields cannot be sent at all. */
+  send(body: unknown, fields: MessageOptions, groupSequence?: number): Promise<Fate> {
+    const { clock, outbox, counts, nextMessageId } = this.#context;
+    const { persistent, annotations } = this.#request;
+    const draft = new Draft(body, fields, persistent);
+    const to = this.address;
+    if (to === undefined) return Promise.resolve(NO_REPLY_ADDRESS);
+    const correlationId = fields.correlationId ?? this.#quotedId;
+    const kind = annotations[JmsAnnotation.replyTo];
+    const toKind = typeof kind === "number" ? kind & 3 : undefined;
+    this.waiting = true;
+    return new Promise((resolve) => {
+      const settle = (fate: Fate): void => {
+        this.waiting = false;
+        resolve(fate);
+      };
+      outbox.submitReply(to, {
+        encode: (): Buffer | undefined => {
+          const { lifetimeMs } = this;
+          if (lifetimeMs > 0) {
+            return draft.encode({
+              to,
+              toKind,
+              messageId: nextMessageId(),
+              correlationId,
+              groupSequence,
+              nowMs: clock.now(),
+              lifetimeMs,
+            });
+          }
+          counts.expiredReplies++;
+          settle("expired");
+          return undefined;
+        },
+        onSettled: (failure) => settle(failure ?? "accepted"),
+      });
+    });
+  }
+
+  sendFailure({ code, detail }: Failure): Promise<Fate> {
+    return this.send(detail.slice(0, MAX_FAILURE_LENGTH), { properties: { [FAILURE_PROPERTY]: code } });
+  }
+}

@@ -1,0 +1,29 @@
+import { Capability } from "../../amqp/frames/capabilities.ts";
+import { UNSETTLED_STATE } from "../../amqp/frames/termini.ts";
+import { checkSubscriptionName } from "../arguments.ts";
+import type { Terms } from "../connection/subscription.ts";
+import { sourceAt } from "../connection/termini.ts";
+import type { Context } from "../context.ts";
+import type { SubscribeOptions } from "../types.ts";
+
+/** Describes a subscription as JMS clients do, so that ours and theirs can share one. */
+export function subscriptionTerms(context: Context, address: string, options: SubscribeOptions): Terms {
+  const { name, durable = false, shared = false, selector, noLocal } = options;
+  const source = sourceAt(address, selector, noLocal);
+  if (!durable && !shared) {
+    if (name !== undefined) throw new TypeError("only a durable or shared subscription has a name");
+    return { source };
+  }
+  if (name === undefined) throw new TypeError("a durable or shared subscription needs a name");
+  checkSubscriptionName(name);
+  const capabilities = [
+    Capability.topic,
+    ...(shared ? [Capability.shared] : []),
+    ...(context.hasClientId ? [] : [Capability.global]),
+  ];
+  const lasting = durable ? { durable: UNSETTLED_STATE, expiryPolicy: "never", distributionMode: "copy" } : {};
+  return {
+    source: { ...source, ...lasting, capabilities },
+    linkName: shared ? `${name}|${context.nextLinkName()}` : name,
+  };
+}
