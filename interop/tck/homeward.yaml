@@ -1,0 +1,5 @@
+users:
+  tck:
+    password: { env: TCK_PASSWORD }
+    send: [">", "topic://>"]
+    consume: [">", "topic://>"]
