@@ -10,6 +10,8 @@
   <modules>
     <module>support</module>
     <module>jms</module>
+    <module>spring</module>
+    <module>camel</module>
     <module>artemis</module>
   </modules>
 
@@ -62,6 +64,7 @@
             <forkedProcessTimeoutInSeconds>900</forkedProcessTimeoutInSeconds>
             <systemPropertyVariables>
               <homeward.root>${project.basedir}/../..</homeward.root>
+              <org.slf4j.simpleLogger.defaultLogLevel>warn</org.slf4j.simpleLogger.defaultLogLevel>
               <org.slf4j.simpleLogger.log.org.apache.qpid>${qpid.log}</org.slf4j.simpleLogger.log.org.apache.qpid>
             </systemPropertyVariables>
             <properties>

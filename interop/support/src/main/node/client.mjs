@@ -11,14 +11,27 @@ const handlers = {
   fail: ({ body }) => {
     throw new Error(`cannot handle ${body}`);
   },
+  words: async function* ({ body }) {
+    yield* body.split(" ");
+  },
 };
+
+const heard = [];
 
 const operations = {
   request: ({ address, body, options }) => client.request(address, body, options).then(describe),
   send: ({ address, body, options }) => client.send(address, body, options),
   respond: ({ address, handler, options }) => client.respond(address, handlers[handler], options).then(() => ({})),
   receive: ({ address, options }) => receive(address, options).then(describe),
+  requestMany: async ({ address, body, options }) => bodiesOf(await client.requestMany(address, body, options)),
+  publish: ({ address, body, options }) => client.publish(address, body, options),
+  subscribe: ({ address, options }) => client.subscribe(address, (one) => heard.push(one), options).then(() => ({})),
+  heard: () => bodiesOf(heard),
 };
+
+function bodiesOf(messages) {
+  return { body: messages.map(({ body }) => body) };
+}
 
 async function receive(address, options) {
   let consuming;

@@ -12,6 +12,7 @@ import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.Comparator;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 
@@ -22,10 +23,16 @@ public final class Broker implements AutoCloseable {
     private record LogLine(String msg, List<String> urls, String httpUrl) {}
 
     private final Path folder;
+    private final Map<String, String> environment;
     private NodeProcess process;
     private LogLine ready;
 
     public Broker(String yaml) throws Exception {
+        this(yaml, Map.of());
+    }
+
+    public Broker(String yaml, Map<String, String> environment) throws Exception {
+        this.environment = environment;
         folder = Files.createTempDirectory("homeward-");
         Files.writeString(folder.resolve("homeward.yaml"), yaml);
         start();
@@ -33,6 +40,11 @@ public final class Broker implements AutoCloseable {
 
     public String url() {
         return ready.urls().get(0);
+    }
+
+    /** As Qpid JMS spells it: `amqpws://` or `amqpwss://`. */
+    public String webSocketUrl() {
+        return ready.httpUrl().replaceFirst("^http", "amqpws");
     }
 
     public int port() {
@@ -50,6 +62,12 @@ public final class Broker implements AutoCloseable {
     /** Counts unacknowledged messages too. */
     public int depth(String queue) throws IOException {
         return queue(queue).map(QueueInfo::depth).orElse(0);
+    }
+
+    /** An orderly stop, and a new start on the same data folder. The ports change. */
+    public void restart() throws Exception {
+        process.stop();
+        start();
     }
 
     /** `kill -9`, and a new start on the same data folder. The ports change. */
@@ -70,7 +88,7 @@ public final class Broker implements AutoCloseable {
         process = new NodeProcess("dist/cli/main.js", List.of(
                 "start", "--port", "0", "--http-port", "0",
                 "--config", folder.resolve("homeward.yaml").toString(),
-                "--data", folder.resolve("data").toString()));
+                "--data", folder.resolve("data").toString()), environment);
         var started = new CompletableFuture<LogLine>();
         var output = process.onOutput(LogLine.class, line -> {
             if ("ready".equals(line.msg())) started.complete(line);

@@ -6,6 +6,7 @@ import jakarta.jms.JMSException;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Deque;
+import java.util.Map;
 import java.util.concurrent.ConcurrentLinkedDeque;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.junit.jupiter.api.extension.AfterAllCallback;
@@ -17,6 +18,7 @@ import org.junit.jupiter.api.function.Executable;
 /** For a static {@code @RegisterExtension} field: a broker for the class, and clients that end with each test. */
 public final class Homeward implements BeforeAllCallback, AfterEachCallback, AfterAllCallback {
     private final String yaml;
+    private final Map<String, String> environment;
     private final Deque<AutoCloseable> opened = new ConcurrentLinkedDeque<>();
     private final AtomicInteger names = new AtomicInteger();
     private Broker broker;
@@ -26,7 +28,12 @@ public final class Homeward implements BeforeAllCallback, AfterEachCallback, Aft
     }
 
     public Homeward(String yaml) {
+        this(yaml, Map.of());
+    }
+
+    public Homeward(String yaml, Map<String, String> environment) {
         this.yaml = yaml;
+        this.environment = environment;
     }
 
     public Broker broker() {
@@ -62,7 +69,7 @@ public final class Homeward implements BeforeAllCallback, AfterEachCallback, Aft
 
     @Override
     public void beforeAll(ExtensionContext context) throws Exception {
-        broker = new Broker(yaml);
+        broker = new Broker(yaml, environment);
     }
 
     @Override

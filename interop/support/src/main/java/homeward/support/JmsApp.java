@@ -10,6 +10,7 @@ import jakarta.jms.MessageConsumer;
 import jakarta.jms.MessageProducer;
 import jakarta.jms.Queue;
 import jakarta.jms.Session;
+import jakarta.jms.Topic;
 import java.util.ArrayList;
 import java.util.List;
 import org.apache.qpid.jms.JmsConnectionFactory;
@@ -36,6 +37,14 @@ public final class JmsApp implements AutoCloseable {
 
     public Queue queue(String name) throws JMSException {
         return session.createQueue(name);
+    }
+
+    public Topic topic(String name) throws JMSException {
+        return session.createTopic(name);
+    }
+
+    public void publish(String topic, String... texts) throws JMSException {
+        for (var text : texts) producer.send(topic(topic), text(text));
     }
 
     public Message text(String text) throws JMSException {
@@ -66,11 +75,9 @@ public final class JmsApp implements AutoCloseable {
 
     /** Takes the texts that are on the queue now. */
     public List<String> drain(String queue, String selector) throws JMSException {
-        var texts = new ArrayList<String>();
         try (var consumer = session.createConsumer(queue(queue), selector)) {
-            for (Message message; (message = consumer.receiveNoWait()) != null; ) texts.add(textOf(message));
+            return drain(consumer);
         }
-        return texts;
     }
 
     public List<String> drain(String queue) throws JMSException {
@@ -79,14 +86,24 @@ public final class JmsApp implements AutoCloseable {
 
     /** Listens on a session of its own. */
     public void listen(String queue, Listener listener) throws JMSException {
+        listen(queue(queue), listener);
+    }
+
+    public void listen(Destination destination, Listener listener) throws JMSException {
         var own = connection.createSession();
-        own.createConsumer(queue(queue)).setMessageListener(message -> {
+        own.createConsumer(destination).setMessageListener(message -> {
             try {
                 listener.onMessage(message, own);
             } catch (JMSException e) {
                 e.printStackTrace();
             }
         });
+    }
+
+    public static List<String> drain(MessageConsumer consumer) throws JMSException {
+        var texts = new ArrayList<String>();
+        for (Message message; (message = consumer.receiveNoWait()) != null; ) texts.add(textOf(message));
+        return texts;
     }
 
     public static Message next(MessageConsumer consumer) throws JMSException {

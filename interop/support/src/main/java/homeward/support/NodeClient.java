@@ -15,7 +15,9 @@ public final class NodeClient implements AutoCloseable {
         /** Replies with "re: " and the request's text. */
         ANSWER,
         ECHO,
-        FAIL
+        FAIL,
+        /** Streams the request's words. */
+        WORDS
     }
 
     /** Whole numbers are Longs. A bigint is text that ends in "n". */
@@ -52,7 +54,7 @@ public final class NodeClient implements AutoCloseable {
     private final AtomicInteger ids = new AtomicInteger();
 
     NodeClient(String url) {
-        process = new NodeProcess("interop/support/src/main/node/client.mjs", List.of(url));
+        process = new NodeProcess("interop/support/src/main/node/client.mjs", List.of(url), Map.of());
         ended = process.onOutput(Answer.class, answer -> waiting.remove(answer.id()).complete(answer))
                 .thenApply(none -> {
                     throw new IllegalStateException("the client's process ended");
@@ -73,6 +75,28 @@ public final class NodeClient implements AutoCloseable {
 
     public Received receive(String address, Map<String, ?> options) throws Exception {
         return call("receive", address, null, null, options);
+    }
+
+    /** The bodies of the replies. */
+    public List<Object> requestMany(String topic, Object body, Map<String, ?> options) throws Exception {
+        return bodies(call("requestMany", topic, body, null, options));
+    }
+
+    public void publish(String topic, Object body) throws Exception {
+        call("publish", topic, body, null, Map.of());
+    }
+
+    /** What it is given shows in {@link #heard}. */
+    public void subscribe(String topic, Map<String, ?> options) throws Exception {
+        call("subscribe", topic, null, null, options);
+    }
+
+    public List<Object> heard() throws Exception {
+        return bodies(call("heard", null, null, null, Map.of()));
+    }
+
+    private static List<Object> bodies(Received list) {
+        return List.copyOf((List<?>) list.body());
     }
 
     @Override

@@ -12,6 +12,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
 
@@ -24,12 +25,14 @@ final class NodeProcess {
     private final Process process;
     private final Thread killOnExit;
 
-    NodeProcess(String script, List<String> arguments) {
+    NodeProcess(String script, List<String> arguments, Map<String, String> environment) {
         if (!Files.exists(ROOT.resolve("dist"))) throw new IllegalStateException("run `npm ci` first, to build dist/");
         var command = new ArrayList<>(List.of("node", ROOT.resolve(script).toString()));
         command.addAll(arguments);
+        var builder = new ProcessBuilder(command);
+        builder.environment().putAll(environment);
         try {
-            process = new ProcessBuilder(command).start();
+            process = builder.start();
         } catch (IOException e) {
             throw new UncheckedIOException("cannot run node: install Node.js 20.19 or later", e);
         }
@@ -49,6 +52,13 @@ final class NodeProcess {
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }
+    }
+
+    /** SIGTERM. The process's own `destroy` would also close the pipes that it still writes to. */
+    void stop() {
+        process.toHandle().destroy();
+        process.onExit().join();
+        Runtime.getRuntime().removeShutdownHook(killOnExit);
     }
 
     /** SIGKILL. */
