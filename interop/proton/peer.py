@@ -5,7 +5,8 @@ import sys
 import uuid
 
 from proton import Delivery, Message, ulong
-from proton.reactor import Selector
+from proton.handlers import TransactionHandler
+from proton.reactor import Container, DurableSubscription, Selector
 from proton.utils import BlockingConnection, SyncRequestResponse
 
 ID_TYPES = {"string": str, "ulong": lambda text: ulong(int(text)), "uuid": uuid.UUID, "binary": bytes.fromhex}
@@ -68,11 +69,66 @@ def receive(connection, address, outcomes, selector=None):
     return seen
 
 
+class Transaction(TransactionHandler):
+    """Makes one of Proton's transactions block, as its connection does."""
+
+    def __init__(self, connection):
+        self.connection = connection
+        self.state = None
+        self.work = connection.container.declare_transaction(connection.conn, handler=self)
+        connection.wait(lambda: self.state == "declared")
+
+    def end(self, commit):
+        self.work.commit() if commit else self.work.abort()
+        self.connection.wait(lambda: self.state != "declared")
+        return self.state
+
+    def on_transaction_declared(self, event):
+        self.state = "declared"
+
+    def on_transaction_committed(self, event):
+        self.state = "committed"
+
+    def on_transaction_aborted(self, event):
+        self.state = "aborted"
+
+    def on_transaction_commit_failed(self, event):
+        self.state = "failed"
+
+
+def move(connection, address, to, commits):
+    """For each of commits, takes a message and sends it on in one transaction, which it commits or aborts."""
+    receiver = connection.create_receiver(address)
+    sender = connection.create_sender(to)
+    seen = []
+    for commit in commits:
+        transaction = Transaction(connection)
+        message = receiver.receive()
+        transaction.work.accept(receiver.fetcher.unsettled.popleft())
+        transaction.work.send(sender.link, Message(body=message.body, durable=True))
+        seen.append({"body": message.body, "deliveryCount": message.delivery_count, "end": transaction.end(commit)})
+    return seen
+
+
+def subscribe(connection, address, name, count=0, unsubscribe=False):
+    """Joins a durable subscription and takes count messages. Detaching keeps it, and closing deletes it."""
+    receiver = connection.create_receiver(address, name=name, options=DurableSubscription())
+    bodies = []
+    for _ in range(count):
+        bodies.append(receiver.receive().body)
+        receiver.accept()
+    receiver.close() if unsubscribe else receiver.link.detach()
+    return bodies
+
+
 def main(url, action, address, options):
-    connection = BlockingConnection(url, timeout=20)
+    arguments = json.loads(options)
+    container = Container()
+    container.container_id = arguments.pop("container_id", container.container_id)
+    connection = BlockingConnection(url, timeout=20, container=container)
     try:
-        actions = {function.__name__: function for function in (request, call, respond, send, receive)}
-        print(json.dumps(actions[action](connection, address, **json.loads(options))))
+        actions = {function.__name__: function for function in (request, call, respond, send, receive, move, subscribe)}
+        print(json.dumps(actions[action](connection, address, **arguments)))
     finally:
         connection.close()
 

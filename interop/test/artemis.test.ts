@@ -104,6 +104,62 @@ describe("our client on Apache Artemis", () => {
     });
   });
 
+  it("publishes to every subscriber whose selector matches", async () => {
+    const { caller, service, queue: topic } = await setUp();
+    const all: unknown[] = [];
+    const cheap: unknown[] = [];
+    await service.subscribe(topic, ({ body }) => all.push(body));
+    await service.subscribe(topic, ({ body }) => cheap.push(body), { selector: "price < 3" });
+
+    await caller.publish(topic, "coffee", { properties: { price: 4 } });
+    await caller.publish(topic, "tea", { properties: { price: 2 } });
+
+    await expect.poll(() => ({ all, cheap })).toEqual({ all: ["coffee", "tea"], cheap: ["tea"] });
+  });
+
+  it.for([
+    { kind: "of its own", clientId: "reader", shared: false },
+    { kind: "that is shared", clientId: undefined, shared: true },
+  ])("keeps a durable subscription $kind until it unsubscribes", async ({ clientId, shared }) => {
+    const { caller, queue: topic } = await setUp();
+    const reader = await clientOf(artemis.url, { clientId });
+    const heard: unknown[] = [];
+    const join = () => reader.subscribe(topic, ({ body }) => heard.push(body), { name: topic, durable: true, shared });
+    await (await join()).close();
+    await caller.publish(topic, "kept");
+    const back = await join();
+    await expect.poll(() => heard).toEqual(["kept"]);
+    await back.close();
+
+    await reader.unsubscribe(topic);
+    await caller.publish(topic, "missed");
+    await join();
+    await caller.publish(topic, "new");
+
+    await expect.poll(() => heard).toEqual(["kept", "new"]);
+  });
+
+  it("gathers a reply from each responder on a topic", async () => {
+    const { caller, service, queue: topic } = await setUp();
+    for (const site of ["north", "south"]) await service.respond(`topic://${topic}`, ({ body }) => `${site}: ${body}`);
+
+    const replies = await caller.requestMany(topic, "tea", { count: 2 });
+
+    expect(bodiesOf(replies).sort()).toEqual(["north: tea", "south: tea"]);
+  });
+
+  it("reads a streamed reply to its end", async () => {
+    const { caller, service, queue } = await setUp();
+    await service.respond(queue, async function* () {
+      yield* ORDERS;
+    });
+
+    const parts: unknown[] = [];
+    for await (const { body } of caller.stream(queue, "all orders")) parts.push(body);
+
+    expect(parts).toEqual(ORDERS);
+  });
+
   it.for(["cleanly", "by a crash"] as const)(
     "carries on after Artemis is stopped %s and started again",
     async (how) => {

@@ -1,6 +1,7 @@
 import { onTestFinished } from "vitest";
 import {
   type Client,
+  type ConnectOptions,
   connect,
   type Message,
   type RequestOptions,
@@ -8,8 +9,8 @@ import {
 } from "../../src/client/index.ts";
 
 /** A client that lasts until the test ends. The tests cause failures on purpose, so it reports none. */
-export async function clientOf(url: string): Promise<Client> {
-  const client = await connect(url, { onError: () => {} });
+export async function clientOf(url: string, options: ConnectOptions = {}): Promise<Client> {
+  const client = await connect(url, { ...options, onError: () => {} });
   onTestFinished(() => client.close());
   return client;
 }

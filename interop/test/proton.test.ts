@@ -143,3 +143,44 @@ describe("a Proton producer", () => {
     await expect(proton(url, "send", "missing", { bodies: ["a"] })).rejects.toThrow("amqp:not-found");
   });
 });
+
+describe("a Proton transaction", () => {
+  it("moves a message only when it commits, and counts the delivery that it aborted", async () => {
+    const { url, client, queue } = await setUp();
+    await client.send("in", "order");
+
+    const seen = await proton(url, "move", "in", { to: "out", commits: [false, true] });
+
+    expect(seen).toEqual([
+      { body: "order", deliveryCount: 0, end: "aborted" },
+      { body: "order", deliveryCount: 1, end: "committed" },
+    ]);
+    expect([await queue("in"), await queue("out")]).toMatchObject([{ depth: 0 }, { depth: 1 }]);
+  });
+
+  it("fails to commit after a refused send, and leaves its message in the queue", async () => {
+    const { url, client, queue } = await setUp("queues: { out: { maxMessages: 1 } }");
+    await client.send("in", "order");
+    await client.send("out", "takes the room");
+
+    expect(await proton(url, "move", "in", { to: "out", commits: [true] })).toMatchObject([{ end: "failed" }]);
+    expect([await queue("in"), await queue("out")]).toMatchObject([{ depth: 1 }, { depth: 1 }]);
+  });
+});
+
+describe("a Proton durable subscription", () => {
+  it("gathers messages while its link is detached, and ends when the link is closed", async () => {
+    const { url, client } = await setUp();
+    const join = (options = {}) =>
+      proton(url, "subscribe", "topic://news.*", { container_id: "reader", name: "archive", ...options });
+    await join();
+    for (const body of ["first", "second", "unread"]) await client.publish("news.local", body);
+
+    expect(await join({ count: 1 })).toEqual(["first"]);
+    expect(await join({ count: 1, unsubscribe: true })).toEqual(["second"]);
+
+    await join();
+    await client.publish("news.local", "new");
+    expect(await join({ count: 1 })).toEqual(["new"]);
+  });
+});
