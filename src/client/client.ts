@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import { Capability, Property } from "../amqp/frames/capabilities.ts";
 import { asTopicAddress } from "../amqp/message/conventions.ts";
 import type { Clock } from "../base/clock.ts";
-import { checkAddress, durationMs } from "./arguments.ts";
+import { checkAddress, durationMs, wrong } from "./arguments.ts";
 import { browse, purge, unsubscribe } from "./calls/errands.ts";
 import { Pending } from "./calls/pending.ts";
 import { Requestor } from "./calls/requestor.ts";
@@ -49,6 +49,8 @@ export class AmqpClient implements api.Client {
 
   private constructor(urls: string | readonly string[], options: api.ConnectOptions, { clock, dial }: ClientPorts) {
     const { clientId, onError = (error: HomewardError): void => process.emitWarning(error) } = options;
+    if (clientId !== undefined && (typeof clientId !== "string" || clientId === ""))
+      throw wrong("clientId", "text that is not empty", clientId);
     const instance = randomUUID();
     let serial = 0;
     const nextName = (): string => `${instance}:${++serial}`;
@@ -62,6 +64,7 @@ export class AmqpClient implements api.Client {
       hasClientId: clientId !== undefined,
       nextLinkName: nextName,
       isConnected: () => this.connected,
+      isClosing: () => this.#closing !== undefined,
       nextMessageId: () => `ID:${nextName()}`,
       // On a stack of its own, so that what it does or throws cannot upset the client.
       report: (error) => queueMicrotask(() => onError(error)),

@@ -12,6 +12,7 @@ export interface Context {
   /** Whether the application chose the client id. If not, its subscriptions' names cannot depend on it. */
   readonly hasClientId: boolean;
   isConnected(): boolean;
+  isClosing(): boolean;
   nextMessageId(): string;
   nextLinkName(): string;
   report(error: HomewardError): void;

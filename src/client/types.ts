@@ -95,7 +95,7 @@ export interface RequestOptions<Body = unknown, Reply = unknown> extends CallOpt
 
 /** Gathering ends with whichever comes first: `count`, `gap` or `timeout`. */
 export interface RequestManyOptions<Body = unknown, Reply = unknown> extends CallOptions<Body, Reply> {
-  /** This many replies are enough. */
+  /** This many replies are enough. Failure replies do not count. */
   count?: number;
   /** After the first reply, this long without another is enough. */
   gap?: Duration;

@@ -18,8 +18,15 @@ export function drive(stream: Duplex, connect: (transport: Transport) => Connect
   });
   stream.on("data", (chunk: Buffer) => connection.receive(chunk));
   stream.on("drain", () => connection.onTransportDrained());
-  stream.on("error", (error: NodeJS.ErrnoException) => connection.onTransportClosed(error.message || `${error.code}`));
+  stream.on("error", (error) => connection.onTransportClosed(reasonOf(error)));
   stream.on("end", () => connection.onTransportClosed("the peer closed the socket"));
   stream.on("close", () => connection.onTransportClosed("the socket was closed"));
   return connection;
+}
+
+/** OpenSSL buries its reason in a line of codes and source files. */
+function reasonOf({ message, code }: NodeJS.ErrnoException): string {
+  const [, reason] = /:SSL routines:[^:]*:([^:\n]+)/.exec(message) ?? [];
+  if (reason === undefined) return message || `${code}`;
+  return reason === "wrong version number" ? "the peer does not speak TLS on this port" : `TLS failed: ${reason}`;
 }

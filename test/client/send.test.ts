@@ -51,3 +51,25 @@ test("a client may send to more queues than it keeps links for", async () => {
     await clock.until(Promise.all(range(300).map((n) => requestor.send(`q${first + n}`, n))));
   expect(range(600).map((n) => broker.queue(`q${n}`).depth)).toEqual(range(600).map((n) => (n < 300 ? 2 : 1)));
 });
+
+test("a delayed message is kept from consumers until its time, and holds up no other", async () => {
+  const { clock, send, collect } = await twoClients();
+  const messages = await collect("jobs");
+  await send("jobs", "later", { delay: "5s" });
+  await send("jobs", "now");
+  await clock.pass(4999);
+  expect(bodiesOf(messages)).toEqual(["now"]);
+  await clock.pass(1);
+  expect(bodiesOf(messages)).toEqual(["now", "later"]);
+});
+
+test("the messages of a group go to one consumer, in order", async () => {
+  const { clock, send, collect } = await twoClients();
+  const consumers = [await collect("jobs"), await collect("jobs")];
+  for (const [n, group] of [..."aabbab"].entries()) await send("jobs", n, { group });
+  await clock.pass();
+  for (const [group, expected] of Object.entries({ a: [0, 1, 4], b: [2, 3, 5] })) {
+    const shares = consumers.map((messages) => bodiesOf(messages.filter((message) => message.group === group)));
+    expect(shares).toContainEqual(expected);
+  }
+});

@@ -19,6 +19,31 @@ await client.send("orders", { sku: "tea" }, { schema: Order }).catch((error) => 
   if (error instanceof HomewardError) error.code satisfies ErrorCode;
 });
 
+await client.respond(
+  "quotes",
+  async function* ({ body }) {
+    yield { total: body.count };
+  },
+  schemas,
+);
+for await (const part of client.stream("quotes", { sku: "tea" }, schemas)) part.body.total satisfies number;
+(await client.requestMany("bids", { sku: "tea" }, { ...schemas, gap: "1s" })) satisfies Message<{ total: number }>[];
+await client.subscribe("orders.>", ({ body }) => body.count satisfies number, {
+  schema: Order,
+  name: "a",
+  durable: true,
+});
+await client.publish("orders.eu", { sku: "tea" }, { schema: Order, delay: "1m", group: "eu" });
+for await (const waiting of client.browse("orders")) waiting satisfies Message;
+(await client.purge("orders", { selector: "n > 1" })) satisfies number;
+
+async function* texts() {
+  yield { total: "4.20" };
+}
+// @ts-expect-error Each part of a stream must fit the reply's schema.
+await client.respond("quotes", texts, schemas);
+// @ts-expect-error A stream is not retried.
+client.stream("quotes", "tea", { retries: 1 });
 // @ts-expect-error A request must fit its schema.
 await client.request("quotes", { sku: 7 }, schemas);
 // @ts-expect-error So must a message.

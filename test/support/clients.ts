@@ -64,3 +64,9 @@ export async function failureOf(promise) {
 export const echo = ({ body }) => body;
 export const bodiesOf = (messages) => messages.map(({ body }) => body);
 export const range = (length) => Array.from({ length }, (_, index) => index);
+
+export async function all(iterable) {
+  const items = [];
+  for await (const item of iterable) items.push(item);
+  return items;
+}

@@ -1,5 +1,6 @@
 import { numberOf } from "../../amqp/codec/values.ts";
 import type { Ending } from "../../amqp/ending.ts";
+import { DecodeError } from "../../amqp/errors.ts";
 import { Capability, Property } from "../../amqp/frames/capabilities.ts";
 import { SenderSettleMode } from "../../amqp/frames/performatives.ts";
 import type { AttachFields } from "../../amqp/link/link.ts";
@@ -7,7 +8,7 @@ import type { Receiver } from "../../amqp/link/receiver.ts";
 import { checkAddress, checkSubscriptionName } from "../arguments.ts";
 import { sourceAt } from "../connection/termini.ts";
 import type { Context } from "../context.ts";
-import { type Attempt, type Failure, HomewardError, refusalOf } from "../errors.ts";
+import { type Attempt, CLOSED, type Failure, HomewardError, refusalOf } from "../errors.ts";
 import { type Received, readMessage } from "../message/received.ts";
 import type { SelectOptions } from "../types.ts";
 import { Mailbox } from "./mailbox.ts";
@@ -37,10 +38,23 @@ export async function* browse(
     // A broker that does not browse would take the messages instead.
     if (link.remote?.source?.distributionMode !== "copy") throw new HomewardError(attempt, unsupported("browse"));
     for await (const bytes of copies.read(() => link.credit === 0 && link.drain(BROWSE_BATCH))) {
-      yield readMessage(bytes, context.clock.now());
+      const message = readCopy(context, attempt, bytes);
+      if (message) yield message;
     }
   } finally {
     link.close();
+  }
+}
+
+/** Malformed messages end up in `$sys.undelivered`, where one must not hide those behind it. */
+function readCopy(context: Context, attempt: Attempt, bytes: Buffer): Received | undefined {
+  try {
+    return readMessage(bytes, context.clock.now());
+  } catch (error) {
+    if (!(error instanceof DecodeError)) throw error;
+    const detail = `a malformed message was skipped: ${error.message}`;
+    context.report(new HomewardError(attempt, { code: "invalid-message", detail }));
+    return undefined;
   }
 }
 
@@ -64,7 +78,7 @@ export async function unsubscribe(context: Context, name: string): Promise<void>
   const global = context.hasClientId ? undefined : { desiredCapabilities: [Capability.shared, Capability.global] };
   const link = await open(context, attempt, global ? `${name}|global` : name, { ...global });
   const ending = await new Promise<Ending | undefined>((resolve) => link.close(undefined, resolve));
-  if (ending?.scope !== "link" || ending.error) throw new HomewardError(attempt, failureOf(ending));
+  if (ending?.scope !== "link" || ending.error) throw new HomewardError(attempt, failureOf(context, ending));
 }
 
 function open(
@@ -75,7 +89,7 @@ function open(
   into?: Mailbox<Buffer>,
 ): Promise<Receiver> {
   const link = context.subscriptions.session?.createReceiver(name);
-  if (link === undefined) throw new HomewardError(attempt, OFFLINE);
+  if (link === undefined) throw new HomewardError(attempt, failureOf(context, undefined));
   return new Promise((resolve, reject) => {
     link.attach(
       { ...fields, target: { kind: "target" } },
@@ -84,7 +98,7 @@ function open(
         onDelivery: ({ bytes }) => into?.push(bytes),
         onDrained: () => into?.end(),
         onDetach(ending: Ending): void {
-          const error = new HomewardError(attempt, failureOf(ending));
+          const error = new HomewardError(attempt, failureOf(context, ending));
           reject(error);
           into?.fail(error);
         },
@@ -93,8 +107,9 @@ function open(
   });
 }
 
-function failureOf(ending: Ending | undefined): Failure {
-  return ending?.scope === "link" ? refusalOf(ending.error) : OFFLINE;
+function failureOf(context: Context, ending: Ending | undefined): Failure {
+  if (ending?.scope === "link") return refusalOf(ending.error);
+  return context.isClosing() ? CLOSED : OFFLINE;
 }
 
 function unsupported(what: string): Failure {

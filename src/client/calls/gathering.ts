@@ -14,6 +14,7 @@ export interface Enough {
 export class Gathering extends Attempt<Received[]> {
   readonly #enough: Enough;
   readonly #replies: Received[] = [];
+  readonly #seenIds = new Set<string>();
   #gap: Timer | undefined;
 
   constructor(context: Context, plan: Plan, enough: Enough) {
@@ -24,9 +25,11 @@ export class Gathering extends Attempt<Received[]> {
   /** One responder's failure is no reason to lose the others' replies. */
   onReply(reply: Received): void {
     const { count, gapMs } = this.#enough;
+    if (this.#isRepeat(reply)) return;
     const failure = reportedFailure(reply);
     if (failure) this.context.report(this.errorOf(failure));
     else if (reply.properties[STREAM_PROPERTY] !== "end") this.#replies.push(reply);
+    if (this.#replies.length === 0) return;
     this.#gap?.cancel();
     if (this.#replies.length >= count) this.succeed(this.#replies);
     else if (gapMs !== Infinity) this.#gap = this.context.clock.after(gapMs, () => this.succeed(this.#replies));
@@ -39,5 +42,13 @@ export class Gathering extends Attempt<Received[]> {
 
   protected override onDone(): void {
     this.#gap?.cancel();
+  }
+
+  /** After a reconnect the broker sends again what it had not seen acknowledged. */
+  #isRepeat({ messageId, deliveryCount }: Received): boolean {
+    if (messageId === undefined) return false;
+    if (deliveryCount > 1 && this.#seenIds.has(messageId)) return true;
+    this.#seenIds.add(messageId);
+    return false;
   }
 }

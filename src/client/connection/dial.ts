@@ -1,5 +1,5 @@
 import { createRequire } from "node:module";
-import { connect as connectTcp, isIP } from "node:net";
+import { connect as connectTcp, isIP, Socket } from "node:net";
 import type { Duplex } from "node:stream";
 import { connect as connectTls } from "node:tls";
 import { drive } from "../../io/stream-driver.ts";
@@ -7,10 +7,15 @@ import { WEBSOCKET_OPTIONS, webSocketStream } from "../../io/websocket-stream.ts
 import type { Endpoint } from "./endpoints.ts";
 import type { Dial } from "./line.ts";
 
+const UNANSWERED = "the peer closed the socket without an answer; if that port takes TLS, use amqps://";
+
 export const dial: Dial = (endpoint, connect) => {
   const stream = endpoint.webSocket
     ? openWebSocket(endpoint, () => connection.peerMaxFrameBytes)
     : openSocket(endpoint);
+  if (endpoint.tls === undefined && stream instanceof Socket) {
+    stream.once("end", () => stream.bytesRead === 0 && connection.onTransportClosed(UNANSWERED));
+  }
   const connection: ReturnType<Dial> = drive(stream, connect);
   return connection;
 };

@@ -40,6 +40,10 @@ function parseEndpoint(text: string, options: ConnectOptions): Endpoint {
   if (!url?.hostname || scheme === undefined) {
     throw new TypeError(`"${withoutLogin(text)}" is not a broker's URL, such as ${DEFAULT_URL}`);
   }
+  // The login was cut short, and its first half would be taken for the host and port.
+  if ((url.pathname + url.search + url.hash).includes("@")) {
+    throw new TypeError(`the login for "${withoutLogin(text)}" must have any "/", "?" or "#" percent-encoded`);
+  }
   const { webSocket, encrypted, defaultPort } = scheme;
   if (options.tls && !encrypted)
     throw new TypeError(`the tls option needs an amqps:// or wss:// URL, not ${url.protocol}//`);

@@ -88,8 +88,6 @@ export class Line {
       this.#ended = new Promise((ended) => {
         onEnded = ended;
       });
-      const silence = amqpError(Condition.connectionLost, `no answer came within ${formatDuration(connectTimeoutMs)}`);
-      const patience = clock.after(connectTimeoutMs, () => connection.close(silence));
       const handler: ConnectionHandler = {
         onOpen: (remote) => {
           // The broker's reason follows in a close.
@@ -120,6 +118,9 @@ export class Line {
         (transport) => new Connection({ transport, clock, handshake, handler, idleTimeoutMs }),
       );
       this.#connection = connection;
+      // Only now, because `dial` throws on TLS options that cannot be used.
+      const silence = amqpError(Condition.connectionLost, `no answer came within ${formatDuration(connectTimeoutMs)}`);
+      const patience = clock.after(connectTimeoutMs, () => connection.close(silence));
       connection.open({ ...open, hostname: endpoint.host });
     });
   }

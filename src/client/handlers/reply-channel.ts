@@ -11,21 +11,26 @@ export type Fate = "accepted" | "expired" | Failure;
 const NO_REPLY_ADDRESS: Failure = { code: "not-found", detail: "it has no reply-to, and the responder no replyQueue" };
 
 const MAX_FAILURE_LENGTH = 2000;
+const PART_PATIENCE_MS = 1000;
 
 /** The way back to one request's sender. */
 export class ReplyChannel {
   readonly address: string | undefined;
-  /** Whether a reply is waiting for the broker. */
-  waiting = false;
   readonly #context: Context;
   readonly #request: Received;
   readonly #quotedId: string | undefined;
+  #waitingFromMs = Infinity;
 
   constructor(context: Context, request: Received, { replyQueue, useMessageId }: RespondOptions) {
     this.address = request.replyTo || replyQueue;
     this.#context = context;
     this.#request = request;
     this.#quotedId = useMessageId ? request.messageId : (request.correlationId ?? request.messageId);
+  }
+
+  /** Whether only the broker holds up the answer. A stream whose parts are being taken is still its handler's work. */
+  get waiting(): boolean {
+    return this.#context.clock.now() >= this.#waitingFromMs;
   }
 
   get lifetimeMs(): number {
@@ -42,10 +47,10 @@ export class ReplyChannel {
     const correlationId = fields.correlationId ?? this.#quotedId;
     const kind = annotations[JmsAnnotation.replyTo];
     const toKind = typeof kind === "number" ? kind & 3 : undefined;
-    this.waiting = true;
+    this.#waitingFromMs = clock.now() + (groupSequence === undefined ? 0 : PART_PATIENCE_MS);
     return new Promise((resolve) => {
       const settle = (fate: Fate): void => {
-        this.waiting = false;
+        this.#waitingFromMs = Infinity;
         resolve(fate);
       };
       outbox.submitReply(to, {

@@ -16,6 +16,8 @@ export function subscriptionTerms(context: Context, address: string, options: Su
   }
   if (name === undefined) throw new TypeError("a durable or shared subscription needs a name");
   checkSubscriptionName(name);
+  // Each run would ask to leave out another random id, and so replace the subscription and lose its messages.
+  if (noLocal && !context.hasClientId) throw new TypeError("noLocal on a named subscription needs a clientId");
   const capabilities = [
     Capability.topic,
     ...(shared ? [Capability.shared] : []),
