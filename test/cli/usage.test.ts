@@ -3,7 +3,18 @@ import { version } from "../../package.json";
 import { homeward } from "../support/processes.ts";
 import { deadPort } from "../support/socket-broker.ts";
 
-const COMMANDS = ["start", "demo", "request", "respond", "send", "receive", "queues"];
+const COMMANDS = [
+  "start",
+  "demo",
+  "request",
+  "respond",
+  "send",
+  "receive",
+  "browse",
+  "purge",
+  "queues",
+  "hash-password",
+];
 
 test("--help lists every command", async () => {
   const { code, stdout } = await homeward(["--help"]);

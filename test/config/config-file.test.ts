@@ -1,8 +1,9 @@
 import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, relative } from "node:path";
-import { afterAll, describe, expect, test } from "vitest";
+import { afterAll, describe, expect, onTestFinished, test, vi } from "vitest";
 import { ConfigError, readConfigFile, resolveConfig } from "../../src/server/config/index.ts";
+import { cheapHash } from "../support/security.ts";
 
 const folder = mkdtempSync(join(tmpdir(), "homeward-config-"));
 const file = join(folder, "homeward.yaml");
@@ -121,4 +122,46 @@ test("the manual's example means what the manual says", async () => {
   expect(engine.name).toBe("EMS-B");
   expect(engine.queues.get("orders")).toEqual({});
   expect(engine.queues.get("pricing.audit")).toEqual({ expiryMs: Infinity, maxBytes: 2 ** 30, overflow: "block" });
+});
+
+describe("security settings", () => {
+  const hash = cheapHash("hunter2");
+  const alice = `users:\n  alice:\n    password: ${hash}\n`;
+
+  test("take one pattern or a list, and find files from the file's folder", async () => {
+    const yaml = `${alice}    send: orders\n    consume: [a.>, "topic://b.*"]\ntls: { cert: c.pem, key: k.pem }\n`;
+    const { port, users, tls } = resolveConfig(await read(yaml));
+    expect([port, tls?.certFile, tls?.keyFile]).toEqual([5671, join(folder, "c.pem"), join(folder, "k.pem")]);
+    const { permissions } = users.get("alice");
+    expect(["orders", "a.b"].map((address) => permissions.allow("send", address))).toEqual([true, false]);
+    expect(["topic://b.c", "b.c"].map((address) => permissions.allow("consume", address))).toEqual([true, false]);
+  });
+
+  test.each([
+    ["users:\n", "FILE:1: users: there is no user here"],
+    ["users: alice:hunter2\n", "FILE:1: users: expected user names"],
+    ["users:\n  alice: hunter2\n", "FILE:2: users.alice: expected a password and permissions"],
+    ["users:\n  alice:\n", "FILE:2: users.alice: password is missing"],
+    ["users:\n  alice:\n    password: hunter2\n", "FILE:3: users.alice.password: this is not a password hash"],
+    ["users:\n  alice:\n    password: !hunter2\n", "FILE:3: not valid YAML: put quotes"],
+    [
+      "users:\n  alice:\n    password: { env: UNSET }\n",
+      "FILE:3: users.alice.password.env: the environment variable UNSET is not set",
+    ],
+    ["users:\n  alice:\n    password: { env: DAMAGED }\n", "DAMAGED holds a damaged hash"],
+    [`${alice}    consumes: a\n`, "FILE:4: users.alice.consumes: unknown key; did you mean consume?"],
+    [`${alice}    send: [a, a.>.b]\n`, 'FILE:4: users.alice.send.1: ">" can only be the last segment'],
+    ["tls:\n  cert: c.pem\n", "FILE:1: tls: key is missing"],
+    ["tls:\n  cert: c\n  key: k\n  plainPort: yes\n", "FILE:4: tls.plainPort: expected a port"],
+    ["allowedHosts: http://mq\n", "FILE:1: allowedHosts.0: expected a host name alone"],
+    ["allowedOrigins: [app.example.com]\n", "FILE:1: allowedOrigins.0: expected an origin"],
+    ["topics:\n  prices: { exclusive: maybe }\n", "FILE:2: topics.prices.exclusive: expected true or false"],
+    ["maxTransactionSize: 0\n", "FILE:1: maxTransactionSize: expected a size above 0"],
+  ])("that are wrong are pointed out, without repeating a secret (%#)", async (contents, expected) => {
+    vi.stubEnv("UNSET", undefined).stubEnv("DAMAGED", `${hash}\n`);
+    onTestFinished(() => void vi.unstubAllEnvs());
+    const lines = await problems(read(contents));
+    expect(lines).toEqual([expect.stringContaining(expected)]);
+    expect(lines[0]).not.toMatch(/hunter2|scrypt/);
+  });
 });

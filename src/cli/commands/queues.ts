@@ -35,7 +35,7 @@ async function get<Answer>(admin: string, path: string): Promise<Answer> {
       : undefined;
     const response = await fetch(url.origin + path, { headers, signal: AbortSignal.timeout(PATIENCE_MS) });
     if (response.status === 401) cure = "set HOMEWARD_USER and HOMEWARD_PASSWORD to a user with admin permission";
-    if (response.status === 403) cure = ((await response.json()) as { error: string }).error;
+    if (response.status === 403 || response.status === 429) cure = ((await response.json()) as { error: string }).error;
     if (!response.ok) throw new Error(`it answered ${response.status} ${response.statusText}`);
     return (await response.json()) as Answer;
   } catch (error) {

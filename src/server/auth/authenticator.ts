@@ -15,10 +15,13 @@ export interface User {
 
 /** How many attempts of one failing login, and how many unknown passwords from one host, may wait their turn. */
 const MAX_WAITING = 32;
+/** By then its client has given up. Checking it anyway would let one burst of failures bar a login for hours. */
+const MAX_WAIT_MS = 10_000;
 
 /** Checks passwords. Hashing is slow on purpose, so it runs off the main thread, and only once for a right password. */
 export class Authenticator {
   readonly #users: ReadonlyMap<string, User>;
+  readonly #clock: Clock;
   readonly #throttle: Throttle;
   readonly #attempts = new Turns();
   readonly #hashings = new Turns();
@@ -29,6 +32,7 @@ export class Authenticator {
 
   constructor(users: ReadonlyMap<string, User>, clock: Clock) {
     this.#users = users;
+    this.#clock = clock;
     this.#throttle = new Throttle(clock);
     for (const [name, { password }] of users)
       if (!isPasswordHash(password)) this.#known.set(name, this.#digest(password));
@@ -42,7 +46,9 @@ export class Authenticator {
   async authenticate(credentials: Credentials, host: string): Promise<Verdict> {
     const login = `${host} ${shorten(credentials.user)}`;
     if (this.#throttle.isFailing(login) && this.#attempts.waiting(login) >= MAX_WAITING) return "busy";
+    const staleAtMs = this.#clock.now() + MAX_WAIT_MS;
     return this.#attempts.take(login, async () => {
+      if (this.#throttle.isFailing(login) && this.#clock.now() > staleAtMs) return "busy";
       await this.#throttle.wait(login);
       const verdict = this.#stopped ? "busy" : await this.#check(credentials, host);
       if (!this.#stopped) this.#throttle.note(login, verdict === "admitted");

@@ -11,7 +11,11 @@ export function reveal(secret: Secret): string {
 }
 
 const variable = text("the name of an environment variable", () => true).superRefine((name, context) => {
-  if (!process.env[name]) context.addIssue(`the environment variable ${name} is not set`);
+  const held = process.env[name];
+  if (!held) context.addIssue(`the environment variable ${name} is not set`);
+  // It would be taken for the password itself.
+  else if (held.includes("$scrypt$") && !isPasswordHash(held))
+    context.addIssue(`the environment variable ${name} holds a damaged hash; look for quotes or a line end around it`);
 });
 const fromEnvironment = needing(["env"], settings("text, or { env: NAME }", { env: variable }));
 
@@ -27,6 +31,12 @@ function secret(problemWith: (given: string) => string | undefined): z.ZodType<S
     if (problem) context.addIssue(problem);
     return String(given);
   });
+}
+
+/** Text in place of a mapping of logins may well be a password, so it is not repeated either. */
+function discreet<Value>(expected: string, schema: z.ZodType<Value>): z.ZodType<Value> {
+  const isNoText = (given: unknown): boolean => typeof given !== "string" && typeof given !== "number";
+  return z.unknown().refine(isNoText, `expected ${expected}, but found text`).pipe(schema);
 }
 
 const patterns = several(
@@ -50,16 +60,20 @@ const userSchemas = {
   route: patterns,
 } satisfies SchemasFor<UserOptions>;
 
-const user = needing(["password"], settings("a password and permissions", userSchemas));
+const A_USER = "a password and permissions, such as { password: …, send: orders }";
+const user = discreet(A_USER, needing(["password"], settings(A_USER, userSchemas)));
+
+function userNameProblem(name: string): string | undefined {
+  const isUsable = name !== "" && !/[\p{Cc}:]/u.test(name);
+  return isUsable ? undefined : 'a user name is not empty, and holds no ":" or control characters';
+}
+
+const USERS = 'user names, each followed by ":" and its settings';
 
 // An empty list of users must not quietly mean that anyone may connect.
-export const users = named(
-  'user names, each followed by ":" and a password',
-  () => user,
-  (name) =>
-    name === "" || /[\p{Cc}:]/u.test(name)
-      ? 'a user name is not empty, and holds no ":" or control characters'
-      : undefined,
+export const users = discreet(
+  USERS,
+  named(USERS, () => user, userNameProblem),
 ).refine((given) => Object.keys(given).length > 0, "there is no user here; add one, or remove users to let anyone in");
 
 const tlsSchemas = {

@@ -14,6 +14,8 @@ const ADVICE: Partial<Record<ErrorCode, string>> = {
   NON_STRING_KEY: QUOTE_SYMBOL,
   BAD_ALIAS: QUOTE_SYMBOL,
   BAD_SCALAR_START: QUOTE_SYMBOL,
+  // The parser would repeat the text, which may be a passphrase.
+  TAG_RESOLVE_FAILED: 'not valid YAML: put quotes around text that starts with "!"',
   BAD_DQ_ESCAPE: "a backslash in double quotes starts an escape; use single quotes",
   BLOCK_AS_IMPLICIT_KEY: 'two keys run together; check the indentation, and quote a value that holds ":"',
   MULTILINE_IMPLICIT_KEY: 'expected "key: value"; check the indentation, and the colon and the space after it',

@@ -1,13 +1,16 @@
+import { createPrivateKey, X509Certificate } from "node:crypto";
 import { readFile } from "node:fs/promises";
 import { createSecureContext, type SecureContextOptions } from "node:tls";
 import { ConfigError } from "../config/config-error.ts";
 import type { TlsConfig } from "../config/resolve.ts";
 
+const WRONG_KEY = "the key does not belong to the certificate";
+
 const CAUSES: Readonly<Record<string, string>> = {
   ENOENT: "there is no such file",
   EACCES: "this user may not read it",
   EISDIR: "it is a folder",
-  ERR_OSSL_X509_KEY_VALUES_MISMATCH: "the key does not belong to the certificate",
+  ERR_OSSL_X509_KEY_VALUES_MISMATCH: WRONG_KEY,
   ERR_OSSL_BAD_DECRYPT: "the key is encrypted, and tls.passphrase is missing or wrong",
   ERR_OSSL_PEM_NO_START_LINE: "the certificate is not in PEM format",
   ERR_OSSL_UNSUPPORTED: "the key is not a private key in PEM format",
@@ -20,6 +23,9 @@ export async function loadCertificate({ certFile, keyFile, passphrase }: TlsConf
   const options = { cert: await read("cert", certFile), key: await read("key", keyFile), passphrase };
   try {
     createSecureContext(options);
+    // OpenSSL compares the two only if they use the same algorithm.
+    const key = createPrivateKey({ key: options.key, passphrase });
+    if (!new X509Certificate(options.cert).checkPrivateKey(key)) throw new Error(WRONG_KEY);
   } catch (error) {
     fail(`tls: cannot use ${certFile} with ${keyFile}`, error as Error);
   }

@@ -73,4 +73,5 @@ function warnOfExposure({ host, users, tls }: Config, log: Log): void {
   if (isLoopback(host)) return;
   if (users.size === 0) log.warn({ host }, "anyone who can reach this host can use the broker: it has no users");
   else if (tls === undefined) log.warn({ host }, "passwords cross the network unencrypted: there is no tls setting");
+  else if (tls.plainPort !== undefined) log.warn({ host }, "passwords cross the network unencrypted on tls.plainPort");
 }

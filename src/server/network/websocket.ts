@@ -1,5 +1,6 @@
 import type { IncomingMessage, Server } from "node:http";
 import type { Duplex } from "node:stream";
+import { TLSSocket } from "node:tls";
 import { WebSocketServer } from "ws";
 import type { Doorman } from "../../admin/doorman.ts";
 import type { Connection } from "../../amqp/connection/connection.ts";
@@ -22,9 +23,26 @@ export function serveWebSockets(server: Server, doorman: Doorman, service: AmqpS
     },
   });
   server.on("upgrade", (request: IncomingMessage, socket: Duplex, head: Buffer) => {
+    if (request.headers.upgrade?.toLowerCase() !== "websocket") {
+      ignoreUpgrade(server, request, socket, head);
+      return;
+    }
     upgrader.handleUpgrade(request, socket, head, (webSocket) => {
       const stream = webSocketStream(webSocket, () => connection.peerMaxFrameBytes);
       const connection: Connection = service.serve(stream, request.socket.remoteAddress);
     });
   });
+}
+
+/**
+ * Java's HttpClient offers HTTP/2 with every request, and RFC 9110 §7.8 lets a server answer as if it had not. Node has
+ * let go of the socket by now, so it is handed back with the request put in front of it again.
+ */
+function ignoreUpgrade(server: Server, request: IncomingMessage, socket: Duplex, head: Buffer): void {
+  const fields = Object.entries(request.headersDistinct)
+    .filter(([name]) => name !== "upgrade")
+    .flatMap(([name, values = []]) => values.map((value) => `${name}: ${value}\r\n`));
+  const again = `${request.method} ${request.url} HTTP/${request.httpVersion}\r\n${fields.join("")}\r\n`;
+  socket.unshift(Buffer.concat([Buffer.from(again, "latin1"), head]));
+  server.emit(socket instanceof TLSSocket ? "secureConnection" : "connection", socket);
 }
