@@ -1,13 +1,28 @@
 import assert from "node:assert";
 import { expect } from "vitest";
 import type { VirtualBroker } from "./virtual-broker.ts";
-import { AMQP_HEADER, decodeMessage, HEARTBEAT, messageBytes, SASL_HEADER, types, Wire } from "./wire.ts";
+import {
+  AMQP_HEADER,
+  decodeMessage,
+  described,
+  encode,
+  HEARTBEAT,
+  messageBytes,
+  SASL_HEADER,
+  types,
+  Wire,
+} from "./wire.ts";
 
 const MAX_PAYLOAD_BYTES = 512 * 1024;
+const AMQP_VALUE = Buffer.from([0x00, 0x53, 0x77]);
 const next = (serial: number, steps = 1) => (serial + steps) >>> 0;
 
 export function selectorFilter(text) {
   return types.wrap_described(text, 0x468c_0000_0004);
+}
+
+export function noLocalFilter() {
+  return types.wrap_described("NoLocalFilter{}", 0x468c_0000_0003);
 }
 
 /**
@@ -17,7 +32,7 @@ export function selectorFilter(text) {
 export class Peer extends Wire {
   readonly #links = new Map<string, PeerLink>();
   readonly #byBrokerHandle = new Map<number, PeerLink>();
-  readonly #sent = new Map<number, { outcome?: string; error?: object }>();
+  readonly #sent = new Map<number, { outcome?: string; error?: object; txn?: Buffer }>();
   readonly #maxFrameSize: number;
   #window: number;
   #nextIncomingId = 0;
@@ -28,7 +43,7 @@ export class Peer extends Wire {
 
   constructor(broker: VirtualBroker, options = {}) {
     super(broker);
-    const { containerId = "peer", user, heartbeats = true, idleTimeOut } = options;
+    const { containerId = "peer", user, heartbeats = true, idleTimeOut, open } = options;
     const { maxFrameSize = 2 ** 20, window = 2 ** 31 - 1, firstId = 0 } = options;
     this.#maxFrameSize = maxFrameSize;
     this.#window = window;
@@ -40,7 +55,12 @@ export class Peer extends Wire {
         this.send("sasl_init", { mechanism: "PLAIN", initial_response: Buffer.from(`\0${user}\0secret`) });
       }
       this.write(AMQP_HEADER);
-      this.send("open", { container_id: containerId, max_frame_size: maxFrameSize, idle_time_out: idleTimeOut });
+      this.send("open", {
+        container_id: containerId,
+        max_frame_size: maxFrameSize,
+        idle_time_out: idleTimeOut,
+        ...open,
+      });
       this.send("begin", { next_outgoing_id: firstId, incoming_window: window, outgoing_window: 2 ** 31 - 1 });
     });
     this.skipFrames();
@@ -56,7 +76,8 @@ export class Peer extends Wire {
 
   receiver(address?: string, { name, dynamic, selector, source, credit = 1000, ...attach } = {}) {
     const filter = selector === undefined ? undefined : { "jms-selector": selectorFilter(selector) };
-    const fields = { role: true, source: { address, dynamic, filter, ...source }, target: {}, ...attach };
+    const terminus = source === null ? undefined : { address, dynamic, filter, ...source };
+    const fields = { role: true, source: terminus, target: {}, ...attach };
     const receiver = this.#attach(PeerReceiver, name, fields);
     if (credit > 0 && !receiver.detached) receiver.grant(credit);
     return receiver;
@@ -65,6 +86,11 @@ export class Peer extends Wire {
   /** A receiver on a new temporary queue. */
   temporary(options = {}) {
     return this.receiver(undefined, { dynamic: true, ...options });
+  }
+
+  coordinator(capability = "amqp:local-transactions") {
+    const fields = { role: false, source: {}, target: { coordinator: capability }, initial_delivery_count: 0 };
+    return this.#attach(PeerCoordinator, undefined, fields);
   }
 
   flow(fields = {}) {
@@ -117,6 +143,7 @@ export class Peer extends Wire {
       assert(sent && sent.outcome === undefined, `delivery ${id} was not waiting for an outcome`);
       sent.outcome = state.kind;
       sent.error = state.error;
+      if (state.txn) sent.txn = state.txn;
     }
   }
 
@@ -161,6 +188,11 @@ class PeerLink {
     this.peer.send("detach", { handle: this.handle, closed: true, error });
   }
 
+  /** Detaches without closing, as a durable subscriber does. */
+  suspend() {
+    this.peer.send("detach", { handle: this.handle, closed: false });
+  }
+
   onFrame(frame) {
     if (frame.kind === "attach") this.attached = frame;
     if (frame.kind === "detach") this.detached = frame;
@@ -173,12 +205,13 @@ class PeerSender extends PeerLink {
   }
 
   /** Returns a record whose `outcome` and `error` are filled in when the broker settles. */
-  send(message, { settled = false, payloadBytes = MAX_PAYLOAD_BYTES } = {}) {
+  send(message, { settled = false, payloadBytes = MAX_PAYLOAD_BYTES, txn } = {}) {
     const bytes = messageBytes(message);
     const sent = this.peer.beginDelivery();
     this.credit--;
     this.deliveryCount = next(this.deliveryCount);
     let fields = { delivery_id: sent.id, delivery_tag: Buffer.from(`${sent.id}`), message_format: 0, settled };
+    if (txn) fields.state = { txn };
     let at = 0;
     do {
       const payload = bytes.subarray(at, at + payloadBytes);
@@ -197,6 +230,25 @@ class PeerSender extends PeerLink {
   override onFrame(frame) {
     super.onFrame(frame);
     if (frame.kind === "flow") this.credit = (frame.delivery_count + frame.link_credit - this.deliveryCount) | 0;
+  }
+}
+
+class PeerCoordinator extends PeerSender {
+  /** Returns the new transaction's id. */
+  declare() {
+    return this.command("declare").txn;
+  }
+
+  commit(txn: Buffer) {
+    return this.command("discharge", txn, false);
+  }
+
+  rollBack(txn: Buffer) {
+    return this.command("discharge", txn, true);
+  }
+
+  command(kind: "declare" | "discharge", ...fields) {
+    return this.send(Buffer.concat([AMQP_VALUE, encode(described(kind, ...fields))]));
   }
 }
 
@@ -278,6 +330,10 @@ class Received {
 
   accept() {
     this.settle({ kind: "accepted" });
+  }
+
+  acceptIn(txn: Buffer) {
+    this.settle({ kind: "accepted", txn });
   }
 
   release() {

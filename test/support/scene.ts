@@ -21,3 +21,24 @@ export function times<T>(count: number, make: (index: number) => T) {
 export function outcomes(sent: { outcome?: string }[]) {
   return sent.map(({ outcome }) => outcome);
 }
+
+export function persistent(body, fields = {}) {
+  return { durable: true, body, ...fields };
+}
+
+/** The messages that wait in a queue, as a browser on a connection of its own sees them. */
+export function browse(broker: VirtualBroker, queue = "q") {
+  const peer = new Peer(broker, { heartbeats: false });
+  const seen = peer.receiver(queue, { source: { distribution_mode: "copy" }, credit: 10_000 }).take();
+  peer.close();
+  return seen.map(({ message }) => message);
+}
+
+export function bodiesIn(broker: VirtualBroker, queue = "q") {
+  return browse(broker, queue).map(({ body }) => body);
+}
+
+/** Each message's body, with its count of failed deliveries. */
+export function counted(received: { message: { body: unknown; delivery_count: number } }[]) {
+  return received.map(({ message }) => `${message.body}:${message.delivery_count}`);
+}

@@ -6,6 +6,7 @@ import { AmqpClient } from "../../src/client/client.ts";
 import type { ConnectOptions, HomewardError } from "../../src/client/index.ts";
 import { Engine } from "../../src/engine/engine.ts";
 import { ClientConnection } from "../../src/server/amqp/client-connection.ts";
+import { Authenticator } from "../../src/server/auth/authenticator.ts";
 import { type BrokerOptions, type Config, resolveConfig } from "../../src/server/config/index.ts";
 import { VirtualClock } from "./virtual-clock.ts";
 import { WatchedStore } from "./watched-store.ts";
@@ -80,11 +81,14 @@ export class VirtualBroker {
   engine: Engine;
   /** While false, connections are refused. */
   reachable = true;
+  readonly #authenticator: Authenticator | undefined;
   #nonces = 0;
   #life = new Life(this.clock);
 
   constructor(options: BrokerOptions = {}) {
     this.config = resolveConfig(options);
+    const { users } = this.config;
+    this.#authenticator = users.size > 0 ? new Authenticator(users, this.clock) : undefined;
     this.engine = this.#startEngine();
   }
 
@@ -95,7 +99,14 @@ export class VirtualBroker {
       throw err;
     };
     const log = { debug: ignore, info: ignore, warn: ignore, error };
-    const serving = { engine: this.engine, clock: this.#life.clock, idleTimeoutMs: this.config.idleTimeoutMs, log };
+    const { idleTimeoutMs } = this.config;
+    const serving = {
+      engine: this.engine,
+      clock: this.#life.clock,
+      idleTimeoutMs,
+      authenticator: this.#authenticator,
+      log,
+    };
     return this.#life.accept(transport, (mortal) => new ClientConnection(mortal, "test", serving).connection);
   }
 

@@ -12,6 +12,9 @@ export { types };
 
 export const AMQP_HEADER = Buffer.from("AMQP\x00\x01\x00\x00", "latin1");
 export const SASL_HEADER = Buffer.from("AMQP\x03\x01\x00\x00", "latin1");
+// rhea has no transactions, so their types (AMQP 1.0 §4.5) are put together from its lists.
+const Described = { coordinator: 0x30, declare: 0x31, discharge: 0x32, declared: 0x33, transactional: 0x34 };
+
 export const HEARTBEAT = rawFrame(Buffer.alloc(0));
 
 export function hex(text: string) {
@@ -43,13 +46,23 @@ export function rawFrame(body: Buffer, { size = 8 + body.length, dataOffset = 2,
 export function frame(kind: string, given = {}) {
   const { channel = 0, payload = Buffer.alloc(0), source, target, state, ...fields } = given;
   if (source) fields.source = termini.source(source).described();
-  if (target) fields.target = termini.target(target).described();
-  if (state) fields.state = outcome(state);
-  const body = Buffer.concat([encode(frames[kind](fields).described()), payload]);
+  if (target?.coordinator) fields.target = described("coordinator", types.wrap_symbol(target.coordinator));
+  else if (target) fields.target = termini.target(target).described();
+  if (state && kind !== "transfer") fields.state = outcome(state);
+  const performative = frames[kind](fields);
+  // rhea cannot set a transfer's state by name.
+  if (state && kind === "transfer") performative.value[7] = outcome(state);
+  const body = Buffer.concat([encode(performative.described()), payload]);
   return rawFrame(body, { type: kind.startsWith("sasl") ? 1 : 0, channel });
 }
 
-export function outcome({ kind, ...fields }) {
+export function described(kind: keyof typeof Described, ...fields) {
+  return types.wrap_described(types.wrap_list(fields), Described[kind]);
+}
+
+/** With a `txn`, the outcome is provisional. */
+export function outcome({ kind, txn, ...fields }) {
+  if (txn) return described("transactional", txn, kind ? outcome({ kind, ...fields }) : null);
   return messages[kind](fields).described();
 }
 
@@ -172,9 +185,20 @@ function decodeFrame(bytes: Buffer) {
   if (performative === undefined) return { kind: "heartbeat", size };
   const fields = plain(performative);
   if (fields.source) fields.source = fields.source.descriptor && plain(termini.unwrap(fields.source));
-  if (fields.target) fields.target = fields.target.descriptor && plain(termini.unwrap(fields.target));
-  if (fields.state) fields.state = fields.state.descriptor && plain(messages.unwrap_outcome(fields.state));
+  if (fields.target) fields.target = fields.target.descriptor && decodeTarget(fields.target);
+  if (fields.state) fields.state = fields.state.descriptor && decodeState(fields.state);
   return { ...fields, size, channel, payload };
+}
+
+function decodeTarget(target) {
+  return target.descriptor.value === Described.coordinator ? { kind: "coordinator" } : plain(termini.unwrap(target));
+}
+
+function decodeState(state) {
+  const code = state.descriptor.value;
+  if (code === Described.declared) return { kind: "declared", txn: state.value[0].value };
+  if (code === Described.transactional) return { ...decodeState(state.value[1]), txn: state.value[0].value };
+  return plain(messages.unwrap_outcome(state));
 }
 
 /** One of rhea's composites as an ordinary object, without the fields that are null. */
