@@ -6,6 +6,7 @@ import { NO_RECEIPT } from "./message.ts";
 import { Tally } from "./queue/capacity.ts";
 import { type Delivery, inQueueOrder } from "./queue/delivery.ts";
 import type { Queue } from "./queue/queue.ts";
+import type { Parting } from "./queue/recipient.ts";
 import { notStored, Refusal } from "./refusal.ts";
 import { objectionTo, queueFull, type Router } from "./router.ts";
 
@@ -97,12 +98,15 @@ export class Transaction {
     }
   }
 
-  rollBack(): void {
+  rollBack(how?: Parting): void {
     const deliveries = [...this.#accepted, ...this.#otherwiseSettled.map(({ delivery }) => delivery)];
     this.#postings = [];
     this.#accepted = [];
     this.#otherwiseSettled = [];
-    for (const delivery of inQueueOrder(deliveries)) delivery.fail("its transaction was rolled back");
+    for (const delivery of inQueueOrder(deliveries)) {
+      if (how === "interrupted") delivery.interrupt();
+      else delivery.fail("its transaction was rolled back");
+    }
   }
 
   #settleDeliveries(): void {

@@ -17,7 +17,8 @@ import { nodeOf } from "./nodes.ts";
 import { sourceOfDurable, subscriptionNameOf, subscriptionRequestOf } from "./subscription-terms.ts";
 
 /** Answers a client that wants to receive, or returns the error with which to refuse it. */
-export function attachReceiver({ visit, transactions }: Caller, link: Sender, remote: Attach): AmqpError | undefined {
+export function attachReceiver(caller: Caller, link: Sender, remote: Attach): AmqpError | undefined {
+  const { visit } = caller;
   // AMQP 1.0 §2.6.3: without a source, a link asks for the one that its name had before.
   const source = remote.source ?? sourceOfDurable(visit, remote);
   if (source === undefined) {
@@ -29,7 +30,7 @@ export function attachReceiver({ visit, transactions }: Caller, link: Sender, re
   const { address, engineAddress, onLinkEnded } = nodeOf(visit, link, source);
   if (engineAddress === undefined)
     return amqpError(Condition.notFound, "a receiver needs an address, or a dynamic source");
-  const handler = new ConsumerLink(link, remote, transactions, onLinkEnded);
+  const handler = new ConsumerLink(link, remote, caller, onLinkEnded);
   link.adopt(handler);
   const isTopic = visit.isTopic(engineAddress);
   const filters = readFilters(source.filter, isTopic);

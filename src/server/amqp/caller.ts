@@ -1,3 +1,4 @@
+import type { Clock } from "../../base/clock.ts";
 import type { Visit } from "../../engine/visit.ts";
 import type { Transactions } from "./transactions.ts";
 
@@ -5,5 +6,6 @@ import type { Transactions } from "./transactions.ts";
 export interface Caller {
   readonly visit: Visit;
   readonly transactions: Transactions;
+  readonly clock: Clock;
   readonly maxMessageBytes: number;
 }

@@ -57,7 +57,7 @@ export class ClientConnection implements ConnectionHandler {
   }
 
   onOpen({ containerId: clientId, desiredCapabilities, properties }: Open): void {
-    const { engine, authenticator, log } = this.#options;
+    const { engine, clock, authenticator, log } = this.#options;
     const { user } = this.#handshake;
     const instance = textOf(properties?.get(Property.instance));
     const claim: ClientIdClaim = {
@@ -73,7 +73,8 @@ export class ClientConnection implements ConnectionHandler {
       return;
     }
     const visit = engine.visit({ user, clientId, permissions: authenticator?.permissionsOf(user ?? "") });
-    const caller = { visit, transactions: new Transactions(visit), maxMessageBytes: engine.settings.maxMessageBytes };
+    const { maxMessageBytes } = engine.settings;
+    const caller = { visit, transactions: new Transactions(visit), clock, maxMessageBytes };
     this.#admitted = { caller, claim };
     this.#open(["product", "homeward"], ["version", VERSION]);
     log.debug(this.#context, "connection opened");

@@ -1,6 +1,7 @@
+import type { Ending } from "../../amqp/ending.ts";
 import { Condition } from "../../amqp/errors.ts";
 import { type AmqpError, amqpError } from "../../amqp/frames/outcomes.ts";
-import type { Eviction } from "../../engine/queue/recipient.ts";
+import type { Eviction, Parting } from "../../engine/queue/recipient.ts";
 import type { Refusal, RefusalReason } from "../../engine/refusal.ts";
 
 /** Each is the condition that a JMS client turns into the fitting exception. */
@@ -20,6 +21,11 @@ const CONDITIONS: Record<RefusalReason, string> = {
 
 export function errorFor({ reason, detail }: Refusal): AmqpError {
   return amqpError(CONDITIONS[reason], detail);
+}
+
+export function partingOf({ error }: Ending): Parting {
+  if (error === undefined) return "cleanly";
+  return error.condition === Condition.connectionForced ? "interrupted" : "lost";
 }
 
 export const EVICTIONS: Record<Eviction, AmqpError> = {

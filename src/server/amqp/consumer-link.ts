@@ -12,9 +12,11 @@ import {
 import { type Attach, SenderSettleMode } from "../../amqp/frames/performatives.ts";
 import type { Sender, SenderHandler } from "../../amqp/link/sender.ts";
 import { Annotation } from "../../amqp/message/conventions.ts";
+import type { Clock } from "../../base/clock.ts";
 import type { Delivery } from "../../engine/queue/delivery.ts";
-import type { Eviction, Feed, Parting, Recipient } from "../../engine/queue/recipient.ts";
-import { EVICTIONS } from "./conditions.ts";
+import type { Eviction, Feed, Recipient } from "../../engine/queue/recipient.ts";
+import type { Caller } from "./caller.ts";
+import { EVICTIONS, partingOf } from "./conditions.ts";
 import type { Transactions } from "./transactions.ts";
 
 /** A link on which a client receives: the recipient of one consumer or browser. */
@@ -25,9 +27,12 @@ export class ConsumerLink implements SenderHandler, Recipient {
   readonly #presettled: boolean;
   readonly #defaultOutcome: Outcome;
   readonly #transactions: Transactions;
+  readonly #clock: Clock;
   readonly #onEnded: (ending: Ending) => void;
+  #closing = false;
 
-  constructor(link: Sender, remote: Attach, transactions: Transactions, onEnded: (ending: Ending) => void) {
+  constructor(link: Sender, remote: Attach, { transactions, clock }: Caller, onEnded: (ending: Ending) => void) {
+    this.#clock = clock;
     this.#transactions = transactions;
     this.#link = link;
     this.#presettled = remote.sndSettleMode === SenderSettleMode.settled;
@@ -36,7 +41,7 @@ export class ConsumerLink implements SenderHandler, Recipient {
   }
 
   get ready(): boolean {
-    return this.#link.ready;
+    return this.#link.ready && !this.#closing;
   }
 
   deliver(message: Buffer, delivery: Delivery | undefined): void {
@@ -44,7 +49,9 @@ export class ConsumerLink implements SenderHandler, Recipient {
     if (message.length > limit) {
       // AMQP 1.0 §2.7.3. The message goes back to its queue, for a consumer that can take it.
       const detail = `the next message has ${message.length} bytes, over this receiver's limit of ${limit}`;
-      this.#link.close(amqpError(Condition.messageSizeExceeded, detail));
+      this.#closing = true;
+      // Closing here would hand it to the next such link from within this call, and so on until the stack ran out.
+      this.#clock.atEndOfTurn(() => this.#link.close(amqpError(Condition.messageSizeExceeded, detail)));
     } else if (this.#presettled) {
       this.#link.send(message);
       delivery?.accept();
@@ -62,11 +69,15 @@ export class ConsumerLink implements SenderHandler, Recipient {
   }
 
   onReady(): void {
-    this.feed?.pull();
+    if (this.feed) this.feed.pull();
+    else this.#link.caughtUp();
   }
 
   onDetach(ending: Ending): void {
-    this.feed?.close(partingOf(ending));
+    const parting = partingOf(ending);
+    // What it acknowledged in a transaction is older than what it still holds, and so goes back first.
+    if (ending.scope === "connection") this.#transactions.abandon(parting);
+    this.feed?.close(parting);
     this.#onEnded(ending);
   }
 
@@ -97,11 +108,6 @@ export class ConsumerLink implements SenderHandler, Recipient {
         outcome.kind === "accepted" ? undefined : (): void => settle(delivery, outcome),
       );
   }
-}
-
-function partingOf({ error }: Ending): Parting {
-  if (error === undefined) return "cleanly";
-  return error.condition === Condition.connectionForced ? "interrupted" : "lost";
 }
 
 // AMQP 1.0 §3.4

@@ -1,5 +1,6 @@
 import { Condition } from "../../amqp/errors.ts";
 import { amqpError } from "../../amqp/frames/outcomes.ts";
+import type { Parting } from "../../engine/queue/recipient.ts";
 import type { Transaction } from "../../engine/transaction.ts";
 import type { Visit } from "../../engine/visit.ts";
 
@@ -41,12 +42,12 @@ export class Transactions {
     return transaction;
   }
 
-  /** AMQP 1.0 §4.3: when the link that declared a transaction ends, it is rolled back. */
-  abandon(controller: object): void {
+  /** AMQP 1.0 §4.3: when the link that declared a transaction ends, it is rolled back. Without a link, all are. */
+  abandon(how: Parting, controller?: object): void {
     for (const [key, open] of this.#open) {
-      if (open.controller !== controller) continue;
+      if (controller !== undefined && open.controller !== controller) continue;
       this.#open.delete(key);
-      open.transaction.rollBack();
+      open.transaction.rollBack(how);
     }
   }
 }
