@@ -1,10 +1,13 @@
 import type { NamedValues } from "../../amqp/codec/fields.ts";
+import { Annotation, JmsAnnotation } from "../../amqp/message/conventions.ts";
 import type { Consumer } from "./consumer.ts";
 import type { Entry } from "./entry.ts";
 
 const FREE_RELEASES = 2;
 const FIRST_PAUSE_MS = 10;
 const LONGEST_PAUSE_MS = 1000;
+/** These say where answers go, which was checked against the sender's permissions. */
+const SENDERS_ANNOTATIONS: readonly string[] = [Annotation.reportTo, JmsAnnotation.replyTo];
 
 /** A message in a consumer's hands, and the ways in which it can leave them. */
 export class Delivery {
@@ -68,7 +71,8 @@ export class Delivery {
 
   /** Before `release` or `fail`: the message carries these from now on. */
   annotate(annotations: NamedValues): void {
-    if (!this.#settled) this.#consumer.queue.annotate(this.#entry, annotations);
+    const allowed = new Map([...annotations].filter(([name]) => !SENDERS_ANNOTATIONS.includes(name)));
+    if (!this.#settled) this.#consumer.queue.annotate(this.#entry, allowed);
   }
 
   /** From here on a transaction decides, even if the consumer closes. */
