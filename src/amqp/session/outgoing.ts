@@ -89,6 +89,11 @@ export class Outgoing {
     for (const [id, delivery] of this.#unsettled) if (delivery.handle === handle) this.#unsettled.delete(id);
   }
 
+  /** Spares each link of a session that has ended a walk through the deliveries of all the others. */
+  forgetAll(): void {
+    this.#unsettled.clear();
+  }
+
   #settleOne(deliveryId: number, outcome: DeliveryState | undefined): void {
     const delivery = this.#unsettled.get(deliveryId);
     if (delivery === undefined) return;

@@ -109,6 +109,7 @@ export class Session {
 
   abandon(ending: Ending): void {
     this.#phase = "ended";
+    this.outgoing.forgetAll();
     for (const link of this.#links.values()) link.abandon(ending);
     this.#links.clear();
   }

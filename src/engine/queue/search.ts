@@ -1,7 +1,7 @@
 import type { SortedList } from "../../base/sorted-list.ts";
 import type { Selector } from "../../selector/index.ts";
 import type { Backlog } from "./backlog.ts";
-import { byRank, type Entry, PRIORITIES } from "./entry.ts";
+import { type Entry, PRIORITIES } from "./entry.ts";
 
 /** How one consumer finds its next message in a backlog. */
 export interface Search {
@@ -35,7 +35,7 @@ export class Scan implements Search {
   begin(): void {}
 
   next(): Entry | undefined {
-    let entry = this.#backlog.entries.first;
+    let entry = this.after(-1);
     while (entry !== undefined) {
       const { priority, rank } = entry;
       let passed = this.#passed[priority] as number;
@@ -43,7 +43,7 @@ export class Scan implements Search {
         if (this.#wanted(entry)) return entry;
         passed = this.#passed[priority] = rank;
       }
-      entry = this.#backlog.after(passed);
+      entry = this.after(passed);
     }
     return undefined;
   }
@@ -60,38 +60,35 @@ export class Scan implements Search {
     const { priority, rank } = entry;
     if (rank <= (this.#passed[priority] as number) && this.#wanted(entry)) this.#passed[priority] = rank - 1;
   }
+
+  protected after(rank: number): Entry | undefined {
+    return rank < 0 ? this.#backlog.entries.first : this.#backlog.after(rank);
+  }
 }
 
 /** Looks only at the entries whose field has one of the selector's values, however many others wait. */
-class IndexSearch implements Search {
+class IndexSearch extends Scan {
   readonly #backlog: Backlog;
   readonly #index: NonNullable<Selector["index"]>;
-  readonly #wanted: Wanted;
   #buckets: SortedList<Entry>[] = [];
 
   constructor(backlog: Backlog, index: NonNullable<Selector["index"]>, wanted: Wanted) {
+    super(backlog, wanted);
     this.#backlog = backlog;
     this.#index = index;
-    this.#wanted = wanted;
   }
 
-  begin(): void {
+  override begin(): void {
     const index = this.#backlog.indexOn(this.#index.field);
     this.#buckets = this.#index.keys.map((key) => index.bucket(key)).filter((bucket) => bucket !== undefined);
   }
 
-  next(): Entry | undefined {
+  protected override after(rank: number): Entry | undefined {
     let best: Entry | undefined;
     for (const bucket of this.#buckets) {
-      for (const entry of bucket) {
-        if (best !== undefined && byRank(best, entry) < 0) break;
-        if (this.#wanted(entry)) best = entry;
-      }
+      const entry = bucket.firstWhere((other) => other.rank > rank);
+      if (entry !== undefined && (best === undefined || entry.rank < best.rank)) best = entry;
     }
     return best;
   }
-
-  reconsider(): void {}
-
-  restart(): void {}
 }
