@@ -46,6 +46,8 @@ export class Producer {
     } else if (transaction !== undefined) {
       receipt.confirm();
     } else {
+      // Subscriptions come and go, so a queue is remembered only while it blocks.
+      for (const queue of this.#blockingQueues) if (!queue.intake.isBlocked) this.#blockingQueues.delete(queue);
       for (const queue of router.route(posting as Posting, receipt)) {
         if (queue.intake.isBlocked) this.#blockingQueues.add(queue);
       }

@@ -54,9 +54,7 @@ export class Queues {
   }
 
   createDurable(name: string, settings: QueueSettings, definition: string): Queue {
-    const shelf = this.#newShelf(name, definition);
-    shelf?.create();
-    return this.#add(name, settings, shelf, false);
+    return this.#add(name, settings, this.#newShelf(name, definition), false);
   }
 
   createTemporary(name: string, settings: QueueSettings): Queue {

@@ -95,8 +95,7 @@ export class Dispatcher {
     if (!this.groups.leave(entry)) return;
     // This may be the middle of a feed, so the group changes hands afterwards.
     this.#clock.atEndOfTurn(() => {
-      this.groups.reopen(entry);
-      this.#rematch();
+      if (this.groups.reopen(entry)) this.#rematch();
     });
   }
 
@@ -107,6 +106,13 @@ export class Dispatcher {
 
   get idleCount(): number {
     return this.#backlog.entries.size + this.#delayed.size;
+  }
+
+  /** The older of the backlog's oldest entry and the one that has been delayed longest. */
+  oldest(): Entry | undefined {
+    const waiting = this.#backlog.oldest();
+    const [delayed] = this.#delayed;
+    return delayed !== undefined && delayed.sequence < (waiting?.sequence ?? Infinity) ? delayed : waiting;
   }
 
   /** Every entry that is here. */

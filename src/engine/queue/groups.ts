@@ -52,9 +52,12 @@ export class Groups {
     this.#byOwner.set(consumer, (this.#byOwner.get(consumer) ?? new Set<Group>()).add(group));
   }
 
-  reopen(last: Entry): void {
+  /** Returns whether that leaves messages without an owner. */
+  reopen(last: Entry): boolean {
     const group = this.#of(last);
-    if (group?.last === last) this.#free(group);
+    if (group?.last !== last) return false;
+    this.#free(group);
+    return group.members > 0;
   }
 
   hasOwner(consumer: Consumer): boolean {

@@ -2,7 +2,7 @@ import type { Clock } from "../../base/clock.ts";
 import { shorten } from "../../base/text.ts";
 import type { Journal } from "../journal.ts";
 import type { Message, Receipt } from "../message.ts";
-import { notStored, type Refusal } from "../refusal.ts";
+import { notStored } from "../refusal.ts";
 import type { Capacity } from "./capacity.ts";
 import { Entry } from "./entry.ts";
 import type { Shelf } from "./shelf.ts";
@@ -17,7 +17,7 @@ export interface IntakeOptions {
   /** Whether a new entry is likely to go straight to a consumer. */
   isWaitedFor(): boolean;
   onAdmitted(entry: Entry): void;
-  onTurnedAway(message: Message, reason: "withdrawn" | "not-stored" | "not-found"): void;
+  onTurnedAway(message: Message, reason: "withdrawn" | "not-stored" | "queue-deleted"): void;
 }
 
 interface Blocked {
@@ -60,13 +60,16 @@ export class Intake {
     return this.#blocked.length > 0;
   }
 
-  /** Turns away all that waits for room. What is on its way into the store must not outlast the queue there. */
-  close(refusal: Refusal): void {
+  /**
+   * What is on its way into the store must not outlast the queue there. What waits for room was published to a topic,
+   * and a subscription that ends is no reason to refuse that.
+   */
+  close(): void {
     for (let back = 0; back < this.#committing; back++)
       this.#options.shelf?.remove({ sequence: this.lastSequence - back });
     for (const { message, receipt } of this.#blocked.splice(0)) {
-      receipt.refuse(refusal);
-      this.#options.onTurnedAway(message, "not-found");
+      receipt.confirm();
+      this.#options.onTurnedAway(message, "queue-deleted");
     }
   }
 

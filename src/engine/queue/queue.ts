@@ -6,7 +6,6 @@ import type { Destination } from "../destination.ts";
 import type { DropReason, UndeliveredReason } from "../drops.ts";
 import type { Journal } from "../journal.ts";
 import type { Message } from "../message.ts";
-import { Refusal } from "../refusal.ts";
 import type { QueueSettings } from "../settings.ts";
 import { Backlog } from "./backlog.ts";
 import { Browser } from "./browser.ts";
@@ -106,6 +105,11 @@ export class Queue implements Destination {
     return this.#itself;
   }
 
+  /** Puts the queue itself in the next commit, unless it is known to be in the store. */
+  save(): void {
+    this.#shelf?.create();
+  }
+
   subscribe(options: ConsumerOptions): Consumer {
     const consumer = new Consumer(this, this.#backlog, options);
     this.dispatcher.consumers.add(consumer);
@@ -168,7 +172,7 @@ export class Queue implements Destination {
   delete(): void {
     this.#deleted = true;
     this.evictConsumers("queue-deleted");
-    this.intake.close(new Refusal("not-found", `"${this.name}" was deleted`));
+    this.intake.close();
     for (const entry of this.dispatcher.idleEntries()) this.#discard(entry, "queue-deleted");
     this.dispatcher.stop();
     this.#shelf?.delete();
@@ -184,7 +188,7 @@ export class Queue implements Destination {
     if (this.#deleted) this.#drop(entry, "queue-deleted");
     else this.dispatcher.offer(entry);
     while (this.settings.overflow === "discard-old" && this.capacity.isExceeded) {
-      const oldest = this.#backlog.oldest();
+      const oldest = this.dispatcher.oldest();
       if (oldest === undefined) break;
       this.#discard(oldest, "discarded");
     }

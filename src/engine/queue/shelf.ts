@@ -51,11 +51,12 @@ export class Shelf {
 
   /** Stores the queue itself, without waiting for its first message. */
   create(): void {
-    this.#save(0);
+    if (!this.#saved) this.#save(this.#requestedHorizon);
   }
 
-  /** Once its entries have been removed. */
+  /** An entry whose removal once failed to commit is still there, and a later queue may get this one's id. */
   delete(): void {
+    for (const entry of this.journal.store.entries(this.#id)) this.remove(entry);
     this.journal.write({ kind: "remove-queue", queueId: this.#id });
   }
 
@@ -68,7 +69,7 @@ export class Shelf {
   }
 
   add(entry: Entry, envelope: Envelope): void {
-    if (!this.#saved) this.#save(this.#requestedHorizon);
+    this.create();
     entry.stored = true;
     this.journal.write({ kind: "add", queueId: this.#id, entry, message: envelope.bytes });
   }

@@ -43,6 +43,9 @@ export class Subscriptions {
     this.#topics = topics;
     for (const stored of queues.storedSubscriptions) {
       const { topic, selector = "", exceptFrom, shared }: Definition = JSON.parse(stored.definition as string);
+      // An earlier one of this name is still there if its removal failed to commit.
+      const replaced = this.#byQueueName.get(stored.name);
+      if (replaced) this.#delete(replaced);
       const queue = queues.restore(stored, this.#settingsOf(topic, true));
       this.#add({ queue, topic, selector: parseSelector(selector), exceptFrom, shared, durable: true });
     }
@@ -68,6 +71,7 @@ export class Subscriptions {
     const isKept = existing !== undefined && isSame(existing, request);
     if (existing !== undefined && !isKept) this.#delete(existing);
     const subscription = isKept ? existing : this.#create(request);
+    subscription.queue.save();
     const onClosed = (): void => {
       if (!subscription.durable && subscription.queue.consumerCount === 0) this.#delete(subscription);
     };
