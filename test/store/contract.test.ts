@@ -32,6 +32,20 @@ describe.each([
     expect([...store.queues()]).toEqual([{ ...orders, deliveryHorizon: 256 }, cafe]);
   });
 
+  test("keeps a subscription's definition, and forgets a queue that is removed", async () => {
+    const store = await open();
+    const kept = { id: 1, name: "$sys.durable.a", deliveryHorizon: 0, definition: '{"selector":"a = \'☕\'"}' };
+    await commit(store, [
+      { kind: "save-queue", queue: kept },
+      { kind: "save-queue", queue: { ...kept, id: 2 } },
+    ]);
+    await commit(store, [
+      { kind: "remove-queue", queueId: 2 },
+      { kind: "remove-queue", queueId: 9 },
+    ]);
+    expect([...store.queues()]).toEqual([kept]);
+  });
+
   test("returns every field of an entry", async () => {
     const store = await open();
     const full = {
