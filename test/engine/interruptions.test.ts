@@ -15,7 +15,7 @@ test("a broker that stops marks what consumers held as redelivered, however ofte
 describe("a release by Qpid JMS", () => {
   const name = "qpid-jms:receiver:ID:1:1:1:q";
 
-  test("counts as a failure while its link has credit, for then its listener threw", () => {
+  test("counts as a failure if it is of the oldest message, for then its listener threw", () => {
     const { broker, peer, sender } = queueScene({ maxDeliveries: 2 });
     const receiver = peer.receiver("q", { name });
     sender.send("a");
@@ -24,12 +24,12 @@ describe("a release by Qpid JMS", () => {
     expect(bodiesIn(broker, "$sys.undelivered")).toEqual(["a"]);
   });
 
-  test("is free after a drain, for then it is giving back its prefetch", () => {
+  test("is free behind an unsettled message, for then it is giving back its prefetch", () => {
     const { peer, sender } = queueScene();
     const receiver = peer.receiver("q", { name });
-    sender.send("a");
+    sender.sendAll("in hand", "a");
     receiver.drain();
-    receiver.expect("a").release();
+    receiver.take()[1].release();
     receiver.grant(1);
     receiver.expect({ body: "a", delivery_count: 0 });
   });

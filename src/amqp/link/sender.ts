@@ -21,10 +21,6 @@ export class Sender extends Link<SenderHandler> {
     return this.remote?.maxMessageSize || Infinity;
   }
 
-  get hasCredit(): boolean {
-    return this.#credit > 0;
-  }
-
   /** Whether credit, session window and transport all allow a message now. */
   get ready(): boolean {
     return this.#credit > 0 && this.attached && this.session.outgoing.hasRoom;

@@ -30,6 +30,9 @@ export class ConsumerLink implements SenderHandler, Recipient {
   readonly #clock: Clock;
   readonly #onEnded: (ending: Ending) => void;
   #closing = false;
+  #sent = 0;
+  #settled = 0;
+  #transacted = false;
 
   constructor(link: Sender, remote: Attach, { transactions, clock }: Caller, onEnded: (ending: Ending) => void) {
     this.#clock = clock;
@@ -56,7 +59,8 @@ export class ConsumerLink implements SenderHandler, Recipient {
       this.#link.send(message);
       delivery?.accept();
     } else {
-      this.#link.send(message, { onOutcome: (state) => delivery && this.#onOutcome(delivery, state) });
+      const turn = this.#sent++;
+      this.#link.send(message, { onOutcome: (state) => delivery && this.#onOutcome(delivery, turn, state) });
     }
   }
 
@@ -83,14 +87,15 @@ export class ConsumerLink implements SenderHandler, Recipient {
 
   /**
    * Qpid JMS releases a message whose listener threw, and JMS wants that counted. It also releases its prefetch, but
-   * only once it has stopped the link.
+   * on an attached link only in a transaction, or behind a message that the application has yet to acknowledge.
    */
-  get #listenerThrew(): boolean {
-    return this.#link.hasCredit && this.#link.name.startsWith("qpid-jms:receiver:");
+  #listenerThrew(isOldest: boolean): boolean {
+    return isOldest && !this.#transacted && this.#link.name.startsWith("qpid-jms:receiver:");
   }
 
-  #onOutcome(delivery: Delivery, state: DeliveryState | undefined): void {
-    if (state?.kind === "released" && this.#listenerThrew) {
+  #onOutcome(delivery: Delivery, turn: number, state: DeliveryState | undefined): void {
+    const isOldest = turn === this.#settled++;
+    if (state?.kind === "released" && this.#listenerThrew(isOldest)) {
       delivery.fail("its JMS listener threw");
       return;
     }
@@ -99,6 +104,7 @@ export class ConsumerLink implements SenderHandler, Recipient {
       settle(delivery, isOutcome ? state : this.#defaultOutcome);
       return;
     }
+    this.#transacted = true;
     const { txnId, outcome = this.#defaultOutcome } = state;
     const transaction = this.#transactions.find(txnId);
     if (transaction === undefined) delivery.fail("it was acknowledged in a transaction that had ended");
