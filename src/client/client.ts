@@ -12,7 +12,7 @@ import { type Dial, Line } from "./connection/line.ts";
 import { Outbox } from "./connection/outbox.ts";
 import { Subscriptions } from "./connection/subscriptions.ts";
 import type { Context } from "./context.ts";
-import { CLOSED, HomewardError } from "./errors.ts";
+import { BEING_DELETED, CLOSED, HomewardError } from "./errors.ts";
 import { consumeJob } from "./handlers/consume.ts";
 import { Responder } from "./handlers/responder.ts";
 import { subscriptionTerms } from "./handlers/subscribe.ts";
@@ -197,6 +197,9 @@ export class AmqpClient implements api.Client {
         code: "in-use",
         detail: `subscription "${linkName}" already has its consumer`,
       });
+    }
+    if (linkName !== undefined && this.#context.subscriptions.deleting.has(linkName)) {
+      throw new HomewardError(attempt, BEING_DELETED);
     }
     const worker = new Worker(this.#context, job);
     this.#workers.add(worker);

@@ -60,6 +60,7 @@ export class HomewardError extends Error {
 }
 
 export const CLOSED: Failure = { code: "closed", detail: "the client was closed" };
+export const BEING_DELETED: Failure = { code: "in-use", detail: "this client is deleting that subscription" };
 
 const CODES = new Map<string, ErrorCode>([
   [Condition.notFound, "not-found"],

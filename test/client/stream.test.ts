@@ -142,6 +142,14 @@ test("a stream to a broker that has stopped answering does not hold up a close",
   expect(responder.connected).toBe(false);
 });
 
+test("a generator that is not async streams too", async () => {
+  const { clock, requestor, respond } = await twoClients();
+  await respond("letters", function* ({ body }) {
+    yield* body;
+  });
+  expect(bodiesOf(await clock.until(all(requestor.stream("letters", "tea"))))).toEqual(["t", "e", "a"]);
+});
+
 test("a plain reply is a stream of one", async () => {
   const { clock, requestor, respond } = await twoClients();
   await respond("quotes", () => [4.2, 5.1]);

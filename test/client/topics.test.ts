@@ -90,6 +90,20 @@ test("a durable subscription has one consumer, whom others cannot disturb", asyn
   expect(bodiesOf(heard)).toEqual([1]);
 });
 
+test.each([{}, { clientId: "billing" }])("a name that is being unsubscribed is in use (%j)", async (connectOptions) => {
+  const { broker, clock, subscribe } = await withPublisher();
+  const { client, consumer } = await subscribe("prices", DURABLE, connectOptions);
+  await clock.until(consumer.close());
+  const calls = [
+    client.unsubscribe("audit"),
+    client.unsubscribe("audit"),
+    client.subscribe("prices", () => {}, DURABLE),
+  ];
+  const outcomes = await clock.until(Promise.allSettled(calls));
+  expect(outcomes.map(({ reason }) => reason?.code)).toEqual([undefined, "in-use", "in-use"]);
+  expect(broker.engine.summarizeQueues()).toEqual([]);
+});
+
 test.each([false, true])("members of a shared subscription divide its messages (durable: %s)", async (durable) => {
   const { broker, clock, publish, subscribe } = await withPublisher();
   const options = { name: "workers", shared: true, durable };

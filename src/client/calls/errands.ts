@@ -8,7 +8,7 @@ import type { Receiver } from "../../amqp/link/receiver.ts";
 import { checkAddress, checkSubscriptionName } from "../arguments.ts";
 import { sourceAt } from "../connection/termini.ts";
 import type { Context } from "../context.ts";
-import { type Attempt, CLOSED, type Failure, HomewardError, refusalOf } from "../errors.ts";
+import { type Attempt, BEING_DELETED, CLOSED, type Failure, HomewardError, refusalOf } from "../errors.ts";
 import { type Received, readMessage } from "../message/received.ts";
 import type { SelectOptions } from "../types.ts";
 import { Mailbox } from "./mailbox.ts";
@@ -75,10 +75,17 @@ export async function unsubscribe(context: Context, name: string): Promise<void>
   const attempt = { action: "unsubscribing", address: name };
   if (context.subscriptions.has(name))
     throw new HomewardError(attempt, { code: "in-use", detail: "this client is its consumer" });
+  const { deleting } = context.subscriptions;
+  if (deleting.has(name)) throw new HomewardError(attempt, BEING_DELETED);
   const global = context.hasClientId ? undefined : { desiredCapabilities: [Capability.shared, Capability.global] };
-  const link = await open(context, attempt, global ? `${name}|global` : name, { ...global });
-  const ending = await new Promise<Ending | undefined>((resolve) => link.close(undefined, resolve));
-  if (ending?.scope !== "link" || ending.error) throw new HomewardError(attempt, failureOf(context, ending));
+  deleting.add(name);
+  try {
+    const link = await open(context, attempt, global ? `${name}|global` : name, { ...global });
+    const ending = await new Promise<Ending | undefined>((resolve) => link.close(undefined, resolve));
+    if (ending?.scope !== "link" || ending.error) throw new HomewardError(attempt, failureOf(context, ending));
+  } finally {
+    deleting.delete(name);
+  }
 }
 
 function open(

@@ -4,6 +4,8 @@ import { type Subscriber, Subscription, type Terms } from "./subscription.ts";
 /** All that a client receives from. */
 export class Subscriptions {
   readonly #all = new Set<Subscription>();
+  /** The names of subscriptions that are being deleted. A session cannot tell two links of one name apart. */
+  readonly deleting = new Set<string>();
   readonly #nextName: () => string;
   #session: Session | undefined;
   #restoring: { readonly pending: Set<Subscription>; readonly done: () => void } | undefined;

@@ -1,3 +1,4 @@
+import { types } from "node:util";
 import { ACCEPTED, type Outcome } from "../../amqp/frames/outcomes.ts";
 import { STREAM_PROPERTY } from "../../amqp/message/conventions.ts";
 import { checkAddress, checkChoice, checkHandler, wholeNumber } from "../arguments.ts";
@@ -14,6 +15,8 @@ import { failedDelivery, type Job } from "./worker.ts";
 
 /** Either there was an answer, and this is how it fared, or there was none, and this is why. */
 type Result = { readonly fate: Fate } | { readonly failure: Failure; readonly partsSent?: number };
+
+type Parts = AsyncIterable<unknown> | Generator<unknown>;
 
 /** Answers requests. A request is acknowledged only once the broker has its reply, or no reply can help. */
 export class Responder implements Job {
@@ -61,9 +64,7 @@ export class Responder implements Job {
       const request = Object.defineProperty(message, "signal", { get: () => deadline.signal }) as Request;
       const fields: MessageOptions = {};
       const answer = await this.#handler(request, fields);
-      return await (isAsyncIterable(answer)
-        ? this.#stream(answer, fields, channel)
-        : this.#send(answer, fields, channel));
+      return await (isStream(answer) ? this.#stream(answer, fields, channel) : this.#send(answer, fields, channel));
     } catch (error) {
       return { failure: thrown(error) };
     } finally {
@@ -81,7 +82,7 @@ export class Responder implements Job {
   }
 
   /** Each part waits until the broker has the one before. Leaving the loop early ends the generator. */
-  async #stream(parts: AsyncIterable<unknown>, fields: MessageOptions, channel: ReplyChannel): Promise<Result> {
+  async #stream(parts: Parts, fields: MessageOptions, channel: ReplyChannel): Promise<Result> {
     const group = this.#context.nextMessageId();
     const marked = (mark: string): MessageOptions => ({
       ...fields,
@@ -131,6 +132,9 @@ function isGone(fate: Fate): boolean {
   return typeof fate !== "string" && fate.code === "not-found";
 }
 
-function isAsyncIterable(value: unknown): value is AsyncIterable<unknown> {
-  return typeof value === "object" && value !== null && Symbol.asyncIterator in value;
+/** A plain generator counts too, since as JSON it would be `{}`. */
+function isStream(value: unknown): value is Parts {
+  return (
+    typeof value === "object" && value !== null && (Symbol.asyncIterator in value || types.isGeneratorObject(value))
+  );
 }
