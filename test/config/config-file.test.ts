@@ -165,3 +165,11 @@ describe("security settings", () => {
     expect(lines[0]).not.toMatch(/hunter2|scrypt/);
   });
 });
+
+test("the security page's example is valid", async () => {
+  for (const user of ["SHOP", "PRICING", "OPS"]) vi.stubEnv(`${user}_PASSWORD`, "hunter2");
+  onTestFinished(() => void vi.unstubAllEnvs());
+  const page = readFileSync(new URL("../../docs/security.md", import.meta.url), "utf8");
+  const { users } = resolveConfig(await read(/```yaml(.*?)```/s.exec(page)?.[1] ?? ""));
+  expect(users.get("shop")?.permissions.allow("consume", "topic://prices.tea")).toBe(true);
+});

@@ -7,6 +7,8 @@ const OUTPUTS = {
   "request-reply.mjs": ["{ total: 8.4 }", "refunds: no-responder"],
   "schemas.mjs": ["1 x tea", "responder saw: invalid-request", "caller saw: invalid-request"],
   "shared-reply-queue.mjs": ["north-1: tea shipped", "south-1: cocoa shipped"],
+  "streaming.mjs": ["page 1 of sales", "page 2 of sales", "page 3 of sales", "the responder stopped"],
+  "topics.mjs": ["audit heard stock.tea", "north has 3", "south has 8"],
   "work-queue.mjs": [
     "resize, delivery 1",
     "transcode, delivery 1",
