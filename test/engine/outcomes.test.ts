@@ -224,3 +224,13 @@ describe(UNDELIVERED, () => {
     expect(peer.sender().send({ to: `${UNDELIVERED}@A` }).error.condition).toBe("amqp:unauthorized-access");
   });
 });
+
+test("a consumer's annotations are ignored if they would take the message's past 64 KiB", () => {
+  const { peer, sender } = queueScene();
+  const receiver = peer.receiver("q");
+  sender.send("a");
+  for (const name of ["x-opt-one", "x-opt-two"]) {
+    receiver.expect("a").modify({ message_annotations: { [name]: "x".repeat(40_000) } });
+  }
+  expect(Object.keys(receiver.expect("a").message.message_annotations)).toEqual(["x-opt-one"]);
+});

@@ -56,6 +56,10 @@ export class Envelope {
     return this.#bytes;
   }
 
+  get annotationBytes(): number {
+    return this.#bareAt - this.#annotatedAt;
+  }
+
   /** Copies the bytes out of the buffer they were read into, which a view would keep alive. */
   compact(): void {
     if (this.#bytes.buffer.byteLength > Math.max(Buffer.poolSize, this.#bytes.length * 2)) {

@@ -17,6 +17,9 @@ import { Intake } from "./intake.ts";
 import type { Eviction, Feed, Recipient } from "./recipient.ts";
 import type { Shelf } from "./shelf.ts";
 
+/** Each delivery may add annotations, so without this a message could grow for ever. */
+const MAX_ANNOTATION_BYTES = 64 * 1024;
+
 /** What a queue tells its engine about the messages that leave it. */
 export interface QueueListener {
   onReplyConsumed(conversation: Conversation): void;
@@ -155,6 +158,7 @@ export class Queue implements Destination {
 
   annotate(entry: Entry, annotations: NamedValues): void {
     const envelope = this.#backlog.envelopeOf(entry).annotated(annotations);
+    if (envelope.annotationBytes > MAX_ANNOTATION_BYTES) return;
     this.capacity.held.bytes += envelope.bytes.length - entry.sizeBytes;
     entry.sizeBytes = envelope.bytes.length;
     entry.envelope = envelope;
