@@ -13,8 +13,9 @@ import jakarta.jms.JMSException;
 import jakarta.jms.Message;
 import jakarta.jms.Session;
 import java.time.Duration;
+import java.util.Collections;
 import java.util.Map;
-import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
@@ -26,6 +27,7 @@ class RedeliveryTest {
     static final Homeward homeward = new Homeward("""
             queues:
               "work.*": { maxDeliveries: 3 }
+              "patient.*": { redeliveryDelay: 1s }
             """);
 
     static final String UNDELIVERED = "$sys.undelivered";
@@ -85,21 +87,85 @@ class RedeliveryTest {
         assertThat(homeward.jms().receive(queue).getIntProperty("JMSXDeliveryCount")).isEqualTo(2);
     }
 
-    @Test
-    void a_listener_that_throws_is_retried_at_a_slowing_pace() throws Exception {
-        var app = homeward.jms();
-        var deliveries = new CountDownLatch(9);
+    @ParameterizedTest(name = "prefetch {0}")
+    @ValueSource(ints = {0, 1, 1000})
+    void each_throw_of_a_listener_counts_until_the_message_is_set_aside(int prefetch) throws Exception {
+        var app = homeward.jms("jms.prefetchPolicy.all=" + prefetch);
+        var seen = new CopyOnWriteArrayList<String>();
         app.listen(queue, (message, session) -> {
-            deliveries.countDown();
-            if (deliveries.getCount() > 0) throw new IllegalStateException("not yet");
+            seen.add(message.getIntProperty("JMSXDeliveryCount") + " " + message.getJMSRedelivered());
+            throw new IllegalStateException("poison");
         });
+        var sent = app.text("poison");
+
+        app.send(queue, sent);
+
+        assertThat(textOf(homeward.jms().receive(app.queue(UNDELIVERED), selectorFor(sent)))).isEqualTo("poison");
+        assertThat(seen).containsExactly("1 false", "2 true", "3 true");
+    }
+
+    @Test
+    void a_throw_counts_while_a_backlog_keeps_the_prefetch_full() throws Exception {
+        var app = homeward.jms("jms.prefetchPolicy.all=10");
+        app.send(queue, "poison");
+        app.send(queue, Collections.nCopies(50, "fine").toArray(String[]::new));
+        var counts = new CopyOnWriteArrayList<Integer>();
+
+        app.listen(queue, (message, session) -> {
+            if (textOf(message).equals("fine")) return;
+            counts.add(message.getIntProperty("JMSXDeliveryCount"));
+            throw new IllegalStateException("poison");
+        });
+
+        await().until(() -> homeward.broker().depth(queue) == 0);
+        assertThat(counts).containsExactly(1, 2, 3);
+    }
+
+    @Test
+    void a_failed_message_waits_for_the_redelivery_delay_while_others_pass() throws Exception {
+        var patient = homeward.queue("patient");
+        var app = homeward.jms();
+        app.send(patient, "fails", "passes");
+        var session = app.connection.createSession(Session.SESSION_TRANSACTED);
+        var consumer = session.createConsumer(app.queue(patient));
+        next(consumer);
         long start = System.nanoTime();
 
-        app.send(queue, "work");
+        session.rollback();
 
-        deliveries.await();
-        assertThat(Duration.ofNanos(System.nanoTime() - start)).isGreaterThan(Duration.ofMillis(500));
-        await().until(() -> homeward.broker().depth(queue) == 0);
+        assertThat(textOf(next(consumer))).isEqualTo("passes");
+        assertThat(textOf(next(consumer))).isEqualTo("fails");
+        assertThat(Duration.ofNanos(System.nanoTime() - start)).isGreaterThan(Duration.ofMillis(950));
+    }
+
+    @ParameterizedTest(name = "session mode {0}")
+    @ValueSource(ints = {Session.SESSION_TRANSACTED, Session.CLIENT_ACKNOWLEDGE})
+    void a_full_prefetch_comes_back_uncounted_when_a_consumer_closes_with_work_in_hand(int mode) throws Exception {
+        var app = homeward.jms("jms.prefetchPolicy.all=10");
+        app.send(queue, IntStream.range(0, 20).mapToObj(Integer::toString).toArray(String[]::new));
+        var session = app.connection.createSession(mode);
+        var consumer = session.createConsumer(app.queue(queue));
+        next(consumer);
+
+        consumer.close();
+        session.close();
+
+        var again = app.consumer(queue);
+        for (int i = 0; i < 20; i++) assertThat(next(again).getJMSRedelivered()).as("message %d", i).isEqualTo(i == 0);
+    }
+
+    @Test
+    void a_message_that_was_set_aside_and_has_expired_since_is_read_only_with_local_expiry_off() throws Exception {
+        var app = homeward.jms();
+        var sent = app.text("stale");
+        app.producer.setTimeToLive(2000);
+        app.send(queue, sent);
+        for (int i = 0; i < 3; i++) receiveWithoutAcknowledging(app);
+        await().until(() -> System.currentTimeMillis() > sent.getJMSExpiration());
+
+        assertThat(app.drain(UNDELIVERED, selectorFor(sent))).isEmpty();
+        assertThat(homeward.jms("jms.localMessageExpiry=false").drain(UNDELIVERED, selectorFor(sent)))
+                .containsExactly("stale");
     }
 
     @ParameterizedTest

@@ -31,6 +31,8 @@ class RefusalsTest {
               full.async: { maxMessages: 1 }
               full.blocking: { maxMessages: 1, overflow: block }
               staffed: { noResponder: reject }
+            topics:
+              news: { maxMessages: 1 }
             """);
 
     JmsApp app;
@@ -89,6 +91,24 @@ class RefusalsTest {
                 .isInstanceOf(InvalidDestinationException.class)
                 .hasMessageContaining("missing");
         assertTheSessionStillWorks();
+    }
+
+    @Test
+    void a_missing_topic_is_an_invalid_destination() throws Exception {
+        var missing = app.topic("missing");
+
+        assertThatThrownBy(() -> app.session.createProducer(missing)).isInstanceOf(InvalidDestinationException.class);
+        assertThatThrownBy(() -> app.session.createConsumer(missing)).isInstanceOf(InvalidDestinationException.class);
+        assertThatThrownBy(() -> app.publish("missing", "hello")).isInstanceOf(InvalidDestinationException.class);
+        assertTheSessionStillWorks();
+    }
+
+    @Test
+    void a_full_durable_subscription_refuses_a_publication() throws Exception {
+        app.session.createSharedDurableConsumer(app.topic("news"), "archive").close();
+        app.publish("news", "first");
+
+        assertThatThrownBy(() -> app.publish("news", "second")).isInstanceOf(ResourceAllocationException.class);
     }
 
     @Test

@@ -73,8 +73,8 @@ class RequestReplyTest {
         homeward.node().respond(queue, Handler.ANSWER, Map.of());
         var template = template(false);
 
-        var replies = Background.all(ORDERS, order ->
-                textOf(template.sendAndReceive(queue, queue + ".replies", session -> session.createTextMessage(order))));
+        var replies = Background.all(ORDERS, order -> textOf(
+                template.sendAndReceive(queue, queue + ".replies", session -> session.createTextMessage(order))));
 
         assertThat(replies).isEqualTo(ANSWERS);
     }
