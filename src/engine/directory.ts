@@ -7,7 +7,7 @@ import type { Destination } from "./destination.ts";
 import { SYSTEM_PREFIX, UNDELIVERED } from "./names.ts";
 import type { Queues } from "./queues.ts";
 import { quote, Refusal } from "./refusal.ts";
-import { DEFAULT_QUEUE_SETTINGS, type EngineSettings } from "./settings.ts";
+import { DEFAULT_QUEUE_SETTINGS, type EngineSettings, type QueueSettings } from "./settings.ts";
 import { Temporaries, type TemporaryKind, type TemporaryNode } from "./temporaries.ts";
 import { Subscriptions } from "./topic/subscriptions.ts";
 import { Topics } from "./topic/topics.ts";
@@ -29,10 +29,13 @@ export class Directory {
   readonly guard: Guard;
   readonly #engine: string;
   readonly #conversations: Conversations;
+  readonly #temporarySettings: QueueSettings;
 
   constructor({ settings, queues, conversations, clock, nonce }: DirectoryOptions) {
     this.#engine = settings.name;
     this.#conversations = conversations;
+    // It refuses when full, because blocking would let one requestor that reads nothing hold up its responder.
+    this.#temporarySettings = { ...DEFAULT_QUEUE_SETTINGS, maxBytes: settings.maxTemporaryBytes };
     this.queues = queues;
     this.topics = new Topics(settings);
     this.subscriptions = new Subscriptions(settings, queues, this.topics);
@@ -62,7 +65,7 @@ export class Directory {
   }
 
   #createTemporary(address: string, kind: TemporaryKind): TemporaryNode {
-    const queue = kind === "queue" ? this.queues.createTemporary(address, DEFAULT_QUEUE_SETTINGS) : undefined;
+    const queue = kind === "queue" ? this.queues.createTemporary(address, this.#temporarySettings) : undefined;
     if (queue === undefined) this.topics.createTemporary(address);
     return {
       onReclaimed: (): void => {

@@ -38,6 +38,8 @@ export interface EngineSettings {
   readonly replyGraceMs: number;
   readonly maxMessageBytes: number;
   readonly maxTransactionBytes: number;
+  /** The `maxBytes` of each temporary queue. */
+  readonly maxTemporaryBytes: number;
   /** By queue name or pattern. A setting that is absent or undefined is left to a wider pattern, or to its default. */
   readonly queues: ReadonlyMap<string, Partial<QueueSettings>>;
   /** Likewise by topic. They apply to each subscription. */

@@ -3,8 +3,8 @@ import { z } from "zod";
 import { all, bodiesOf, failureOf, range, twoClients, watch } from "../support/clients.ts";
 
 /** A responder that counts up to the request's body, with a pause before each number. */
-async function counting({ pauseMs = 0, failAt = -1, options = {} } = {}) {
-  const scene = await twoClients();
+async function counting({ pauseMs = 0, failAt = -1, options = {}, brokerOptions = {} } = {}) {
+  const scene = await twoClients(brokerOptions);
   const { broker, clock, requestor, respond, sleep } = scene;
   const runs = [];
   async function* count({ body }) {
@@ -39,6 +39,15 @@ test.each([0, 1, 350])("a stream of %i parts arrives in order and ends", async (
   expect(await clock.until(read(length))).toEqual(range(length));
   await expectNothingLeft();
   expect(broker.errors).toEqual([]);
+});
+
+test("a generator that has filled its reader's queue waits, and goes on when the reader does", async () => {
+  const { clock, requestor, runs } = await counting({ brokerOptions: { maxTemporaryQueueSize: "40 KiB" } });
+  const parts = requestor.stream("count", 500);
+  await clock.until(parts.next());
+  await clock.pass(5000);
+  expect(runs[0].yielded).toBeLessThan(300);
+  expect(bodiesOf(await clock.until(all(parts)))).toEqual(range(500).slice(1));
 });
 
 test("streams that run at once do not mix", async () => {

@@ -21,6 +21,7 @@ test.each([undefined, {}, { port: undefined, queues: undefined }])("options of %
       replyGraceMs: 90_000,
       maxMessageBytes: 64 * 2 ** 20,
       maxTransactionBytes: 256 * 2 ** 20,
+      maxTemporaryBytes: 256 * 2 ** 20,
       queues: new Map(),
       topics: new Map(),
     },

@@ -1,4 +1,5 @@
 import { FAILURE_PROPERTY, JmsAnnotation } from "../../amqp/message/conventions.ts";
+import type { Parcel } from "../connection/outlet.ts";
 import type { Context } from "../context.ts";
 import type { Failure } from "../errors.ts";
 import { Draft } from "../message/draft.ts";
@@ -12,6 +13,7 @@ const NO_REPLY_ADDRESS: Failure = { code: "not-found", detail: "it has no reply-
 
 const MAX_FAILURE_LENGTH = 2000;
 const PART_PATIENCE_MS = 1000;
+const READER_PAUSE_MS = 250;
 
 /** The way back to one request's sender. */
 export class ReplyChannel {
@@ -53,7 +55,7 @@ export class ReplyChannel {
         this.#waitingFromMs = Infinity;
         resolve(fate);
       };
-      outbox.submitReply(to, {
+      const parcel: Parcel = {
         encode: (): Buffer | undefined => {
           const { lifetimeMs } = this;
           if (lifetimeMs > 0) {
@@ -71,8 +73,14 @@ export class ReplyChannel {
           settle("expired");
           return undefined;
         },
-        onSettled: (failure) => settle(failure ?? "accepted"),
-      });
+        onSettled: (failure) => {
+          // A stream's queue is full because its reader is behind, so the stream waits for it.
+          const isAhead = failure?.code === "queue-full" && groupSequence !== undefined;
+          if (isAhead) clock.after(READER_PAUSE_MS, () => outbox.submitReply(to, parcel));
+          else settle(failure ?? "accepted");
+        },
+      };
+      outbox.submitReply(to, parcel);
     });
   }
 

@@ -28,6 +28,8 @@ export interface BrokerOptions {
   maxMessageSize?: Size;
   /** The most that one open transaction may hold. Default: `"256 MiB"`. */
   maxTransactionSize?: Size;
+  /** The most that one temporary queue may hold. Default: `"256 MiB"`. */
+  maxTemporaryQueueSize?: Size;
   /** How long a connection may be silent before it is closed; 0 for no limit. Default: `"60s"`. */
   idleTimeout?: Duration;
   /** The least severe level that is logged. */

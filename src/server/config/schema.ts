@@ -59,6 +59,7 @@ const brokerSchemas = {
   replyGrace: delay,
   maxMessageSize: amount("a size from 1 byte to 1 GiB, such as 64 MiB", parseSize, 1, 1024 ** 3),
   maxTransactionSize: amount("a size above 0, such as 256 MiB", parseSize, 1, Infinity),
+  maxTemporaryQueueSize: amount("a size above 0, such as 256 MiB", parseSize, 1, Infinity),
   idleTimeout: amount("a duration up to 24d, such as 60s, or 0 for no limit", parseDuration, 0, MAX_DELAY_MS),
   logLevel: choice(["trace", "debug", "info", "warn", "error", "fatal", "silent"]),
   queues,
