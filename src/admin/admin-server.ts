@@ -3,11 +3,14 @@ import { createServer as createTlsServer } from "node:https";
 import type { SecureContextOptions } from "node:tls";
 import { fastify } from "fastify";
 import type { Engine } from "../engine/engine.ts";
+import type { Peers } from "../peers/peers.ts";
 import type { Doorman } from "./doorman.ts";
 import { authorize, type LogIn, type Sight } from "./login.ts";
 
 export interface AdminOptions {
   readonly engines: readonly Engine[];
+  /** One for each engine. */
+  readonly peers: readonly Peers[];
   readonly doorman: Doorman;
   readonly tls: SecureContextOptions | undefined;
   /** Undefined on a broker without users. */
@@ -17,7 +20,7 @@ export interface AdminOptions {
 const RECENT_DROPS = 100;
 
 /** The HTTP API, on a server that is not yet listening. */
-export async function createAdminServer({ engines, doorman, tls, logIn }: AdminOptions): Promise<Server> {
+export async function createAdminServer({ engines, peers, doorman, tls, logIn }: AdminOptions): Promise<Server> {
   const app = fastify({ serverFactory: (handler) => (tls ? createTlsServer(tls, handler) : createServer(handler)) });
 
   app.addHook("onRequest", async ({ headers }, reply) => {
@@ -42,6 +45,12 @@ export async function createAdminServer({ engines, doorman, tls, logIn }: AdminO
       .flatMap((engine) => engine.summarizeQueues())
       .filter(({ name }) => sees(name))
       .sort((a, b) => (a.name < b.name ? -1 : 1)),
+  );
+
+  api("/api/status", (sees) =>
+    peers
+      .map((ofEngine) => ofEngine.status())
+      .map((status) => ({ ...status, outboxes: status.outboxes.filter(({ name }) => sees(name)) })),
   );
 
   api("/api/drops", (sees) =>

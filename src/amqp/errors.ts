@@ -21,6 +21,7 @@ export const Condition = {
   stolen: "amqp:link:stolen",
   unknownTransaction: "amqp:transaction:unknown-id",
   noResponder: "homeward:no-responder",
+  nameClash: "homeward:name-clash",
   /** Never sent: stands for a connection that ended without a close frame. */
   connectionLost: "homeward:connection-lost",
 } as const;

@@ -11,6 +11,7 @@ import { requestCommand } from "./commands/request.ts";
 import { respondCommand } from "./commands/respond.ts";
 import { sendCommand } from "./commands/send.ts";
 import { startCommand } from "./commands/start.ts";
+import { statusCommand } from "./commands/status.ts";
 import { complain } from "./output.ts";
 
 const program = new Command("homeward").description("A message broker for request/reply.").version(VERSION);
@@ -23,6 +24,7 @@ for (const command of [
   receiveCommand,
   browseCommand,
   purgeCommand,
+  statusCommand,
   queuesCommand,
   hashPasswordCommand,
 ]) {

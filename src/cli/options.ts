@@ -1,7 +1,7 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { parseDuration } from "../base/units.ts";
-import { DEFAULT_URL } from "../client/connection/endpoints.ts";
 import { type Client, connect, type MessageOptions } from "../client/index.ts";
+import { DEFAULT_URL } from "../io/endpoints.ts";
 import { complain } from "./output.ts";
 
 export function duration(text: string): number {

@@ -1,7 +1,7 @@
+import { dial } from "../io/dial.ts";
+import { DEFAULT_URL } from "../io/endpoints.ts";
 import { systemClock } from "../io/system-clock.ts";
 import { AmqpClient } from "./client.ts";
-import { dial } from "./connection/dial.ts";
-import { DEFAULT_URL } from "./connection/endpoints.ts";
 import type { Client, ConnectOptions } from "./types.ts";
 
 /** Connects to the first of the brokers that answers. From then on the client reconnects by itself. */

@@ -7,3 +7,6 @@ export interface Client {
   /** Undefined on a broker without users, where all is allowed. */
   readonly permissions: Permissions | undefined;
 }
+
+/** The sender of what an engine sends itself, or has from another engine. */
+export const NOBODY: Client = { user: undefined, clientId: "\0", permissions: undefined };

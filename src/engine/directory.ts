@@ -1,6 +1,7 @@
 import type { Clock } from "../base/clock.ts";
 import { Guard } from "./access/guard.ts";
-import { canonicalAddress } from "./address.ts";
+import { Addresses } from "./addresses.ts";
+import { type Beyond, NOWHERE } from "./beyond.ts";
 import type { Client } from "./client.ts";
 import type { Conversations } from "./conversations.ts";
 import type { Destination } from "./destination.ts";
@@ -22,22 +23,23 @@ export interface DirectoryOptions {
 
 /** Everything on an engine that has an address, and who may use it. */
 export class Directory {
+  beyond: Beyond = NOWHERE;
+  readonly addresses: Addresses;
   readonly queues: Queues;
   readonly topics: Topics;
   readonly subscriptions: Subscriptions;
   readonly temporaries: Temporaries;
   readonly guard: Guard;
-  readonly #engine: string;
   readonly #conversations: Conversations;
   readonly #temporarySettings: QueueSettings;
 
   constructor({ settings, queues, conversations, clock, nonce }: DirectoryOptions) {
-    this.#engine = settings.name;
+    this.addresses = new Addresses(settings);
     this.#conversations = conversations;
     // It refuses when full, because blocking would let one requestor that reads nothing hold up its responder.
     this.#temporarySettings = { ...DEFAULT_QUEUE_SETTINGS, maxBytes: settings.maxTemporaryBytes };
     this.queues = queues;
-    this.topics = new Topics(settings);
+    this.topics = new Topics(settings, () => this.beyond);
     this.subscriptions = new Subscriptions(settings, queues, this.topics);
     this.temporaries = new Temporaries({
       engine: settings.name,
@@ -46,22 +48,25 @@ export class Directory {
       nonce,
       createNode: (address, kind) => this.#createTemporary(address, kind),
     });
-    this.guard = new Guard(settings.name, this.temporaries);
+    this.guard = new Guard(this.addresses, this.temporaries);
   }
 
   canonical(address: string): string {
-    return canonicalAddress(address, this.#engine);
+    return this.addresses.canonical(address);
   }
 
   /** Where a client's message for a canonical address goes. Permission comes first, so a refusal creates nothing. */
   destination(sender: Client, address: string): Destination | Refusal {
+    return this.guard.check(sender, "send", address) ?? this.resolve(address);
+  }
+
+  resolve(address: string): Destination | Refusal {
+    const home = this.addresses.homeOf(address);
+    if (home !== undefined) return this.beyond.destination(address, home);
     if (address.startsWith(SYSTEM_PREFIX) && (address === UNDELIVERED || this.queues.find(address))) {
       return new Refusal("not-allowed", `only the broker sends to ${quote(address)}`);
     }
-    return (
-      this.guard.check(sender, "send", address) ??
-      (this.topics.owns(address) ? this.topics : this.queues).resolve(address)
-    );
+    return (this.topics.owns(address) ? this.topics : this.queues).resolve(address);
   }
 
   #createTemporary(address: string, kind: TemporaryKind): TemporaryNode {

@@ -14,6 +14,7 @@ export type DropReason =
   | "queue-deleted"
   | "withdrawn"
   | "purged"
+  | "engine-lost"
   | "no-subscriber";
 
 export interface Drop {

@@ -7,6 +7,9 @@ import { Directory } from "./directory.ts";
 import { DropLog } from "./drops.ts";
 import { Journal } from "./journal.ts";
 import { Losses } from "./losses.ts";
+import { ROUTED_PREFIX } from "./names.ts";
+import { Notes } from "./notes.ts";
+import type { Queue } from "./queue/queue.ts";
 import { Queues } from "./queues.ts";
 import { Router } from "./router.ts";
 import type { EngineSettings } from "./settings.ts";
@@ -20,6 +23,13 @@ export interface EnginePorts {
   /** Text that nobody can guess, always of one length, without "." or "@". */
   readonly nonce: () => string;
   readonly onStoreFailure: (error: Error) => void;
+}
+
+/** What visits, and the engine's peers, work with. */
+export interface EngineParts extends VisitOptions {
+  readonly losses: Losses;
+  readonly notes: Notes;
+  readonly nonce: () => string;
 }
 
 export interface QueueSummary {
@@ -36,16 +46,16 @@ export class Engine {
   readonly drops: DropLog;
   readonly conversations = new Conversations();
   readonly clientIds = new ClientIds();
+  readonly parts: EngineParts;
   readonly #journal: Journal | undefined;
   readonly #queues: Queues;
-  readonly #parts: VisitOptions;
 
   constructor(settings: EngineSettings, { clock, store, nonce, onStoreFailure }: EnginePorts) {
     const { name, maxMessageBytes, maxTransactionBytes } = settings;
     const { conversations } = this;
     const drops = new DropLog(name, clock);
     const journal = store && new Journal(store, clock, onStoreFailure);
-    const losses = new Losses({ engine: name, drops, conversations, clock, queues: () => this.#queues });
+    const losses = new Losses({ drops, conversations, clock, directory: () => this.parts.directory });
     const queues = new Queues(settings, journal, clock, losses);
     const directory = new Directory({ settings, queues, conversations, clock, nonce });
     const router = new Router({ directory, conversations, losses, clock });
@@ -53,7 +63,17 @@ export class Engine {
     this.drops = drops;
     this.#journal = journal;
     this.#queues = queues;
-    this.#parts = { directory, router, journal, clock, maxMessageBytes, maxTransactionBytes };
+    this.parts = {
+      directory,
+      router,
+      losses,
+      notes: new Notes(journal),
+      journal,
+      clock,
+      nonce,
+      maxMessageBytes,
+      maxTransactionBytes,
+    };
   }
 
   /** Why persistent messages cannot be accepted, if they cannot. */
@@ -62,12 +82,12 @@ export class Engine {
   }
 
   visit(client: Client): Visit {
-    return new Visit(client, this.#parts);
+    return new Visit(client, this.parts);
   }
 
   summarizeQueues(): QueueSummary[] {
-    return Array.from(this.#queues.all(), ({ name, depth, consumerCount, temporary }) => ({
-      name,
+    return [...this.#queues.all()].filter(isListed).map(({ name, depth, consumerCount, temporary }) => ({
+      name: name.startsWith(ROUTED_PREFIX) ? name.slice(ROUTED_PREFIX.length) : name,
       engine: this.settings.name,
       depth,
       consumers: consumerCount,
@@ -77,7 +97,7 @@ export class Engine {
 
   /** Call once every client has gone. `stopped` runs when the last commit is done, and the store may be closed. */
   stop(stopped: () => void): void {
-    this.#parts.directory.temporaries.stop();
+    this.parts.directory.temporaries.stop();
     this.#afterCommit(() => {
       for (const queue of this.#queues.all()) queue.stop();
       this.#afterCommit(stopped);
@@ -88,4 +108,9 @@ export class Engine {
     if (this.#journal) this.#journal.afterCommit(() => action());
     else action();
   }
+}
+
+/** Outboxes belong with the routes, and another engine's queue is of interest only while it is used from here. */
+function isListed({ name, isOutbox, depth, consumerCount }: Queue): boolean {
+  return !isOutbox && (!name.startsWith(ROUTED_PREFIX) || depth + consumerCount > 0);
 }

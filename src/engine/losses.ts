@@ -1,24 +1,30 @@
 import { Annotation, type FailureCode } from "../amqp/message/conventions.ts";
 import type { Envelope } from "../amqp/message/envelope.ts";
 import type { Clock } from "../base/clock.ts";
-import { canonicalAddress } from "./address.ts";
+import { NOBODY } from "./client.ts";
 import type { Conversation, Conversations } from "./conversations.ts";
 import type { Destination } from "./destination.ts";
+import type { Directory } from "./directory.ts";
 import type { DropLog, DropReason, UndeliveredReason } from "./drops.ts";
 import { type Message, NO_RECEIPT } from "./message.ts";
-import { SYSTEM_PREFIX, UNDELIVERED } from "./names.ts";
+import { ROUTED_PREFIX, SYSTEM_PREFIX, TEMPORARY_PREFIX, UNDELIVERED } from "./names.ts";
 import type { Queue, QueueListener } from "./queue/queue.ts";
-import type { Queues } from "./queues.ts";
-import { Refusal } from "./refusal.ts";
+import { Refusal, type RefusalReason } from "./refusal.ts";
 import { failureReport, type Reportable, reportAddressOf } from "./reports.ts";
 
 export interface LossesOptions {
-  readonly engine: string;
   readonly drops: DropLog;
   readonly conversations: Conversations;
   readonly clock: Clock;
-  readonly queues: () => Queues;
+  readonly directory: () => Directory;
 }
+
+const LATE_FAILURES: Partial<Record<RefusalReason, FailureCode>> = {
+  "no-responder": "no-responder",
+  "not-allowed": "unauthorized",
+  "queue-full": "queue-full",
+  "too-large": "too-large",
+};
 
 /** What becomes of a message that will not be consumed: it is named, perhaps set aside, and its requestor is told. */
 export class Losses implements QueueListener {
@@ -47,20 +53,36 @@ export class Losses implements QueueListener {
   onUndeliverable(queue: Queue, message: Message, reason: UndeliveredReason, detail: string): void {
     this.#record(queue.name, message.envelope, reason, message.answers);
     if (queue.name === UNDELIVERED) return;
-    const { queues, clock } = this.#options;
-    const undelivered = queues().named(UNDELIVERED);
+    this.#setAside(message, reason, detail);
+    if (isOrdinary(queue))
+      this.#report(asRequest(message), "dead-lettered", `it was moved to ${UNDELIVERED}: ${detail}`);
+  }
+
+  /** Another engine accepted it, so its sender is long past being refused. */
+  onRefusedLate(message: Message, { reason, detail }: Refusal, mayReport: boolean): void {
+    const { address, envelope, answers } = message;
+    this.#record(address, envelope, reason, answers);
+    // A temporary queue takes its messages with it, also those still on the way.
+    if (envelope.durable && !address.startsWith(TEMPORARY_PREFIX)) this.#setAside(message, reason, detail);
+    if (mayReport) this.#report(asRequest(message), LATE_FAILURES[reason] ?? "not-found", detail);
+  }
+
+  /** In the turn that took it from wherever it was, and so in the same commit. */
+  #setAside(message: Message, reason: DropReason, detail: string): void {
+    const { directory, clock } = this.#options;
+    const undelivered = directory().queues.named(UNDELIVERED);
     const envelope = message.envelope.annotated(
       new Map([
         [Annotation.reason, reason],
         [Annotation.detail, detail],
-        [Annotation.origin, queue.name],
+        [Annotation.origin, message.address],
       ]),
     );
-    // In the turn that removed it from its queue, and so in the same commit.
     const expiresAtMs = clock.now() + undelivered.settings.expiryMs;
-    undelivered.intake.take({ envelope, expiresAtMs, availableAtMs: 0, answers: undefined }, NO_RECEIPT);
-    if (isOrdinary(queue))
-      this.#report(asRequest(message), "dead-lettered", `it was moved to ${UNDELIVERED}: ${detail}`);
+    undelivered.intake.take(
+      { address: UNDELIVERED, envelope, expiresAtMs, availableAtMs: 0, answers: undefined },
+      NO_RECEIPT,
+    );
   }
 
   #record(address: string, envelope: Envelope, reason: DropReason, answers: Conversation | undefined): void {
@@ -70,16 +92,16 @@ export class Losses implements QueueListener {
 
   #report(request: Reportable, code: FailureCode, detail: string): void {
     const { reportTo, expiresAtMs } = request;
-    const { queues, conversations, clock } = this.#options;
+    const { directory, conversations, clock } = this.#options;
     if (reportTo === undefined) return;
-    const queue = queues().resolve(canonicalAddress(reportTo, this.#options.engine));
-    if (queue instanceof Refusal || !isOrdinary(queue)) return;
+    const destination = directory().resolve(directory().canonical(reportTo));
+    if (destination instanceof Refusal) return;
     const envelope = failureReport(request, code, detail);
-    if (!queue.capacity.hasRoomFor(envelope.bytes.length)) return;
-    queue.intake.take(
-      { envelope, expiresAtMs, availableAtMs: 0, answers: conversations.answer(queue, envelope, clock.now()) },
-      NO_RECEIPT,
-    );
+    const answers = conversations.answer(destination, envelope, clock.now());
+    for (const { capacity, intake } of destination.queuesFor(envelope, NOBODY)) {
+      const report = { address: destination.name, envelope, expiresAtMs, availableAtMs: 0, answers };
+      if (capacity.hasRoomFor(envelope.bytes.length)) intake.take(report, NO_RECEIPT);
+    }
   }
 }
 
@@ -90,5 +112,5 @@ function asRequest({ envelope, expiresAtMs }: Message): Reportable {
 
 /** A request that one subscription loses may yet be answered through another, and one set aside was reported already. */
 function isOrdinary({ name }: Destination): boolean {
-  return !name.startsWith(SYSTEM_PREFIX);
+  return !name.startsWith(SYSTEM_PREFIX) || name.startsWith(ROUTED_PREFIX);
 }

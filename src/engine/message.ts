@@ -6,6 +6,8 @@ import type { Refusal } from "./refusal.ts";
 
 /** A message on its way into a queue. */
 export interface Message {
+  /** The canonical address to which it was sent. */
+  readonly address: string;
   readonly envelope: Envelope;
   /** Infinity for never. */
   readonly expiresAtMs: number;
@@ -13,6 +15,11 @@ export interface Message {
   readonly availableAtMs: number;
   /** The conversation to which this is the reply. */
   readonly answers: Conversation | undefined;
+  /** These three are set on a message that has been in a queue before, on this engine or another. */
+  readonly label?: string | undefined;
+  readonly deliveryCount?: number;
+  /** The sequence that it had in the queue to which it now returns. */
+  readonly formerSequence?: number | undefined;
 }
 
 /** How a sender learns, exactly once, whether its message was accepted. */

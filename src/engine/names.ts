@@ -2,6 +2,9 @@ import { TOPIC_PREFIX } from "../amqp/message/conventions.ts";
 
 export const UNDELIVERED = "$sys.undelivered";
 export const SYSTEM_PREFIX = "$sys.";
+/** Where the messages of a queue on another engine are while consumers here have them. */
+export const ROUTED_PREFIX = "$sys.routed.";
+export const OUTBOX_PREFIX = "$sys.outbox.";
 export const TEMPORARY_PREFIX = "$TMP$.";
 
 const MAX_NAME_LENGTH = 255;
@@ -40,6 +43,18 @@ export function matchesPattern(pattern: string, name: string): boolean {
   const covers = (segment: string, other: string | undefined): boolean =>
     segment === ">" || segment === other || (segment === "*" && other !== ">");
   return fits && wanted.every((segment, index) => covers(segment, given[index]));
+}
+
+/** Whether any name matches both patterns. */
+export function patternsOverlap(one: string, other: string): boolean {
+  const [left, right] = [one.split("."), other.split(".")];
+  for (const [index, segment] of left.entries()) {
+    const facing = right[index];
+    if (facing === undefined) return false;
+    if (segment === ">" || facing === ">") return true;
+    if (segment !== facing && segment !== "*" && facing !== "*") return false;
+  }
+  return left.length === right.length;
 }
 
 function textProblem(name: string): string | undefined {

@@ -80,7 +80,7 @@ export class Producer {
   }
 }
 
-function tooLarge(sizeBytes: number, maxBytes: number): Refusal {
+export function tooLarge(sizeBytes: number, maxBytes: number): Refusal {
   const limit = `${maxBytes} bytes (maxMessageSize: ${formatSize(maxBytes)})`;
   return new Refusal("too-large", `the message has ${sizeBytes} bytes, over the limit of ${limit}`);
 }

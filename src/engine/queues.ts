@@ -2,15 +2,17 @@ import type { Clock } from "../base/clock.ts";
 import type { StoredQueue } from "../store/store.ts";
 import type { Journal } from "./journal.ts";
 import { isPattern, nameProblem, TEMPORARY_PREFIX, UNDELIVERED } from "./names.ts";
-import { Queue, type QueueListener } from "./queue/queue.ts";
+import { Queue, type QueueListener, type QueueOptions } from "./queue/queue.ts";
 import { Shelf } from "./queue/shelf.ts";
 import { quote, Refusal } from "./refusal.ts";
 import { type EngineSettings, type QueueSettings, settingsFor, undeliveredSettings } from "./settings.ts";
 
+type LabelFor = QueueOptions["labelFor"];
+
 /** An engine's queues, by canonical address. */
 export class Queues {
-  /** Left for their subscriptions to `restore`. */
-  readonly storedSubscriptions: StoredQueue[] = [];
+  /** Those with a definition are left for their makers to `restore`. */
+  readonly #defined: StoredQueue[] = [];
   readonly #byName = new Map<string, Queue>();
   readonly #settings: EngineSettings;
   readonly #journal: Journal | undefined;
@@ -26,9 +28,9 @@ export class Queues {
     for (const stored of journal?.store.queues() ?? []) {
       this.#nextId = Math.max(this.#nextId, stored.id + 1);
       if (stored.definition === undefined) this.restore(stored, this.#settingsOf(stored.name));
-      else this.storedSubscriptions.push(stored);
+      else this.#defined.push(stored);
     }
-    for (const name of settings.queues.keys()) if (!isPattern(name)) this.named(name);
+    for (const name of settings.queues.keys()) if (!isPattern(name) && !settings.homes.has(name)) this.named(name);
   }
 
   all(): Iterable<Queue> {
@@ -49,12 +51,17 @@ export class Queues {
     return this.#byName.get(name) ?? this.#add(name, this.#settingsOf(name), this.#newShelf(name, undefined), false);
   }
 
-  restore(stored: StoredQueue, settings: QueueSettings): Queue {
-    return this.#add(stored.name, settings, this.#journal && new Shelf(this.#journal, stored, true), false);
+  storedUnder(namePrefix: string): StoredQueue[] {
+    return this.#defined.filter(({ name }) => name.startsWith(namePrefix));
   }
 
-  createDurable(name: string, settings: QueueSettings, definition: string): Queue {
-    return this.#add(name, settings, this.#newShelf(name, definition), false);
+  restore(stored: StoredQueue, settings: QueueSettings, labelFor?: LabelFor): Queue {
+    return this.#add(stored.name, settings, this.#journal && new Shelf(this.#journal, stored, true), false, labelFor);
+  }
+
+  /** It enters the store with its first persistent message, or with `Shelf.create`. */
+  define(name: string, settings: QueueSettings, definition: string, labelFor?: LabelFor): Queue {
+    return this.#add(name, settings, this.#newShelf(name, definition), false, labelFor);
   }
 
   createTemporary(name: string, settings: QueueSettings): Queue {
@@ -66,9 +73,15 @@ export class Queues {
     queue.delete();
   }
 
-  #add(name: string, settings: QueueSettings, shelf: Shelf | undefined, temporary: boolean): Queue {
+  #add(
+    name: string,
+    settings: QueueSettings,
+    shelf: Shelf | undefined,
+    temporary: boolean,
+    labelFor?: LabelFor,
+  ): Queue {
     const [journal, clock, listener] = [this.#journal, this.#clock, this.#listener];
-    const queue = new Queue({ name, temporary, settings, shelf, journal, clock, listener });
+    const queue = new Queue({ name, temporary, settings, shelf, journal, clock, listener, labelFor });
     this.#byName.set(name, queue);
     return queue;
   }
@@ -88,9 +101,6 @@ export class Queues {
     if (name === UNDELIVERED) return undefined;
     if (name.startsWith(TEMPORARY_PREFIX)) {
       return new Refusal("not-found", `temporary queue ${quote(name)} does not exist: it ends when its owner closes`);
-    }
-    if (/^[^@]+@[^@.]+$/.test(name)) {
-      return new Refusal("not-found", `${quote(name)} names an unknown engine; this one is "${this.#settings.name}"`);
     }
     const problem = nameProblem(name);
     if (problem !== undefined)

@@ -51,7 +51,13 @@ export class Router {
     const { expiryMs, replyExpiry } = destination.settings;
     const answers = conversations.answer(destination, envelope, arrivedAtMs);
     const expiresAtMs = ownExpiry(envelope, arrivedAtMs) ?? inheritedExpiry(answers) ?? arrivedAtMs + expiryMs;
-    const message = { envelope, expiresAtMs, availableAtMs: deliveryTime(envelope, arrivedAtMs), answers };
+    const message = {
+      address: destination.name,
+      envelope,
+      expiresAtMs,
+      availableAtMs: deliveryTime(envelope, arrivedAtMs),
+      answers,
+    };
     if (expiresAtMs <= arrivedAtMs) {
       losses.onDropped(destination, message, "expired");
       return undefined;
@@ -98,12 +104,13 @@ export function objectionTo(
   return undefined;
 }
 
-export function queueFull({ name }: Queue, shortage: string): Refusal {
-  return new Refusal("queue-full", `queue "${name}" is full: ${shortage}`);
+export function queueFull({ name, isOutbox }: Queue, shortage: string): Refusal {
+  return new Refusal("queue-full", `${isOutbox ? "outbox" : "queue"} "${name}" is full: ${shortage}`);
 }
 
+/** For a message that goes to another engine, it is that one which knows. */
 function hasConsumer(queue: Queue): boolean {
-  return queue.consumerCount > 0;
+  return queue.consumerCount > 0 || queue.isOutbox;
 }
 
 function inheritedExpiry(request: Conversation | undefined): number | undefined {

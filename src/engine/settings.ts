@@ -11,6 +11,8 @@ export interface QueueSettings {
   readonly maxDeliveries: number;
   readonly redeliveryDelayMs: number;
   readonly exclusive: boolean;
+  /** Whether engines across routes may use it. */
+  readonly global: boolean;
 }
 
 export const DEFAULT_QUEUE_SETTINGS: QueueSettings = {
@@ -23,6 +25,7 @@ export const DEFAULT_QUEUE_SETTINGS: QueueSettings = {
   maxDeliveries: 10,
   redeliveryDelayMs: 0,
   exclusive: false,
+  global: false,
 };
 
 /** A subscriber that stops reading must neither hold up the publisher nor fill the memory. */
@@ -42,7 +45,9 @@ export interface EngineSettings {
   readonly maxTemporaryBytes: number;
   /** By queue name or pattern. A setting that is absent or undefined is left to a wider pattern, or to its default. */
   readonly queues: ReadonlyMap<string, Partial<QueueSettings>>;
-  /** Likewise by topic. They apply to each subscription. */
+  /** The engine on which a queue lives, by name or pattern, where that is not this one. */
+  readonly homes: ReadonlyMap<string, string>;
+  /** As `queues`, by topic. They apply to each subscription. */
   readonly topics: ReadonlyMap<string, Partial<QueueSettings>>;
 }
 
@@ -52,9 +57,13 @@ export function settingsFor(
   declared: EngineSettings["queues"],
   defaults = DEFAULT_QUEUE_SETTINGS,
 ): QueueSettings {
+  return declarationsFor(name, declared).reduce((settings, key) => override(settings, declared.get(key)), defaults);
+}
+
+/** The keys that apply to a name, weakest first. */
+export function declarationsFor(name: string, declared: ReadonlyMap<string, unknown>): string[] {
   const patterns = [...declared.keys()].filter((key) => key !== name && isPattern(key) && matchesPattern(key, name));
-  const weakestFirst = [...patterns.sort((a, b) => a.length - b.length), name];
-  return weakestFirst.reduce((settings, key) => override(settings, declared.get(key)), defaults);
+  return [...patterns.sort((a, b) => a.length - b.length), ...(declared.has(name) ? [name] : [])];
 }
 
 /** `$sys.undelivered` is the end of the line: it takes every message, and passes none on. */

@@ -85,10 +85,7 @@ export class Transaction {
     for (const { posting, queues } of placed) {
       const message = router.admit(posting, queues);
       if (message === undefined) continue;
-      for (const { intake } of queues) {
-        if (stores) intake.takeWithCommit(message, NO_RECEIPT);
-        else intake.take(message, NO_RECEIPT);
-      }
+      for (const { intake } of queues) intake.takeNow(message, NO_RECEIPT, stores);
     }
     // Its messages may also be in line behind somebody else's commit, and must be in their queues when it is answered.
     if (stores || placed.some(({ queues }) => queues.some(({ intake }) => intake.isCommitting))) {

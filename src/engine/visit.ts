@@ -50,7 +50,7 @@ export class Visit {
   }
 
   consume(given: string, selector: Selector | undefined, recipient: Recipient): Feed | Refusal {
-    const { queues, guard } = this.#directory;
+    const { queues, guard, addresses, beyond } = this.#directory;
     const address = this.#directory.canonical(given);
     if (address.startsWith(SYSTEM_PREFIX) && address !== UNDELIVERED) {
       return new Refusal(
@@ -58,14 +58,22 @@ export class Visit {
         `${quote(address)} belongs to the broker; join a subscription through its topic`,
       );
     }
-    const queue = this.#objectionToReading("consume", address) ?? queues.resolve(address);
-    return queue instanceof Refusal
-      ? queue
-      : queue.subscribe({ recipient, selector, onHanded: guard.inviter(this.client) });
+    const options = { recipient, selector, onHanded: guard.inviter(this.client) };
+    const refusal = this.#objectionToReading("consume", address);
+    const home = addresses.homeOf(address);
+    if (home !== undefined) return refusal ?? beyond.consume(address, home, options);
+    const queue = refusal ?? queues.resolve(address);
+    return queue instanceof Refusal ? queue : queue.subscribe(options);
   }
 
   browse(given: string, selector: Selector | undefined, recipient: Recipient): Feed | Refusal {
     const address = this.#directory.canonical(given);
+    const home = this.#directory.addresses.homeOf(address);
+    if (home !== undefined) {
+      return (
+        this.#objectionToReading("browse", address) ?? this.#directory.beyond.browse(address, home, selector, recipient)
+      );
+    }
     const queue =
       this.#queueBehind(address) ??
       this.#objectionToReading("browse", address) ??
@@ -76,6 +84,9 @@ export class Visit {
   /** Returns how many messages it discarded. */
   purge(given: string, selector: Selector | undefined): number | Refusal {
     const address = this.#directory.canonical(given);
+    const home = this.#directory.addresses.homeOf(address);
+    if (home !== undefined)
+      return new Refusal("not-allowed", `${quote(address)} can be purged only on engine ${quote(home)}`);
     const queue = this.#directory.guard.check(this.client, "admin", address) ?? this.#directory.queues.find(address);
     if (queue === undefined) return new Refusal("not-found", `there is no queue ${quote(address)}`);
     return queue instanceof Refusal ? queue : queue.purge(selector);
@@ -120,7 +131,8 @@ export class Visit {
   #objectionToReading(action: "consume" | "browse", address: string): Refusal | undefined {
     const { temporaries, guard } = this.#directory;
     if (!address.startsWith(TEMPORARY_PREFIX)) return guard.check(this.client, action, address);
-    if (!temporaries.has(address) || temporaries.isHeldBy(address, this.client)) return undefined;
+    const isGone = !temporaries.has(address) && this.#directory.addresses.homeOf(address) === undefined;
+    if (isGone || temporaries.isHeldBy(address, this.client)) return undefined;
     return new Refusal("not-owner", `only the connection that created ${quote(address)} may consume from it`);
   }
 }

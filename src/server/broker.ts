@@ -1,9 +1,11 @@
 import { randomUUID } from "node:crypto";
 import { Engine } from "../engine/engine.ts";
 import { systemClock } from "../io/system-clock.ts";
+import { Peers } from "../peers/peers.ts";
 import type { Store } from "../store/store.ts";
 import { type BrokerOptions, type Config, resolveConfig } from "./config/index.ts";
 import { createLog } from "./log.ts";
+import { peerSettingsOf } from "./network/peer-settings.ts";
 import { type Addresses, serve } from "./network/serve.ts";
 import { VERSION } from "./version.ts";
 
@@ -37,6 +39,7 @@ export async function startBroker(options: BrokerOptions = {}): Promise<Broker> 
 async function start(config: Config, undos: Undo[]): Promise<Addresses> {
   const { dataFolder } = config;
   const log = createLog(config.logLevel ?? "warn");
+  const peerSettings = await peerSettingsOf(config);
 
   const store = dataFolder === undefined ? undefined : await openStore(dataFolder);
   if (store) undos.push(() => store.close());
@@ -49,9 +52,13 @@ async function start(config: Config, undos: Undo[]): Promise<Addresses> {
   });
   undos.push(() => new Promise<void>((stopped) => engine.stop(stopped)));
 
-  const { close, ...addresses } = await serve(engine, config, log);
+  const peers = new Peers(engine, peerSettings, log);
+  undos.push(async () => peers.stop());
+
+  const { close, ...addresses } = await serve(engine, peers, config, log);
   undos.push(close, async () => log.info("stopping"));
   log.info({ engine: config.engine.name, ...addresses, data: dataFolder ?? "memory", version: VERSION }, "ready");
+  peers.start();
   return addresses;
 }
 

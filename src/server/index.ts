@@ -1,2 +1,9 @@
 export { type Broker, startBroker } from "./broker.ts";
-export type { BrokerOptions, QueueOptions, TlsOptions, UserOptions } from "./config/index.ts";
+export type {
+  BrokerOptions,
+  OutboxOptions,
+  QueueOptions,
+  RouteOptions,
+  TlsOptions,
+  UserOptions,
+} from "./config/index.ts";

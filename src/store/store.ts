@@ -4,6 +4,8 @@ export interface Store {
   queues(): Iterable<StoredQueue>;
   /** A queue's entries in sequence order, without their messages, so that a deep backlog loads quickly. */
   entries(queueId: number): Iterable<StoredEntry>;
+  /** The small facts that belong to no queue, as keys and values. Read once, when the engine starts. */
+  notes(): Iterable<readonly [string, string]>;
   /** The bytes of a committed message, which the caller may keep. */
   message(queueId: number, sequence: number): Buffer | undefined;
   /**
@@ -20,7 +22,7 @@ export interface StoredQueue {
   readonly name: string;
   /** Entries up to this sequence may have reached a consumer. */
   readonly deliveryHorizon: number;
-  /** For a durable subscription, what it subscribes to, as text that only the engine reads. */
+  /** For a queue that the engine made for a purpose, such as a subscription: text that only its maker reads. */
   readonly definition?: string | undefined;
 }
 
@@ -36,9 +38,12 @@ export interface StoredEntry {
   readonly availableAtMs: number;
   /** Its message group. Never empty. */
   readonly groupId: string | undefined;
+  /** For a message that is between engines, where it is going or whence it came. Never empty. */
+  readonly label: string | undefined;
 }
 
 export type Change =
+  | { readonly kind: "note"; readonly key: string; readonly value: string }
   | { readonly kind: "save-queue"; readonly queue: StoredQueue }
   /** Its entries have been removed already. */
   | { readonly kind: "remove-queue"; readonly queueId: number }

@@ -13,6 +13,7 @@ test("demo prints the four hops of each pattern and a failure, exits 0 and leave
     ["Mixed", 4],
     ["Temporary queue", 4],
     ["No responder", 2],
+    ["Route", 4],
   ]);
   expect(readdirSync(cwd)).toEqual([]);
 });

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { parseEndpoints } from "../../src/client/connection/endpoints.ts";
+import { parseEndpoints } from "../../src/io/endpoints.ts";
 import { echo, twoClients } from "../support/clients.ts";
 import { VirtualBroker } from "../support/virtual-broker.ts";
 

@@ -4,6 +4,7 @@ import type { Change, Store, StoredEntry, StoredQueue } from "../../src/store/st
 /** A store that lasts as long as the object does. Closing keeps its contents, so a new engine can start on it. */
 export class MemoryStore implements Store {
   readonly #clock: Clock;
+  readonly #notes = new Map<string, string>();
   readonly #queues = new Map<number, StoredQueue>();
   readonly #contents = new Map<number, QueueContents>();
 
@@ -13,6 +14,10 @@ export class MemoryStore implements Store {
 
   queues(): Iterable<StoredQueue> {
     return [...this.#queues.values()].sort((a, b) => a.id - b.id);
+  }
+
+  notes() {
+    return [...this.#notes];
   }
 
   entries(queueId: number): Iterable<StoredEntry> {
@@ -35,6 +40,10 @@ export class MemoryStore implements Store {
   async close(): Promise<void> {}
 
   #apply(change: Change): void {
+    if (change.kind === "note") {
+      this.#notes.set(change.key, change.value);
+      return;
+    }
     if (change.kind === "save-queue") {
       this.#queues.set(change.queue.id, change.queue);
       return;
@@ -74,6 +83,7 @@ function copyOf(change: Change): Change {
       return { ...change, entry: copyOfEntry(change.entry), message: Buffer.from(change.message) };
     case "update":
       return { ...change, entry: copyOfEntry(change.entry) };
+    case "note":
     case "remove":
     case "remove-queue":
       return change;
@@ -81,6 +91,6 @@ function copyOf(change: Change): Change {
 }
 
 function copyOfEntry(entry: StoredEntry): StoredEntry {
-  const { sequence, priority, sizeBytes, expiresAtMs, deliveryCount, availableAtMs, groupId } = entry;
-  return { sequence, priority, sizeBytes, expiresAtMs, deliveryCount, availableAtMs, groupId };
+  const { sequence, priority, sizeBytes, expiresAtMs, deliveryCount, availableAtMs, groupId, label } = entry;
+  return { sequence, priority, sizeBytes, expiresAtMs, deliveryCount, availableAtMs, groupId, label };
 }

@@ -5,11 +5,16 @@ import { amqpError } from "../../src/amqp/frames/outcomes.ts";
 import { AmqpClient } from "../../src/client/client.ts";
 import type { ConnectOptions, HomewardError } from "../../src/client/index.ts";
 import { Engine } from "../../src/engine/engine.ts";
+import { Peers } from "../../src/peers/peers.ts";
 import { ClientConnection } from "../../src/server/amqp/client-connection.ts";
 import { Authenticator } from "../../src/server/auth/authenticator.ts";
 import { type BrokerOptions, type Config, resolveConfig } from "../../src/server/config/index.ts";
 import { VirtualClock } from "./virtual-clock.ts";
 import { WatchedStore } from "./watched-store.ts";
+
+export type DialRoute = (host: string, connect: (transport: Transport) => Connection) => Connection;
+
+let brokersStarted = 0;
 
 /** A socket between two connections, which a test can stall or cut. */
 export class Pipe {
@@ -72,24 +77,34 @@ class Life {
 
 /** The real engine, AMQP server and client, on virtual time and without sockets. */
 export class VirtualBroker {
-  readonly clock = new VirtualClock();
-  readonly store = new WatchedStore(this.clock);
+  readonly clock: VirtualClock;
+  readonly store: WatchedStore;
   readonly pipes: Pipe[] = [];
   /** What clients reported through `onError`. */
   readonly errors: HomewardError[] = [];
   readonly config: Config;
+  /** What the engine logged about its routes. */
+  readonly routeLog: { message: string; route?: string; reason?: string }[] = [];
   engine: Engine;
+  peers: Peers;
   /** While false, connections are refused. */
   reachable = true;
+  alive = true;
   readonly #authenticator: Authenticator | undefined;
+  readonly #dialRoute: DialRoute | undefined;
   #nonces = 0;
-  #life = new Life(this.clock);
+  #life: Life;
 
-  constructor(options: BrokerOptions = {}) {
+  /** Brokers that are joined by routes share a clock, and are given a way to reach each other. */
+  constructor(options: BrokerOptions = {}, clock = new VirtualClock(), dialRoute?: DialRoute) {
+    this.clock = clock;
+    this.store = new WatchedStore(clock);
+    this.#life = new Life(clock);
+    this.#dialRoute = dialRoute;
     this.config = resolveConfig(options);
     const { users } = this.config;
     this.#authenticator = users.size > 0 ? new Authenticator(users, this.clock) : undefined;
-    this.engine = this.#startEngine();
+    this.#start();
   }
 
   /** The broker's end of a new connection. A bug in the broker fails the test. */
@@ -102,6 +117,7 @@ export class VirtualBroker {
     const { idleTimeoutMs } = this.config;
     const serving = {
       engine: this.engine,
+      peers: this.peers,
       clock: this.#life.clock,
       idleTimeoutMs,
       authenticator: this.#authenticator,
@@ -116,7 +132,7 @@ export class VirtualBroker {
       const pipe = new Pipe(clock);
       pipe.ends.push(connect(pipe.transportTo(1)), this.serve(pipe.transportTo(0)));
       this.pipes.push(pipe);
-      if (!this.reachable) clock.atEndOfTurn(() => pipe.cut());
+      if (!this.reachable || !this.alive) clock.atEndOfTurn(() => pipe.cut());
       return pipe.ends[0];
     };
     const onError = (error: HomewardError) => this.errors.push(error);
@@ -136,6 +152,7 @@ export class VirtualBroker {
       this.clock.run();
       for (const connection of connections) connection.onTransportClosed("the peer did not answer");
       let stopped = false;
+      this.peers.stop();
       this.engine.stop(() => {
         stopped = true;
       });
@@ -147,11 +164,22 @@ export class VirtualBroker {
 
   /** Dies as on `kill -9`, losing any commit that the store is holding, and starts again on the same store. */
   crash({ downForMs = 0 } = {}) {
+    this.kill();
+    this.clock.run(downForMs);
+    this.revive();
+  }
+
+  /** The first half of `crash`. */
+  kill() {
+    this.alive = false;
     this.#life.kill();
     this.store.loseHeld();
-    this.#whileUnreachable(() => this.clock.run(downForMs));
+  }
+
+  revive() {
+    this.alive = true;
     this.#life = new Life(this.clock);
-    this.engine = this.#startEngine();
+    this.#start();
   }
 
   #whileUnreachable(action: () => void) {
@@ -161,12 +189,31 @@ export class VirtualBroker {
     this.reachable = reachable;
   }
 
-  #startEngine() {
-    return new Engine(this.config.engine, {
-      clock: this.#life.clock,
+  #start() {
+    const life = this.#life;
+    const { routes, maxHops, outbox, idleTimeoutMs } = this.config;
+    const prefix = this.#dialRoute ? (++brokersStarted).toString(16) : "";
+    this.engine = new Engine(this.config.engine, {
+      clock: life.clock,
       store: this.config.dataFolder === undefined ? undefined : this.store,
-      nonce: () => (++this.#nonces).toString(16).padStart(32, "0"),
+      nonce: () => prefix.padStart(8, "0") + (++this.#nonces).toString(16).padStart(24, "0"),
       onStoreFailure: () => {},
     });
+    const diallingOf = ({ url, credentials, host }) => ({
+      url,
+      credentials,
+      dial: (connect) => this.#dialRoute(host, (transport) => life.accept(transport, connect)),
+    });
+    const dialled = Array.from(routes, ([name, { endpoint, selectors }]) => [
+      name,
+      { dialling: endpoint && diallingOf(endpoint), selectors },
+    ]);
+    const note = (details, message) => this.routeLog.push({ message, ...details });
+    const error = ({ err }) => {
+      throw err;
+    };
+    const settings = { routes: new Map(dialled), maxHops, outbox, idleTimeoutMs, permissionsOf: () => undefined };
+    this.peers = new Peers(this.engine, settings, { info: note, warn: note, error });
+    this.peers.start();
   }
 }

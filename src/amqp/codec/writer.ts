@@ -8,7 +8,11 @@ const MAX_CAPACITY_GUESS = 256 * 1024;
 export class Writer {
   bytes: Buffer = EMPTY;
   length = 0;
-  #capacityGuess = MIN_CAPACITY;
+  #capacityGuess: number;
+
+  constructor(expectedBytes = MIN_CAPACITY) {
+    this.#capacityGuess = expectedBytes;
+  }
 
   /** Makes room for `length` more bytes and returns where they start. It may replace `bytes`. */
   claim(length: number): number {

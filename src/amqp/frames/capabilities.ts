@@ -15,6 +15,8 @@ export const Capability = {
   global: "global",
   localTransactions: "amqp:local-transactions",
   distributedTransactions: "amqp:distributed-transactions",
+  /** The connection is between two engines. */
+  peer: "homeward:peer",
   /** Desired by a receiver: discard what it would be sent. */
   purge: "homeward:purge",
 } as const;

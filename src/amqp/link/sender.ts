@@ -21,6 +21,14 @@ export class Sender extends Link<SenderHandler> {
     return this.remote?.maxMessageSize || Infinity;
   }
 
+  get credit(): number {
+    return this.#credit;
+  }
+
+  get draining(): boolean {
+    return this.#draining;
+  }
+
   /** Whether credit, session window and transport all allow a message now. */
   get ready(): boolean {
     return this.#credit > 0 && this.attached && this.session.outgoing.hasRoom;

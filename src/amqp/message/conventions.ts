@@ -39,6 +39,9 @@ export const FAILURE_CODES = [
   "too-large",
   "queue-full",
   "dead-lettered",
+  "no-responder",
+  "not-found",
+  "unauthorized",
 ] as const;
 export type FailureCode = (typeof FAILURE_CODES)[number];
 

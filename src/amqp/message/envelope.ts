@@ -17,6 +17,7 @@ import {
 } from "./sections.ts";
 
 const ABSENT = -1;
+const REPLY_TO_FIELD = 4;
 const NO_VALUES: NamedValues = new Map();
 
 /** A message's bytes, with the few fields that routing needs. The rest is decoded only when asked for. */
@@ -25,6 +26,7 @@ export class Envelope {
   priority = DEFAULT_PRIORITY;
   ttlMs: number | undefined;
   absoluteExpiryMs: number | undefined;
+  deliveryCount = 0;
   messageId: string | undefined;
   correlationId: string | undefined;
   to: string | undefined;
@@ -32,7 +34,6 @@ export class Envelope {
   groupId: string | undefined;
   groupSequence: number | undefined;
   #bytes: Buffer;
-  #deliveryCount = 0;
   #hasDeliveryAnnotations = false;
   /** Where the sections that pass from hop to hop start. */
   #annotatedAt = 0;
@@ -83,24 +84,41 @@ export class Envelope {
   /** The bytes for the next hop, under a header that tells the lifetime left and the deliveries that failed. */
   forHop(lifetimeMs: number, deliveryCount: number): Buffer {
     const ttl = ttlOf(lifetimeMs);
-    if (ttl === this.ttlMs && deliveryCount === this.#deliveryCount && !this.#hasDeliveryAnnotations)
-      return this.#bytes;
+    if (ttl === this.ttlMs && deliveryCount === this.deliveryCount && !this.#hasDeliveryAnnotations) return this.#bytes;
     const writer = this.#writerWithHeader(ttl, deliveryCount);
     writer.raw(this.#bytes.subarray(this.#annotatedAt));
     return writer.take();
   }
 
-  /** A copy with more annotations, and no `ttl`. */
+  /** A copy with more annotations. */
   annotated(added: NamedValues): Envelope {
-    const writer = this.#writerWithHeader(undefined, 0);
+    const writer = this.#writerWithHeader(this.ttlMs, 0);
     writer.descriptor(Section.messageAnnotations);
     symbolMap.write(writer, new Map([...(this.#decode(this.#annotationsAt, symbolMap.read) ?? []), ...added]));
     writer.raw(this.#bytes.subarray(this.#bareAt));
     return new Envelope(writer.take());
   }
 
-  #writerWithHeader(ttl: number | undefined, deliveryCount: number): Writer {
+  /** A copy whose reply-to, which it must have, is another. Every other byte of the bare message stays. */
+  withReplyTo(replyTo: string): Envelope {
+    const reader = new Reader(this.#bytes, this.#propertiesAt);
     const writer = new Writer();
+    writer.raw(this.#bytes.subarray(0, this.#propertiesAt));
+    writer.byte(Code.list);
+    const start = writer.beginCompound(reader.enterList());
+    const fieldsAt = reader.position;
+    for (let field = 0; field < REPLY_TO_FIELD; field++) reader.skip();
+    writer.raw(this.#bytes.subarray(fieldsAt, reader.position));
+    writer.string(replyTo);
+    reader.skip();
+    writer.raw(this.#bytes.subarray(reader.position, reader.end));
+    writer.endCompound(start);
+    writer.raw(this.#bytes.subarray(reader.end));
+    return new Envelope(writer.take());
+  }
+
+  #writerWithHeader(ttl: number | undefined, deliveryCount: number): Writer {
+    const writer = new Writer(this.#bytes.length + 32);
     header.write(writer, { kind: "header", durable: this.durable, priority: this.priority, ttl, deliveryCount });
     return writer;
   }
@@ -138,7 +156,7 @@ export class Envelope {
     if (count > 1) this.priority = Math.min(reader.unsigned() ?? DEFAULT_PRIORITY, 255);
     if (count > 2) this.ttlMs = reader.unsigned();
     if (count > 3) reader.skip(); // first-acquirer
-    if (count > 4) this.#deliveryCount = reader.unsigned() ?? 0;
+    if (count > 4) this.deliveryCount = reader.unsigned() ?? 0;
     reader.leave(outerEnd);
   }
 

@@ -1,6 +1,5 @@
 import { Connection, type ConnectionHandler, type OpenFields } from "../../amqp/connection/connection.ts";
 import { ClientHandshake } from "../../amqp/connection/handshake.ts";
-import type { Transport } from "../../amqp/connection/output.ts";
 import { Condition } from "../../amqp/errors.ts";
 import { Property } from "../../amqp/frames/capabilities.ts";
 import { type AmqpError, amqpError, describeError } from "../../amqp/frames/outcomes.ts";
@@ -8,10 +7,9 @@ import type { Open } from "../../amqp/frames/performatives.ts";
 import type { Session } from "../../amqp/session/session.ts";
 import type { Clock, Timer } from "../../base/clock.ts";
 import { formatDuration } from "../../base/units.ts";
+import type { Dial } from "../../io/dial.ts";
+import type { Endpoint } from "../../io/endpoints.ts";
 import { type ErrorCode, type Failure, HomewardError, textOfThrown } from "../errors.ts";
-import type { Endpoint } from "./endpoints.ts";
-
-export type Dial = (endpoint: Endpoint, connect: (transport: Transport) => Connection) => Connection;
 
 export interface LineOptions {
   readonly endpoints: readonly Endpoint[];

@@ -1,5 +1,6 @@
 import type { Envelope } from "../../amqp/message/envelope.ts";
-import { canonicalAddress, replyAddressOf } from "../address.ts";
+import { replyAddressOf } from "../address.ts";
+import type { Addresses } from "../addresses.ts";
 import type { Client } from "../client.ts";
 import { TEMPORARY_PREFIX } from "../names.ts";
 import { quote, Refusal } from "../refusal.ts";
@@ -22,13 +23,13 @@ const VERBS: Record<Action, string> = {
  * and whoever is then given its request is invited to answer there, so responders need no list of their callers.
  */
 export class Guard {
-  readonly #engine: string;
+  readonly #addresses: Addresses;
   readonly #temporaries: Temporaries;
   /** The users who have been given a request with this reply-to, oldest address first. */
   readonly #invited = new Map<string, Set<string | undefined>>();
 
-  constructor(engine: string, temporaries: Temporaries) {
-    this.#engine = engine;
+  constructor(addresses: Addresses, temporaries: Temporaries) {
+    this.#addresses = addresses;
     this.#temporaries = temporaries;
   }
 
@@ -57,14 +58,15 @@ export class Guard {
     const { user, permissions } = client;
     if (permissions === undefined) return true;
     if (action === "send" && this.#invited.get(address)?.has(user)) return true;
-    // One that is gone is "not found" to everyone, which tells a late responder the truth.
+    // One that is gone is "not found" to everyone, which tells a late responder the truth. One on another engine
+    // can be known only by having been given it.
     if (address.startsWith(TEMPORARY_PREFIX) && !this.#temporaries.isAnotherUsers(address, user)) return true;
     return permissions.allow(action, address);
   }
 
   #invite(user: string | undefined, replyTo: string | undefined): void {
     if (replyTo === undefined || replyTo.length > MAX_ADDRESS_LENGTH) return;
-    const address = canonicalAddress(replyTo, this.#engine);
+    const address = this.#addresses.canonical(replyTo);
     const users = this.#invited.get(address);
     if (users !== undefined) {
       users.add(user);

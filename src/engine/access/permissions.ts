@@ -1,4 +1,5 @@
 import { topicNameOf } from "../../amqp/message/conventions.ts";
+import { bareName } from "../addresses.ts";
 import { matchesPattern } from "../names.ts";
 
 export const ACTIONS = ["send", "consume", "browse", "admin", "route"] as const;
@@ -23,10 +24,10 @@ export class Permissions {
   }
 }
 
-/** Queues and topics are separate: `>` is every queue, and `topic://>` every topic. */
+/** A queue's home does not count. Queues and topics are separate: `>` is every queue, and `topic://>` every topic. */
 function covers(pattern: string, address: string): boolean {
   if (pattern === address) return true;
   const [topics, topic] = [topicNameOf(pattern), topicNameOf(address)];
-  if (topics === undefined) return topic === undefined && matchesPattern(pattern, address);
+  if (topics === undefined) return topic === undefined && matchesPattern(pattern, bareName(address));
   return topic !== undefined && matchesPattern(topics, topic);
 }

@@ -10,6 +10,8 @@ import { type Search, searchFor } from "./search.ts";
 export interface ConsumerOptions {
   readonly recipient: Recipient;
   readonly selector: Selector | undefined;
+  /** A further condition on what it is given. When that changes, call `Dispatcher.rematch`. */
+  readonly admits?: (sequence: number) => boolean;
   readonly onHanded?: ((envelope: Envelope) => void) | undefined;
   readonly onClosed?: () => void;
 }
@@ -44,6 +46,7 @@ export class Consumer implements Feed {
 
   wants(entry: Entry, fields: Fields): boolean {
     if (entry.refusedBy?.has(this) || !this.queue.dispatcher.groups.allow(entry, this)) return false;
+    if (this.#options.admits?.(entry.sequence) === false) return false;
     return this.selector?.matches(fields) ?? true;
   }
 

@@ -1,5 +1,7 @@
 import type { NamedValues } from "../../amqp/codec/fields.ts";
 import { Annotation, JmsAnnotation } from "../../amqp/message/conventions.ts";
+import type { DropReason } from "../drops.ts";
+import type { Message } from "../message.ts";
 import type { Consumer } from "./consumer.ts";
 import type { Entry } from "./entry.ts";
 
@@ -22,6 +24,23 @@ export class Delivery {
 
   get rank(): number {
     return this.#entry.rank;
+  }
+
+  get sequence(): number {
+    return this.#entry.sequence;
+  }
+
+  get label(): string | undefined {
+    return this.#entry.label;
+  }
+
+  /** For passing it on to another queue, before it is accepted. */
+  get message(): Message {
+    return this.#consumer.queue.messageOf(this.#entry);
+  }
+
+  drop(reason: DropReason): void {
+    if (this.#settle()) this.#consumer.queue.drop(this.#entry, reason);
   }
 
   accept(): void {

@@ -8,12 +8,20 @@ import type { Feed } from "./recipient.ts";
 import type { Shelf } from "./shelf.ts";
 import { Timetable } from "./timetable.ts";
 
+/** Fetches a queue's messages from elsewhere, as its consumers need them. */
+export interface Supply {
+  /** A consumer has had all that is here. It is for the supply to tell it that it has caught up. */
+  onStarved(consumer: Consumer): void;
+  /** A message has found no taker. */
+  onSurplus(): void;
+}
+
 export interface DispatcherOptions {
   readonly backlog: Backlog;
   readonly shelf: Shelf | undefined;
   readonly clock: Clock;
   /** Only the consumer that came first is served. */
-  readonly exclusive: boolean;
+  isExclusive(): boolean;
   onExpired(entry: Entry): void;
 }
 
@@ -25,7 +33,8 @@ export class Dispatcher {
   readonly consumers = new Consumers();
   readonly groups = new Groups();
   readonly browsers = new Set<Feed>();
-  readonly #exclusive: boolean;
+  supply: Supply | undefined;
+  readonly #isExclusive: () => boolean;
   readonly #backlog: Backlog;
   readonly #shelf: Shelf | undefined;
   readonly #clock: Clock;
@@ -34,8 +43,8 @@ export class Dispatcher {
   readonly #onExpired: (entry: Entry) => void;
   #awaitingShelf = false;
 
-  constructor({ backlog, shelf, clock, exclusive, onExpired }: DispatcherOptions) {
-    this.#exclusive = exclusive;
+  constructor({ backlog, shelf, clock, isExclusive, onExpired }: DispatcherOptions) {
+    this.#isExclusive = isExclusive;
     this.#backlog = backlog;
     this.#shelf = shelf;
     this.#clock = clock;
@@ -47,10 +56,11 @@ export class Dispatcher {
   }
 
   /** Takes an entry that is new to the queue. */
-  offer(entry: Entry): void {
+  offer(entry: Entry, isReturning = false): void {
     this.groups.join(entry);
     const delayMs = entry.availableAtMs === 0 ? 0 : entry.availableAtMs - this.#clock.now();
     if (delayMs > 0) this.#delay(entry, delayMs);
+    else if (isReturning) this.offerAgain(entry, 0);
     else this.#place(entry);
   }
 
@@ -78,16 +88,17 @@ export class Dispatcher {
       }
       this.consumers.setHungry(consumer, true);
     }
-    recipient.caughtUp();
+    if (this.supply && consumer.hungry) this.supply.onStarved(consumer);
+    else recipient.caughtUp();
   }
 
   /** Those who inherit its groups, or its place, start only after `giveBack` has returned what it held. */
   remove(consumer: Consumer, giveBack: () => void): void {
-    const hasHeirs = (this.#exclusive && !this.#standsBy(consumer)) || this.groups.hasOwner(consumer);
+    const hasHeirs = (this.#isExclusive() && !this.#standsBy(consumer)) || this.groups.hasOwner(consumer);
     this.consumers.delete(consumer);
     giveBack();
     this.groups.disown(consumer);
-    if (hasHeirs) this.#rematch();
+    if (hasHeirs) this.rematch();
   }
 
   /** The entry has left the queue. */
@@ -95,13 +106,17 @@ export class Dispatcher {
     if (!this.groups.leave(entry)) return;
     // This may be the middle of a feed, so the group changes hands afterwards.
     this.#clock.atEndOfTurn(() => {
-      if (this.groups.reopen(entry)) this.#rematch();
+      if (this.groups.reopen(entry)) this.rematch();
     });
   }
 
   withdraw(entry: Entry): void {
     if (!this.#backlog.delete(entry)) this.#delayed.delete(entry);
     this.#timetable.delete(entry);
+  }
+
+  get firstWaiting(): Entry | undefined {
+    return this.#backlog.entries.first;
   }
 
   get idleCount(): number {
@@ -134,12 +149,13 @@ export class Dispatcher {
     }
     this.#backlog.add(entry, fields);
     this.#timetable.add(entry, entry.expiresAtMs);
+    this.supply?.onSurplus();
     for (const browser of this.browsers) browser.pull();
     return true;
   }
 
   /** Every consumer looks through the backlog afresh. */
-  #rematch(): void {
+  rematch(): void {
     for (const consumer of this.consumers.all) {
       consumer.search.restart();
       this.consumers.setHungry(consumer, false);
@@ -148,7 +164,7 @@ export class Dispatcher {
   }
 
   #standsBy(consumer: Consumer): boolean {
-    return this.#exclusive && this.consumers.all.values().next().value !== consumer;
+    return this.#isExclusive() && this.consumers.all.values().next().value !== consumer;
   }
 
   #delay(entry: Entry, delayMs: number): void {

@@ -15,6 +15,7 @@ export class Entry implements StoredEntry {
   deliveryCount = 0;
   availableAtMs = 0;
   groupId: string | undefined;
+  label: string | undefined;
   /** Undefined while the message is only in the store. */
   envelope: Envelope | undefined;
   stored = false;

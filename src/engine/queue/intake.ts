@@ -14,9 +14,11 @@ export interface IntakeOptions {
   readonly clock: Clock;
   /** Whether a message waits for room. */
   readonly blocks: boolean;
+  /** Set for an outbox. */
+  readonly labelFor: ((message: Message) => string) | undefined;
   /** Whether a new entry is likely to go straight to a consumer. */
   isWaitedFor(): boolean;
-  onAdmitted(entry: Entry): void;
+  onAdmitted(entry: Entry, isReturning: boolean): void;
   onTurnedAway(message: Message, reason: "withdrawn" | "not-stored" | "queue-deleted"): void;
 }
 
@@ -30,6 +32,7 @@ export class Intake {
   lastSequence = 0;
   readonly #options: IntakeOptions;
   #blocked: Blocked[] = [];
+  #watchers: (() => void)[] = [];
   #committing = 0;
   #unblockScheduled = false;
 
@@ -47,9 +50,14 @@ export class Intake {
     }
   }
 
-  /** For a transaction, which has made sure of room: the message stands or falls with the next commit. */
-  takeWithCommit(message: Message, receipt: Receipt): void {
-    this.#admit(message, receipt, true);
+  /** For one who has made sure of room. `withCommit`, the message stands or falls with the next commit. */
+  takeNow(message: Message, receipt: Receipt, withCommit: boolean): void {
+    this.#admit(message, receipt, withCommit);
+  }
+
+  /** Calls back once, after the next message has left. */
+  watchForRoom(watcher: () => void): void {
+    this.#watchers.push(watcher);
   }
 
   get isCommitting(): boolean {
@@ -74,7 +82,7 @@ export class Intake {
   }
 
   onRoom(): void {
-    if (this.#blocked.length === 0 || this.#unblockScheduled) return;
+    if (this.#blocked.length + this.#watchers.length === 0 || this.#unblockScheduled) return;
     this.#unblockScheduled = true;
     this.#options.clock.atEndOfTurn(() => this.#unblock());
   }
@@ -98,12 +106,14 @@ export class Intake {
       admitted++;
     }
     this.#blocked.splice(0, admitted);
+    for (const watcher of this.#watchers.splice(0)) watcher();
   }
 
   #admit(message: Message, receipt: Receipt, withCommit = false): void {
     const { envelope } = message;
     const { shelf, journal, capacity, isWaitedFor, onAdmitted, onTurnedAway } = this.#options;
-    const entry = entryFor(++this.lastSequence, message);
+    const isReturning = message.formerSequence !== undefined;
+    const entry = entryFor(message.formerSequence ?? ++this.lastSequence, message, this.#options.labelFor);
     if (shelf !== undefined && envelope.durable) {
       shelf.add(entry, envelope);
       if (isWaitedFor()) shelf.reach(entry);
@@ -111,7 +121,7 @@ export class Intake {
     // A non-persistent message waits for those ahead of it, so that it does not overtake them.
     if (journal === undefined || !(entry.stored || withCommit || this.#committing > 0)) {
       receipt.confirm();
-      onAdmitted(entry);
+      onAdmitted(entry, isReturning);
       return;
     }
     this.#committing++;
@@ -125,17 +135,22 @@ export class Intake {
         this.onRoom();
       } else {
         receipt.confirm();
-        onAdmitted(entry);
+        onAdmitted(entry, isReturning);
       }
     });
   }
 }
 
-function entryFor(sequence: number, { envelope, expiresAtMs, availableAtMs, answers }: Message): Entry {
-  const entry = new Entry(sequence, envelope.priority, envelope.bytes.length, expiresAtMs);
+/** An outbox passes its messages on as they came. Priority, delay and groups are for the queue at the far end. */
+function entryFor(sequence: number, message: Message, labelFor: IntakeOptions["labelFor"]): Entry {
+  const { envelope } = message;
+  const entry = new Entry(sequence, labelFor ? 0 : envelope.priority, envelope.bytes.length, message.expiresAtMs);
   entry.envelope = envelope;
-  entry.availableAtMs = availableAtMs;
+  entry.answers = message.answers;
+  entry.label = message.label ?? labelFor?.(message);
+  if (labelFor) return entry;
+  entry.availableAtMs = message.availableAtMs;
   entry.groupId = envelope.groupId && shorten(envelope.groupId);
-  entry.answers = answers;
+  entry.deliveryCount = message.deliveryCount ?? 0;
   return entry;
 }

@@ -36,29 +36,34 @@ export interface QueueOptions {
   readonly journal: Journal | undefined;
   readonly clock: Clock;
   readonly listener: QueueListener;
+  /** Makes it an outbox: it holds messages for another engine, each with a label that says what to do with it. */
+  readonly labelFor?: ((message: Message) => string) | undefined;
 }
 
 /** Messages come in through the intake and go out through the dispatcher. The queue keeps the books between them. */
 export class Queue implements Destination {
   readonly name: string;
   readonly temporary: boolean;
-  readonly settings: QueueSettings;
+  /** A queue whose home is another engine learns some of these from there. */
+  settings: QueueSettings;
+  readonly isOutbox: boolean;
+  readonly shelf: Shelf | undefined;
   readonly capacity: Capacity;
   readonly intake: Intake;
   readonly dispatcher: Dispatcher;
   readonly #backlog: Backlog;
-  readonly #shelf: Shelf | undefined;
   readonly #listener: QueueListener;
   readonly #clock: Clock;
   readonly #itself = [this];
   #deleted = false;
 
-  constructor({ name, temporary, settings, shelf, journal, clock, listener }: QueueOptions) {
+  constructor({ name, temporary, settings, shelf, journal, clock, listener, labelFor }: QueueOptions) {
+    this.isOutbox = labelFor !== undefined;
     this.#clock = clock;
     this.name = name;
     this.temporary = temporary;
     this.settings = settings;
-    this.#shelf = shelf;
+    this.shelf = shelf;
     this.#listener = listener;
     this.#backlog = new Backlog(shelf);
     this.capacity = new Capacity(settings);
@@ -66,8 +71,8 @@ export class Queue implements Destination {
       backlog: this.#backlog,
       shelf,
       clock,
-      exclusive: settings.exclusive,
-      onExpired: (entry) => this.#drop(entry, "expired"),
+      isExclusive: () => this.settings.exclusive,
+      onExpired: (entry) => this.drop(entry, "expired"),
     });
     this.intake = new Intake({
       capacity: this.capacity,
@@ -75,8 +80,9 @@ export class Queue implements Destination {
       journal,
       clock,
       blocks: settings.overflow === "block",
+      labelFor,
       isWaitedFor: () => this.consumerCount > 0 && this.#backlog.entries.size === 0,
-      onAdmitted: (entry) => this.#enqueue(entry),
+      onAdmitted: (entry, isReturning) => this.#enqueue(entry, isReturning),
       onTurnedAway: (message, reason) => listener.onDropped(this, message, reason),
     });
     for (const entry of shelf?.recover() ?? []) {
@@ -101,7 +107,7 @@ export class Queue implements Destination {
   }
 
   get stores(): boolean {
-    return this.#shelf !== undefined;
+    return this.shelf !== undefined;
   }
 
   queuesFor(): readonly Queue[] {
@@ -110,7 +116,7 @@ export class Queue implements Destination {
 
   /** Puts the queue itself in the next commit, unless it is known to be in the store. */
   save(): void {
-    this.#shelf?.create();
+    this.shelf?.create();
   }
 
   subscribe(options: ConsumerOptions): Consumer {
@@ -138,22 +144,43 @@ export class Queue implements Destination {
   }
 
   putBack(entry: Entry, delayMs: number): void {
-    if (this.#deleted) this.#drop(entry, "queue-deleted");
+    if (this.#deleted) this.drop(entry, "queue-deleted");
     else this.dispatcher.offerAgain(entry, delayMs);
   }
 
   giveUp(entry: Entry, reason: UndeliveredReason, detail: string): void {
-    const message = this.#messageOf(entry);
+    const message = this.messageOf(entry);
     this.#remove(entry);
     this.#listener.onUndeliverable(this, message, reason, detail);
   }
 
+  drop(entry: Entry, reason: DropReason): void {
+    const message = this.messageOf(entry);
+    this.#remove(entry);
+    this.#listener.onDropped(this, message, reason);
+  }
+
+  messageOf(entry: Entry): Message {
+    const { expiresAtMs, availableAtMs, answers, label, deliveryCount } = entry;
+    const envelope = this.#backlog.envelopeOf(entry);
+    return { address: this.name, envelope, expiresAtMs, availableAtMs, answers, label, deliveryCount };
+  }
+
+  /** Removes every message that waits for a consumer, and hands it over in the same turn. */
+  takeBacklog(take: (message: Message) => void): void {
+    for (const entry of [...this.#backlog.entries]) {
+      take(this.messageOf(entry));
+      this.dispatcher.withdraw(entry);
+      this.#remove(entry);
+    }
+  }
+
   saveDeliveryCount(entry: Entry): void {
-    if (entry.stored) this.#shelf?.update(entry);
+    if (entry.stored) this.shelf?.update(entry);
   }
 
   unstore(entry: Entry): void {
-    this.#shelf?.unstore(entry);
+    this.shelf?.unstore(entry);
   }
 
   annotate(entry: Entry, annotations: NamedValues): void {
@@ -162,7 +189,7 @@ export class Queue implements Destination {
     this.capacity.held.bytes += envelope.bytes.length - entry.sizeBytes;
     entry.sizeBytes = envelope.bytes.length;
     entry.envelope = envelope;
-    if (entry.stored) this.#shelf?.rewrite(entry, envelope);
+    if (entry.stored) this.shelf?.rewrite(entry, envelope);
   }
 
   evictConsumers(reason: Eviction): void {
@@ -179,18 +206,19 @@ export class Queue implements Destination {
     this.intake.close();
     for (const entry of this.dispatcher.idleEntries()) this.#discard(entry, "queue-deleted");
     this.dispatcher.stop();
-    this.#shelf?.delete();
+    this.shelf?.delete();
   }
 
   stop(): void {
     this.dispatcher.stop();
-    this.#shelf?.close();
+    // An outbox's horizon says what the next engine may have, which a clean stop does not change.
+    if (!this.isOutbox) this.shelf?.close();
   }
 
-  #enqueue(entry: Entry): void {
+  #enqueue(entry: Entry, isReturning: boolean): void {
     this.capacity.held.add(entry.sizeBytes);
-    if (this.#deleted) this.#drop(entry, "queue-deleted");
-    else this.dispatcher.offer(entry);
+    if (this.#deleted) this.drop(entry, "queue-deleted");
+    else this.dispatcher.offer(entry, isReturning);
     while (this.settings.overflow === "discard-old" && this.capacity.isExceeded) {
       const oldest = this.dispatcher.oldest();
       if (oldest === undefined) break;
@@ -200,24 +228,13 @@ export class Queue implements Destination {
 
   #discard(entry: Entry, reason: DropReason): void {
     this.dispatcher.withdraw(entry);
-    this.#drop(entry, reason);
-  }
-
-  #drop(entry: Entry, reason: DropReason): void {
-    const message = this.#messageOf(entry);
-    this.#remove(entry);
-    this.#listener.onDropped(this, message, reason);
+    this.drop(entry, reason);
   }
 
   #remove(entry: Entry): void {
     this.capacity.held.remove(entry.sizeBytes);
-    if (entry.stored) this.#shelf?.remove(entry);
+    if (entry.stored) this.shelf?.remove(entry);
     this.intake.onRoom();
     this.dispatcher.leave(entry);
-  }
-
-  #messageOf(entry: Entry): Message {
-    const { expiresAtMs, availableAtMs, answers } = entry;
-    return { envelope: this.#backlog.envelopeOf(entry), expiresAtMs, availableAtMs, answers };
   }
 }

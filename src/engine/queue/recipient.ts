@@ -1,6 +1,8 @@
+import type { Refusal } from "../refusal.ts";
 import type { Delivery } from "./delivery.ts";
 
-export type Eviction = "queue-deleted" | "queue-reclaimed";
+/** A refusal comes from the queue's home, if that is another engine. */
+export type Eviction = "queue-deleted" | "queue-reclaimed" | Refusal;
 
 /**
  * How a consumer went, which decides what becomes of the messages that it held.
@@ -14,6 +16,10 @@ export type Parting = "cleanly" | "interrupted" | "lost";
 export interface Recipient {
   /** Whether it can take a message now. Whenever that becomes true, it calls `Feed.pull`. */
   readonly ready: boolean;
+  /** How many more it has asked for. Only a queue that fetches its messages needs to know. */
+  readonly credit?: number;
+  /** Whether it wants only what is there now, and waits for `caughtUp`. */
+  readonly draining?: boolean;
   /** A browser gets copies, which have no delivery to settle. */
   deliver(message: Buffer, delivery: Delivery | undefined): void;
   /** It has had every message that there is for it. */

@@ -15,9 +15,10 @@ const HORIZON_STEP = 256;
 export class Shelf {
   readonly journal: Journal;
   readonly #id: number;
-  readonly #queue: StoredQueue;
+  #queue: StoredQueue;
   /** Until the queue itself is known to be in the store, it is saved along with each of its messages. */
   #saved: boolean;
+  #written: boolean;
   #committedHorizon: number;
   #requestedHorizon: number;
   /** The last entry that an earlier run may have delivered. */
@@ -30,6 +31,7 @@ export class Shelf {
     this.#id = queue.id;
     this.#queue = queue;
     this.#saved = saved;
+    this.#written = saved;
     this.#committedHorizon = queue.deliveryHorizon;
     this.#requestedHorizon = queue.deliveryHorizon;
   }
@@ -41,12 +43,25 @@ export class Shelf {
       const entry = new Entry(sequence, stored.priority, stored.sizeBytes, stored.expiresAtMs);
       entry.availableAtMs = stored.availableAtMs;
       entry.groupId = stored.groupId;
+      entry.label = stored.label;
       const mayHaveBeenSeen = sequence <= this.#committedHorizon;
       if (mayHaveBeenSeen) this.#inheritedHorizon = sequence;
       entry.deliveryCount = Math.max(deliveryCount, mayHaveBeenSeen ? 1 : 0);
       entry.stored = true;
       yield entry;
     }
+  }
+
+  /** No stored entry beyond this sequence has ever been delivered. */
+  get horizon(): number {
+    return this.#requestedHorizon;
+  }
+
+  /** Returns whether that takes a commit. A queue that has stored nothing yet keeps the definition until it does. */
+  redefine(definition: string): boolean {
+    this.#queue = { ...this.#queue, definition };
+    if (this.#written) this.#save(this.#requestedHorizon);
+    return this.#written;
   }
 
   /** Stores the queue itself, without waiting for its first message. */
@@ -117,6 +132,7 @@ export class Shelf {
   }
 
   #save(deliveryHorizon: number): void {
+    this.#written = true;
     this.#requestedHorizon = deliveryHorizon;
     this.journal.write({ kind: "save-queue", queue: { ...this.#queue, deliveryHorizon } });
     if (this.#saved) return;

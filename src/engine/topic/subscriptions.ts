@@ -1,5 +1,6 @@
 import { topicNameOf } from "../../amqp/message/conventions.ts";
 import { parseSelector } from "../../selector/index.ts";
+import { SYSTEM_PREFIX } from "../names.ts";
 import type { Consumer, ConsumerOptions } from "../queue/consumer.ts";
 import type { Queues } from "../queues.ts";
 import { quote, Refusal } from "../refusal.ts";
@@ -41,7 +42,7 @@ export class Subscriptions {
     this.#settings = settings;
     this.#queues = queues;
     this.#topics = topics;
-    for (const stored of queues.storedSubscriptions) {
+    for (const stored of queues.storedUnder(`${SYSTEM_PREFIX}durable.`)) {
       const { topic, selector = "", exceptFrom, shared }: Definition = JSON.parse(stored.definition as string);
       // An earlier one of this name is still there if its removal failed to commit.
       const replaced = this.#byQueueName.get(stored.name);
@@ -49,6 +50,10 @@ export class Subscriptions {
       const queue = queues.restore(stored, this.#settingsOf(topic, true));
       this.#add({ queue, topic, selector: parseSelector(selector), exceptFrom, shared, durable: true });
     }
+  }
+
+  all(): Iterable<Subscription> {
+    return this.#byQueueName.values();
   }
 
   ofQueue(name: string): Subscription | undefined {
@@ -95,11 +100,12 @@ export class Subscriptions {
     const definition: Definition = { topic, selector: selector?.text, exceptFrom, shared };
     const ownName = { clientId: name.clientId?.slice(0, 100), name: String(++this.#privateCount) };
     const queue = durable
-      ? this.#queues.createDurable(queueNameOf("durable", name), settings, JSON.stringify(definition))
+      ? this.#queues.define(queueNameOf("durable", name), settings, JSON.stringify(definition))
       : this.#queues.createTemporary(
           shared ? queueNameOf("shared", name) : queueNameOf("subscriber", ownName),
           settings,
         );
+    queue.shelf?.create();
     return this.#add({ queue, topic, selector, exceptFrom, durable, shared });
   }
 

@@ -1,6 +1,7 @@
 import { topicNameOf } from "../../amqp/message/conventions.ts";
 import type { Envelope } from "../../amqp/message/envelope.ts";
 import type { Selector } from "../../selector/index.ts";
+import type { Beyond } from "../beyond.ts";
 import type { Client } from "../client.ts";
 import type { Destination } from "../destination.ts";
 import { MessageFields } from "../message-fields.ts";
@@ -29,10 +30,12 @@ export class Topic implements Destination {
   readonly name: string;
   readonly temporary: boolean;
   readonly settings: QueueSettings;
+  readonly #beyond: () => Beyond;
   readonly #segments: readonly string[];
   readonly #subscriptions: PatternTree<Subscription>;
 
-  constructor(name: string, settings: QueueSettings, subscriptions: PatternTree<Subscription>) {
+  constructor(name: string, settings: QueueSettings, subscriptions: PatternTree<Subscription>, beyond: () => Beyond) {
+    this.#beyond = beyond;
     this.name = name;
     this.temporary = topicNameOf(name) === undefined;
     this.settings = settings;
@@ -41,6 +44,12 @@ export class Topic implements Destination {
   }
 
   queuesFor(envelope: Envelope, sender: Client): Queue[] {
+    const here = this.subscribersOf(envelope, sender);
+    return this.settings.global ? [...here, ...this.#beyond().outboxesFor(this.name, envelope)] : here;
+  }
+
+  /** The queues of this engine's own subscriptions. */
+  subscribersOf(envelope: Envelope, sender: Client): Queue[] {
     const fields = new MessageFields(() => envelope, 0);
     const queues: Queue[] = [];
     this.#subscriptions.match(this.#segments, ({ queue, selector, exceptFrom }) => {

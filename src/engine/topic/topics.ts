@@ -1,4 +1,5 @@
 import { topicNameOf } from "../../amqp/message/conventions.ts";
+import type { Beyond } from "../beyond.ts";
 import { isPattern, matchesPattern, nameProblem, patternProblem } from "../names.ts";
 import { quote, Refusal } from "../refusal.ts";
 import { DEFAULT_QUEUE_SETTINGS, type EngineSettings, settingsFor } from "../settings.ts";
@@ -10,12 +11,14 @@ const MAX_REMEMBERED = 10_000;
 /** An engine's topics, and the subscriptions that listen to them. */
 export class Topics {
   readonly #settings: EngineSettings;
+  readonly #beyond: () => Beyond;
   readonly #tree = new PatternTree<Subscription>();
   readonly #temporary = new Map<string, Topic>();
   /** A named topic has no state. These only save working out its settings for each message. */
   readonly #remembered = new Map<string, Topic>();
 
-  constructor(settings: EngineSettings) {
+  constructor(settings: EngineSettings, beyond: () => Beyond) {
+    this.#beyond = beyond;
     this.#settings = settings;
   }
 
@@ -31,7 +34,7 @@ export class Topics {
     const refusal = this.#objection(name, nameProblem(name));
     if (refusal !== undefined) return refusal;
     if (this.#remembered.size === MAX_REMEMBERED) this.#remembered.clear();
-    const topic = new Topic(address, settingsFor(name, this.#settings.topics), this.#tree);
+    const topic = new Topic(address, settingsFor(name, this.#settings.topics), this.#tree, this.#beyond);
     this.#remembered.set(address, topic);
     return topic;
   }
@@ -43,10 +46,12 @@ export class Topics {
 
   listen(subscription: Subscription): void {
     this.#tree.add(segmentsOf(subscription.topic), subscription);
+    this.#beyond().onSubscriptionsChanged();
   }
 
   unlisten(subscription: Subscription): void {
     this.#tree.delete(segmentsOf(subscription.topic), subscription);
+    this.#beyond().onSubscriptionsChanged();
   }
 
   subscriptionsTo(temporaryTopic: string): Subscription[] {
@@ -56,7 +61,7 @@ export class Topics {
   }
 
   createTemporary(address: string): void {
-    this.#temporary.set(address, new Topic(address, DEFAULT_QUEUE_SETTINGS, this.#tree));
+    this.#temporary.set(address, new Topic(address, DEFAULT_QUEUE_SETTINGS, this.#tree, this.#beyond));
   }
 
   deleteTemporary(address: string): void {

@@ -13,9 +13,13 @@ import type { Clock } from "../../base/clock.ts";
 import type { ClientIdClaim } from "../../engine/client-ids.ts";
 import type { Engine } from "../../engine/engine.ts";
 import { quote } from "../../engine/refusal.ts";
+import { isGreeting } from "../../peers/links/greeting.ts";
+import type { Neighbour } from "../../peers/links/neighbour.ts";
+import type { Peers } from "../../peers/peers.ts";
 import type { Authenticator } from "../auth/authenticator.ts";
 import type { Log } from "../log.ts";
 import { VERSION } from "../version.ts";
+import { admitPeer } from "./admit-peer.ts";
 import { attachReceiver } from "./attach-receiver.ts";
 import { attachSender } from "./attach-sender.ts";
 import type { Caller } from "./caller.ts";
@@ -23,6 +27,7 @@ import { Transactions } from "./transactions.ts";
 
 export interface ServingOptions {
   readonly engine: Engine;
+  readonly peers: Peers;
   readonly clock: Clock;
   readonly idleTimeoutMs: number;
   /** Undefined on a broker without users. */
@@ -37,13 +42,14 @@ const OFFERED = [
   Capability.soleConnection,
 ];
 
-/** The broker's end of one client's AMQP connection. */
+/** The broker's end of one incoming AMQP connection. If that turns out to be another engine's, it is handed on. */
 export class ClientConnection implements ConnectionHandler {
   readonly connection: Connection;
   readonly #options: ServingOptions;
   readonly #host: string;
   readonly #handshake: ServerHandshake;
   #admitted: { readonly caller: Caller; readonly claim: ClientIdClaim } | undefined;
+  #neighbour: Neighbour | undefined;
 
   /** `host` is where the client connects from. */
   constructor(transport: Transport, host: string, options: ServingOptions) {
@@ -56,31 +62,21 @@ export class ClientConnection implements ConnectionHandler {
     this.connection = new Connection({ transport, clock, idleTimeoutMs, handshake: this.#handshake, handler: this });
   }
 
-  onOpen({ containerId: clientId, desiredCapabilities, properties }: Open): void {
-    const { engine, clock, authenticator, log } = this.#options;
-    const { user } = this.#handshake;
-    const instance = textOf(properties?.get(Property.instance));
-    const claim: ClientIdClaim = {
-      clientId,
-      sole: desiredCapabilities?.includes(Capability.soleConnection) ?? false,
-      instance: instance && JSON.stringify([user, instance]),
-      evict: () => this.connection.abandon(amqpError(Condition.connectionForced, "the client has connected anew")),
-    };
-    if (!engine.clientIds.claim(claim)) {
-      this.#open([Property.establishmentFailed, true]);
-      const error = amqpError(Condition.invalidField, `client id ${quote(clientId)} is in use by another connection`);
-      this.connection.close({ ...error, info: new Map([["invalid-field", symbol("container-id")]]) });
+  onOpen(open: Open): void {
+    if (!isGreeting(open)) {
+      this.#admitClient(open);
       return;
     }
-    const visit = engine.visit({ user, clientId, permissions: authenticator?.permissionsOf(user ?? "") });
-    const { maxMessageBytes } = engine.settings;
-    const caller = { visit, transactions: new Transactions(visit), clock, maxMessageBytes };
-    this.#admitted = { caller, claim };
-    this.#open(["product", "homeward"], ["version", VERSION]);
-    log.debug(this.#context, "connection opened");
+    const admitted = admitPeer(this.connection, open, this.#handshake.user, this.#options);
+    if ("condition" in admitted) this.#refuse(admitted);
+    else this.#neighbour = admitted;
   }
 
   onLink(link: Sender | Receiver, remote: Attach): void {
+    if (this.#neighbour) {
+      this.#neighbour.onLink(link, remote);
+      return;
+    }
     assert(this.#admitted, "a link came on a connection that was refused");
     const { caller } = this.#admitted;
     const error = link instanceof Sender ? attachReceiver(caller, link, remote) : attachSender(caller, link, remote);
@@ -91,6 +87,10 @@ export class ClientConnection implements ConnectionHandler {
 
   onClose(error: AmqpError | undefined): void {
     const { engine, log } = this.#options;
+    if (this.#neighbour) {
+      this.#neighbour.onClose(error);
+      return;
+    }
     if (this.#admitted) engine.clientIds.release(this.#admitted.claim);
     const isRoutine = error?.condition === Condition.connectionLost || error?.condition === Condition.connectionForced;
     const details = { ...this.#context, condition: error?.condition, reason: error?.description };
@@ -100,6 +100,34 @@ export class ClientConnection implements ConnectionHandler {
 
   onBug(err: unknown): void {
     this.#options.log.error({ ...this.#context, err }, "internal error");
+  }
+
+  #admitClient({ containerId: clientId, desiredCapabilities, properties }: Open): void {
+    const { engine, clock, authenticator, log } = this.#options;
+    const { user } = this.#handshake;
+    const instance = textOf(properties?.get(Property.instance));
+    const claim: ClientIdClaim = {
+      clientId,
+      sole: desiredCapabilities?.includes(Capability.soleConnection) ?? false,
+      instance: instance && JSON.stringify([user, instance]),
+      evict: () => this.connection.abandon(amqpError(Condition.connectionForced, "the client has connected anew")),
+    };
+    if (!engine.clientIds.claim(claim)) {
+      const error = amqpError(Condition.invalidField, `client id ${quote(clientId)} is in use by another connection`);
+      this.#refuse({ ...error, info: new Map([["invalid-field", symbol("container-id")]]) });
+      return;
+    }
+    const visit = engine.visit({ user, clientId, permissions: authenticator?.permissionsOf(user ?? "") });
+    const { maxMessageBytes } = engine.settings;
+    const caller = { visit, transactions: new Transactions(visit), clock, maxMessageBytes };
+    this.#admitted = { caller, claim };
+    this.#open(["product", "homeward"], ["version", VERSION]);
+    log.debug(this.#context, "connection opened");
+  }
+
+  #refuse(error: AmqpError): void {
+    this.#open([Property.establishmentFailed, true]);
+    this.connection.close(error);
   }
 
   #open(...properties: [string, AmqpValue][]): void {

@@ -28,7 +28,7 @@ export function partingOf({ error }: Ending): Parting {
   return error.condition === Condition.connectionForced ? "interrupted" : "lost";
 }
 
-export const EVICTIONS: Record<Eviction, AmqpError> = {
+export const EVICTIONS: Record<Eviction & string, AmqpError> = {
   "queue-deleted": amqpError(Condition.resourceDeleted, "its queue or topic was deleted"),
   "queue-reclaimed": amqpError(Condition.stolen, "the queue's owner has reclaimed it from a newer connection"),
 };

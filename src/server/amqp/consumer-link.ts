@@ -16,7 +16,7 @@ import type { Clock } from "../../base/clock.ts";
 import type { Delivery } from "../../engine/queue/delivery.ts";
 import type { Eviction, Feed, Recipient } from "../../engine/queue/recipient.ts";
 import type { Caller } from "./caller.ts";
-import { EVICTIONS, partingOf } from "./conditions.ts";
+import { EVICTIONS, errorFor, partingOf } from "./conditions.ts";
 import type { Transactions } from "./transactions.ts";
 
 /** A link on which a client receives: the recipient of one consumer or browser. */
@@ -47,6 +47,14 @@ export class ConsumerLink implements SenderHandler, Recipient {
     return this.#link.ready && !this.#closing;
   }
 
+  get credit(): number {
+    return this.#link.credit;
+  }
+
+  get draining(): boolean {
+    return this.#link.draining;
+  }
+
   deliver(message: Buffer, delivery: Delivery | undefined): void {
     const limit = this.#link.maxMessageBytes;
     if (message.length > limit) {
@@ -69,7 +77,7 @@ export class ConsumerLink implements SenderHandler, Recipient {
   }
 
   evict(reason: Eviction): void {
-    this.#link.close(EVICTIONS[reason]);
+    this.#link.close(typeof reason === "string" ? EVICTIONS[reason] : errorFor(reason));
   }
 
   onReady(): void {

@@ -11,6 +11,8 @@ export interface User {
   /** A hash or, if it came from the environment, perhaps the password itself. */
   readonly password: string;
   readonly permissions: Permissions;
+  /** The one engine that may log in as this user. */
+  readonly engine: string;
 }
 
 /** How many attempts of one failing login, and how many unknown passwords from one host, may wait their turn. */
@@ -36,6 +38,10 @@ export class Authenticator {
     this.#throttle = new Throttle(clock);
     for (const [name, { password }] of users)
       if (!isPasswordHash(password)) this.#known.set(name, this.#digest(password));
+  }
+
+  engineOf(user: string): string | undefined {
+    return this.#users.get(user)?.engine;
   }
 
   permissionsOf(user: string): Permissions | undefined {

@@ -29,9 +29,14 @@ export async function readConfigFile(path: string): Promise<BrokerOptions> {
 
 /** A relative path in a file starts from the file's folder. */
 function anchorPaths(options: BrokerOptions, folder: string): BrokerOptions {
-  const { data, tls } = options;
+  const { data, tls, routes } = options;
+  const anchored = Object.entries(routes ?? {}).map(([name, route]) => [
+    name,
+    route?.ca ? { ...route, ca: absolutePath(route.ca, folder) } : route,
+  ]);
   return {
     ...options,
+    ...(routes && { routes: Object.fromEntries(anchored) }),
     ...(data && { data: absolutePath(data, folder) }),
     ...(tls && { tls: { ...tls, cert: absolutePath(tls.cert, folder), key: absolutePath(tls.key, folder) } }),
   };

@@ -1,4 +1,14 @@
 export { ConfigError } from "./config-error.ts";
 export { readConfigFile } from "./config-file.ts";
-export type { BrokerOptions, Duration, LogLevel, QueueOptions, Size, TlsOptions, UserOptions } from "./options.ts";
+export type {
+  BrokerOptions,
+  Duration,
+  LogLevel,
+  OutboxOptions,
+  QueueOptions,
+  RouteOptions,
+  Size,
+  TlsOptions,
+  UserOptions,
+} from "./options.ts";
 export { type Config, resolveConfig } from "./resolve.ts";

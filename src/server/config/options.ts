@@ -36,11 +36,18 @@ export interface BrokerOptions {
   logLevel?: LogLevel;
   /**
    * Options by queue name, which also declares the queue, or by pattern, in which `*` is one segment and `>` the rest.
-   * Each option comes from the exact name, else from the longest matching pattern that sets it.
+   * Each option comes from the exact name, else from the longest matching pattern that sets it. `orders@B` declares
+   * that `orders` lives on engine B.
    */
   queues?: Record<string, QueueOptions | null>;
   /** Options by topic name or pattern. They apply to each subscription as they would to a queue. */
   topics?: Record<string, QueueOptions | null>;
+  /** Links to other engines, by their names. One side dials, and traffic flows both ways. */
+  routes?: Record<string, RouteOptions | null>;
+  /** The longest path to another engine. Default: 16. */
+  maxHops?: number;
+  /** The limits of what waits here for one queue of another engine. */
+  outbox?: OutboxOptions;
   /** With any user, every client must log in, and may do only what its user is allowed. */
   users?: Record<string, UserOptions>;
   /** Encrypts both ports. */
@@ -49,6 +56,27 @@ export interface BrokerOptions {
   allowedHosts?: string[];
   /** Web pages, as in `"https://app.example.com"`, that may open a WebSocket. */
   allowedOrigins?: string[];
+}
+
+export interface RouteOptions {
+  /** Where to dial. Without it, the other engine dials. */
+  url?: string;
+  /** Default: the URL's, else this engine's name. */
+  user?: string;
+  password?: Secret;
+  /** The path of a PEM file with the authorities to trust, instead of the well-known ones. */
+  ca?: string;
+  /** By global topic or pattern: the JMS selector that a message must match to be sent over this route. */
+  selectors?: Record<string, string>;
+}
+
+export interface OutboxOptions {
+  /** Default: `"none"`. */
+  maxMessages?: number | "none";
+  /** Default: `"256 MiB"`. */
+  maxBytes?: Size | "none";
+  /** Default: `"reject"`. */
+  overflow?: "reject" | "discard-old" | "block";
 }
 
 /** The text itself, or the environment variable that holds it. */
@@ -66,6 +94,8 @@ export interface UserOptions {
   admin?: string[];
   /** What another engine that logs in as this user may pass on. */
   route?: string[];
+  /** The one engine that may log in as this user. Default: the engine with the user's name. */
+  engine?: string;
 }
 
 export interface TlsOptions {
@@ -98,4 +128,6 @@ export interface QueueOptions {
   redeliveryDelay?: Duration;
   /** One consumer at a time gets the messages, and the others stand by. Default: false. */
   exclusive?: boolean;
+  /** Engines across routes may use it. Default: false. */
+  global?: boolean;
 }

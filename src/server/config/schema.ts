@@ -1,12 +1,14 @@
 import { isIP } from "node:net";
 import type { z } from "zod";
 import { parseDuration, parseSize } from "../../base/units.ts";
+import { bareName } from "../../engine/addresses.ts";
 import { engineNameProblem, patternProblem, UNDELIVERED } from "../../engine/names.ts";
 import type { Problem } from "./config-error.ts";
 import { named, type SchemasFor, settings } from "./mappings.ts";
-import type { BrokerOptions, QueueOptions } from "./options.ts";
+import type { BrokerOptions, OutboxOptions, QueueOptions } from "./options.ts";
+import { routes } from "./route-schema.ts";
 import { allowedHosts, allowedOrigins, tls, users } from "./security-schema.ts";
-import { amount, choice, limit, list, parseInteger, path, port, text, trueOrFalse } from "./values.ts";
+import { amount, choice, engineName, limit, list, parseInteger, path, port, text, trueOrFalse } from "./values.ts";
 
 // Node fires a timer at once if it is set for 2^31 ms or more, which is not quite 25 days.
 const MAX_DELAY_MS = 24 * 24 * 60 * 60 * 1000;
@@ -27,7 +29,11 @@ const queueSchemas = {
   maxDeliveries: amount("a whole number above 0", parseInteger, 1, Infinity),
   redeliveryDelay: delay,
   exclusive: trueOrFalse,
+  global: trueOrFalse,
 } satisfies SchemasFor<QueueOptions>;
+
+const { maxMessages, maxBytes, overflow } = queueSchemas;
+const outboxSchemas = { maxMessages, maxBytes, overflow } satisfies SchemasFor<OutboxOptions>;
 
 const queueOptions = settings("queue options, such as { expiry: 5m }", queueSchemas);
 const undeliveredOptions = settings("queue options, such as { expiry: 5m }", undeliveredSchemas, (key) =>
@@ -41,15 +47,12 @@ export type CheckedQueueOptions = z.output<typeof queueOptions>;
 const queues = named<CheckedQueueOptions>(
   'queue names, each followed by ":" and any options',
   (name) => (name === UNDELIVERED ? undeliveredOptions : queueOptions),
-  (name) => (name === UNDELIVERED ? undefined : patternProblem(name)),
+  (name) => (name === UNDELIVERED ? undefined : declarationProblem(name)),
 );
 const topics = named('topic names, each followed by ":" and any options', () => queueOptions, patternProblem);
 
 const brokerSchemas = {
-  name: text("a name", () => true).superRefine((name, context) => {
-    const problem = engineNameProblem(name);
-    if (problem) context.addIssue(problem);
-  }),
+  name: engineName,
   host: text("a host name or IP address alone, such as 127.0.0.1", (host) => isIP(host) > 0 || /^[\w.-]+$/.test(host)),
   port,
   httpPort: port,
@@ -64,6 +67,9 @@ const brokerSchemas = {
   logLevel: choice(["trace", "debug", "info", "warn", "error", "fatal", "silent"]),
   queues,
   topics,
+  routes,
+  maxHops: amount("a whole number from 1 to 255", parseInteger, 1, 255),
+  outbox: settings("limits, such as { maxBytes: 1 GiB }", outboxSchemas),
   users,
   tls,
   allowedHosts,
@@ -72,10 +78,29 @@ const brokerSchemas = {
 
 const brokerOptions = settings('settings, such as "port: 5672"', brokerSchemas, (key) =>
   Object.hasOwn(queueSchemas, key) ? "this is a queue option; put it under a name or pattern in queues" : undefined,
-).refine(({ data, memory }) => data === undefined || !memory, {
-  path: ["data"],
-  error: "a broker with memory: true has no data folder; remove one of the two",
-});
+)
+  .refine(({ data, memory }) => data === undefined || !memory, {
+    path: ["data"],
+    error: "a broker with memory: true has no data folder; remove one of the two",
+  })
+  .superRefine(({ queues = {} }, context) => {
+    const firsts = new Map(
+      Object.keys(queues)
+        .reverse()
+        .map((key) => [bareName(key), key]),
+    );
+    for (const key of Object.keys(queues)) {
+      const first = firsts.get(bareName(key));
+      if (first !== key)
+        context.addIssue({ code: "custom", path: ["queues", key], message: `it is declared already, as ${first}` });
+    }
+  });
+
+function declarationProblem(declared: string): string | undefined {
+  const [pattern = "", home, ...more] = declared.split("@");
+  if (more.length > 0) return 'a queue is declared as "name" or "name@engine"';
+  return patternProblem(pattern) ?? (home === undefined ? undefined : engineNameProblem(home));
+}
 
 /** Options with every duration and size as a number, and no defaults filled in. They are valid options themselves. */
 export type CheckedOptions = z.output<typeof brokerOptions>;

@@ -4,7 +4,7 @@ import { patternProblem, SYSTEM_PREFIX, TEMPORARY_PREFIX } from "../../engine/na
 import { isPasswordHash } from "../auth/password-hash.ts";
 import { named, needing, type SchemasFor, settings } from "./mappings.ts";
 import type { Secret, TlsOptions, UserOptions } from "./options.ts";
-import { path, port, several, text } from "./values.ts";
+import { engineName, path, port, several, text } from "./values.ts";
 
 export function reveal(secret: Secret): string {
   return typeof secret === "string" ? secret : (process.env[secret.env] ?? "");
@@ -20,7 +20,7 @@ const variable = text("the name of an environment variable", () => true).superRe
 const fromEnvironment = needing(["env"], settings("text, or { env: NAME }", { env: variable }));
 
 /** No message repeats what was found, because that may be the secret. */
-function secret(problemWith: (given: string) => string | undefined): z.ZodType<Secret> {
+export function secret(problemWith: (given: string) => string | undefined): z.ZodType<Secret> {
   return z.unknown().transform((given, context) => {
     if (typeof given === "object") {
       const { data, error } = fromEnvironment.safeParse(given);
@@ -58,6 +58,7 @@ const userSchemas = {
   browse: patterns,
   admin: patterns,
   route: patterns,
+  engine: engineName,
 } satisfies SchemasFor<UserOptions>;
 
 const A_USER = "a password and permissions, such as { password: …, send: orders }";

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { engineNameProblem } from "../../engine/names.ts";
 import { suggest } from "./suggest.ts";
 
 // Every value in a file arrives as text, so each schema here reads text as well as the type that it yields.
@@ -43,6 +44,11 @@ export const trueOrFalse: z.ZodType<boolean> = z.union(
 );
 
 export const port = amount("a port from 0 to 65535", parseInteger, 0, 65_535);
+
+export const engineName = text("a name", () => true).superRefine((name, context) => {
+  const problem = engineNameProblem(name);
+  if (problem) context.addIssue(problem);
+});
 
 export function path(kind: "file" | "folder"): z.ZodType<string> {
   return text(`the path of a ${kind}`, (given) => given.trim() !== "" && !/\p{Cc}/u.test(given));

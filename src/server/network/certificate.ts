@@ -32,6 +32,12 @@ export async function loadCertificate({ certFile, keyFile, passphrase }: TlsConf
   return options;
 }
 
+export async function loadAuthorities(key: string, file: string): Promise<Buffer> {
+  const pem = await readFile(file).catch((error) => fail(`${key}: cannot read ${file}`, error));
+  if (!pem.includes("BEGIN CERTIFICATE")) throw new ConfigError([`${key}: ${file} holds no certificate in PEM format`]);
+  return pem;
+}
+
 function fail(what: string, { code = "", message }: NodeJS.ErrnoException): never {
   throw new ConfigError([`${what}: ${CAUSES[code] ?? message}`]);
 }

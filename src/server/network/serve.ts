@@ -3,6 +3,7 @@ import { Doorman, isLoopback } from "../../admin/doorman.ts";
 import type { LogIn } from "../../admin/login.ts";
 import type { Engine } from "../../engine/engine.ts";
 import { systemClock } from "../../io/system-clock.ts";
+import type { Peers } from "../../peers/peers.ts";
 import { Authenticator } from "../auth/authenticator.ts";
 import type { Config } from "../config/index.ts";
 import type { Log } from "../log.ts";
@@ -18,15 +19,21 @@ export interface Addresses {
 }
 
 /** Opens an engine's ports: all of them, or none. */
-export async function serve(engine: Engine, config: Config, log: Log): Promise<Addresses & { close(): Promise<void> }> {
+export async function serve(
+  engine: Engine,
+  peers: Peers,
+  config: Config,
+  log: Log,
+): Promise<Addresses & { close(): Promise<void> }> {
   const { host, port, httpPort, users, idleTimeoutMs, allowedHosts, allowedOrigins } = config;
   const tls = config.tls && (await loadCertificate(config.tls));
   const plainPort = config.tls?.plainPort;
   const authenticator = users.size > 0 ? new Authenticator(users, systemClock) : undefined;
-  const service = new AmqpService({ engine, clock: systemClock, idleTimeoutMs, authenticator, log });
+  const service = new AmqpService({ engine, peers, clock: systemClock, idleTimeoutMs, authenticator, log });
   const doorman = new Doorman({ host, hasUsers: users.size > 0, allowedHosts, allowedOrigins });
   const http = await createAdminServer({
     engines: [engine],
+    peers: [peers],
     doorman,
     tls,
     logIn: authenticator && loginsOf(authenticator),

@@ -8,6 +8,7 @@ const MDB_INVALID = -30793;
 
 export interface Databases {
   readonly root: RootDatabase;
+  readonly notes: Database<Buffer, Buffer>;
   readonly queues: Database<Buffer, Buffer>;
   readonly entries: Database<Buffer, Buffer>;
   /** Apart from the entries, so that recovery reads no message. */
@@ -28,6 +29,7 @@ export async function openDatabases(folder: string): Promise<Databases> {
       const binary = { encoding: "binary", keyEncoding: "binary" } as const;
       return {
         root,
+        notes: root.openDB({ name: "notes", ...binary }),
         queues: root.openDB({ name: "queues", ...binary }),
         entries: root.openDB({ name: "entries", ...binary }),
         messages: root.openDB({ name: "messages", ...binary }),

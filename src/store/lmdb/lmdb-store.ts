@@ -4,7 +4,18 @@ import type { Change, Store, StoredEntry, StoredQueue } from "../store.ts";
 import { createFolder, explainFailure, syncFolder } from "./data-folder.ts";
 import { type Databases, openDatabases } from "./databases.ts";
 import { type FolderLock, lockFolder } from "./folder-lock.ts";
-import { decodeEntry, decodeQueue, encodeEntry, encodeQueue, entryKey, MAX_SEQUENCE, queueKey } from "./records.ts";
+import {
+  decodeEntry,
+  decodeNote,
+  decodeQueue,
+  encodeEntry,
+  encodeNote,
+  encodeQueue,
+  entryKey,
+  MAX_SEQUENCE,
+  noteKey,
+  queueKey,
+} from "./records.ts";
 
 /** Opens the store in a folder, creating both if need be, and keeps other brokers out. Fails with a `DataFolderError`. */
 export async function openLmdbStore(folder: string): Promise<Store> {
@@ -45,6 +56,10 @@ class LmdbStore implements Store {
     return this.#databases.queues.getRange().map(({ key, value }) => decodeQueue(key, value));
   }
 
+  notes(): Iterable<readonly [string, string]> {
+    return this.#databases.notes.getRange().map(({ value }) => decodeNote(value));
+  }
+
   entries(queueId: number): Iterable<StoredEntry> {
     return this.#databases.entries
       .getRange({ start: entryKey(queueId, 0), end: entryKey(queueId, MAX_SEQUENCE), inclusiveEnd: true })
@@ -81,10 +96,12 @@ class LmdbStore implements Store {
   }
 
   #encode(changes: readonly Change[]): Write[] {
-    const { queues, entries, messages } = this.#databases;
+    const { notes, queues, entries, messages } = this.#databases;
     const writes: Write[] = [];
     for (const change of changes) {
-      if (change.kind === "save-queue") {
+      if (change.kind === "note") {
+        writes.push({ database: notes, key: noteKey(change.key), value: encodeNote(change.key, change.value) });
+      } else if (change.kind === "save-queue") {
         writes.push({ database: queues, key: queueKey(change.queue.id), value: encodeQueue(change.queue) });
       } else if (change.kind === "remove-queue") {
         writes.push({ database: queues, key: queueKey(change.queueId), value: undefined });

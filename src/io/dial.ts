@@ -2,10 +2,13 @@ import { createRequire } from "node:module";
 import { connect as connectTcp, isIP, Socket } from "node:net";
 import type { Duplex } from "node:stream";
 import { connect as connectTls } from "node:tls";
-import { drive } from "../../io/stream-driver.ts";
-import { WEBSOCKET_OPTIONS, webSocketStream } from "../../io/websocket-stream.ts";
+import type { Connection } from "../amqp/connection/connection.ts";
+import type { Transport } from "../amqp/connection/output.ts";
 import type { Endpoint } from "./endpoints.ts";
-import type { Dial } from "./line.ts";
+import { drive } from "./stream-driver.ts";
+import { WEBSOCKET_OPTIONS, webSocketStream } from "./websocket-stream.ts";
+
+export type Dial = (endpoint: Endpoint, connect: (transport: Transport) => Connection) => Connection;
 
 const UNANSWERED = "the peer closed the socket without an answer; if that port takes TLS, use amqps://";
 
@@ -16,7 +19,7 @@ export const dial: Dial = (endpoint, connect) => {
   if (endpoint.tls === undefined && stream instanceof Socket) {
     stream.once("end", () => stream.bytesRead === 0 && connection.onTransportClosed(UNANSWERED));
   }
-  const connection: ReturnType<Dial> = drive(stream, connect);
+  const connection: Connection = drive(stream, connect);
   return connection;
 };
 

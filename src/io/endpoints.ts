@@ -1,6 +1,8 @@
 import { unescape as percentDecode } from "node:querystring";
-import type { Credentials } from "../../amqp/connection/handshake.ts";
-import type { ConnectOptions, TlsOptions } from "../types.ts";
+import type { ConnectionOptions } from "node:tls";
+import type { Credentials } from "../amqp/connection/handshake.ts";
+
+type TlsOptions = Pick<ConnectionOptions, "ca" | "cert" | "key" | "passphrase" | "servername" | "rejectUnauthorized">;
 
 export interface Endpoint {
   readonly host: string;
@@ -11,6 +13,12 @@ export interface Endpoint {
   readonly credentials: Credentials | undefined;
   /** Without the credentials, so that it can be shown. */
   readonly url: string;
+}
+
+export interface EndpointOptions {
+  readonly user?: string | undefined;
+  readonly password?: string | undefined;
+  readonly tls?: TlsOptions | undefined;
 }
 
 export const DEFAULT_URL = "amqp://127.0.0.1:5672";
@@ -27,13 +35,13 @@ const SCHEMES = new Map([
 ]);
 
 /** Takes URLs as a list or joined by commas. The scheme and the port may be left out. */
-export function parseEndpoints(urls: string | readonly string[], options: ConnectOptions): Endpoint[] {
+export function parseEndpoints(urls: string | readonly string[], options: EndpointOptions): Endpoint[] {
   const texts = typeof urls === "string" ? urls.split(/,\s*(?=\w+:\/\/|[^@]*$)/) : urls;
   if (texts.length === 0) throw new TypeError("connect needs at least one URL");
   return texts.map((text) => parseEndpoint(text.trim(), options));
 }
 
-function parseEndpoint(text: string, options: ConnectOptions): Endpoint {
+export function parseEndpoint(text: string, options: EndpointOptions): Endpoint {
   const withScheme = text.includes("://") ? text : `amqp://${text}`;
   const url = URL.canParse(withScheme) ? new URL(withScheme) : undefined;
   const scheme = url && SCHEMES.get(url.protocol);

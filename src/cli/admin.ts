@@ -1,0 +1,35 @@
+import { unescape as percentDecode } from "node:querystring";
+import { Option } from "commander";
+import { withoutLogin } from "../io/endpoints.ts";
+import { loginFromEnvironment } from "./options.ts";
+
+const PATIENCE_MS = 10_000;
+
+export interface AdminFlags {
+  readonly admin: string;
+  readonly json?: boolean;
+}
+
+export function adminOption(): Option {
+  return new Option("--admin <url>", "the broker's HTTP port").env("HOMEWARD_ADMIN").default("http://127.0.0.1:8161");
+}
+
+export async function readAdmin<Answer>(admin: string, path: string): Promise<Answer> {
+  let cure = "is that the HTTP port of a running broker?";
+  try {
+    const url = new URL(path, admin.includes("://") ? admin : `http://${admin}`);
+    const { user = percentDecode(url.username), password = percentDecode(url.password) } = loginFromEnvironment();
+    const headers = user
+      ? { authorization: `Basic ${Buffer.from(`${user}:${password}`).toString("base64")}` }
+      : undefined;
+    const response = await fetch(url.origin + path, { headers, signal: AbortSignal.timeout(PATIENCE_MS) });
+    if (response.status === 401) cure = "set HOMEWARD_USER and HOMEWARD_PASSWORD to a user with admin permission";
+    if (response.status === 403 || response.status === 429) cure = ((await response.json()) as { error: string }).error;
+    if (!response.ok) throw new Error(`it answered ${response.status} ${response.statusText}`);
+    return (await response.json()) as Answer;
+  } catch (error) {
+    const { message, cause } = error as Error;
+    const reason = (cause instanceof Error && cause.message) || message;
+    throw new Error(`cannot read ${path} from ${withoutLogin(admin)}: ${reason}; ${cure}`);
+  }
+}

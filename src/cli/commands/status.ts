@@ -1,0 +1,49 @@
+import { Command } from "commander";
+import { formatDuration, formatSize } from "../../base/units.ts";
+import type { Backlog, PeerStatus } from "../../peers/status.ts";
+import { type AdminFlags, adminOption, readAdmin } from "../admin.ts";
+import { printable, printJson, printTable, write } from "../output.ts";
+
+export function statusCommand(): Command {
+  return new Command("status")
+    .description("show each route's state and backlog, and the path to each engine")
+    .addOption(adminOption())
+    .option("--json", "print JSON")
+    .action(showStatus);
+}
+
+async function showStatus({ admin, json }: AdminFlags): Promise<void> {
+  const statuses = await readAdmin<PeerStatus[]>(admin, "/api/status");
+  if (json) return printJson(statuses);
+  for (const { engine, routes, engines, outboxes } of statuses) {
+    await write(`Engine ${printable(engine)} is running${routes.length === 0 ? ", with no routes" : ""}.\n`);
+    await section(["ROUTE", "STATE", "FOR", "BACKLOG", "URL", "PROBLEM"], routes, (route) => [
+      route.name,
+      route.state,
+      formatDuration(Math.max(0, Math.round(route.forMs / 1000) * 1000)),
+      describe(route.backlog),
+      route.url ?? "(it dials)",
+      route.problem ?? "",
+    ]);
+    await section(["ENGINE", "PATH", "BACKLOG"], engines, ({ name, path, backlog }) => [
+      name,
+      path ? [engine, ...path].join(" → ") : "none",
+      describe(backlog),
+    ]);
+    await section(["OUTBOX", "BACKLOG"], outboxes, (outbox) => [outbox.name, describe(outbox)]);
+  }
+}
+
+async function section<Item>(
+  headings: string[],
+  items: readonly Item[],
+  rowOf: (item: Item) => string[],
+): Promise<void> {
+  if (items.length === 0) return;
+  await write("\n");
+  await printTable([headings, ...items.map(rowOf)]);
+}
+
+function describe({ messages, bytes }: Backlog): string {
+  return messages === 0 ? "0" : `${messages} (${formatSize(bytes)})`;
+}

@@ -1,0 +1,33 @@
+import type { Journal } from "./journal.ts";
+
+/** Small facts that outlast a restart, if the engine has a store. A change is part of this turn's commit. */
+export class Notes {
+  readonly #journal: Journal | undefined;
+  readonly #values: Map<string, string>;
+
+  constructor(journal: Journal | undefined) {
+    this.#journal = journal;
+    this.#values = new Map(journal?.store.notes() ?? []);
+  }
+
+  get(key: string): string | undefined {
+    return this.#values.get(key);
+  }
+
+  /** The notes whose keys start with `prefix`, by the rest of the key. */
+  under(prefix: string): [string, string][] {
+    return [...this.#values]
+      .filter(([key]) => key.startsWith(prefix))
+      .map(([key, value]) => [key.slice(prefix.length), value]);
+  }
+
+  set(key: string, value: string): void {
+    if (value === this.#values.get(key)) return;
+    this.#values.set(key, value);
+    this.#journal?.write({ kind: "note", key, value });
+    // Forgotten, so that the next `set` tries again.
+    this.#journal?.afterCommit((error) => {
+      if (error && this.#values.get(key) === value) this.#values.delete(key);
+    });
+  }
+}

@@ -1,0 +1,190 @@
+import type { Envelope } from "../amqp/message/envelope.ts";
+import { replyAddressOf } from "../engine/address.ts";
+import { NOBODY } from "../engine/client.ts";
+import type { Destination, Posting } from "../engine/destination.ts";
+import type { EngineParts } from "../engine/engine.ts";
+import { type Message, NO_RECEIPT, ownExpiry } from "../engine/message.ts";
+import { tooLarge } from "../engine/producer.ts";
+import type { Queue } from "../engine/queue/queue.ts";
+import { quote, Refusal } from "../engine/refusal.ts";
+import { reportAddressOf } from "../engine/reports.ts";
+import { objectionTo } from "../engine/router.ts";
+import { Topic } from "../engine/topic/topic.ts";
+import type { Border } from "./border.ts";
+import type { Borrowers } from "./demand/borrowers.ts";
+import type { Lenders } from "./demand/lenders.ts";
+import type { LaneId } from "./forward/lane-id.ts";
+import type { Outbox } from "./forward/outbox.ts";
+import type { Parcel } from "./forward/parcel.ts";
+import type { GlobalTopics } from "./global-topics.ts";
+import { type LabelOf, type ReturnAddresses, writeLabel } from "./labels.ts";
+import type { Neighbour } from "./links/neighbour.ts";
+import type { ReplyAddresses } from "./reply-addresses.ts";
+
+export interface ArrivalsOptions {
+  readonly parts: EngineParts;
+  readonly border: Border;
+  readonly replies: ReplyAddresses;
+  readonly outbox: Outbox;
+  readonly topics: GlobalTopics;
+  readonly lenders: Lenders;
+  readonly borrowers: Borrowers;
+}
+
+/**
+ * Does what a parcel's label says. Its sender was told long ago that it was accepted, so it is never handed back: it
+ * waits for room, or is set aside. Each method returns the queue that has no room for it, if there is one.
+ */
+export class Arrivals {
+  readonly #options: ArrivalsOptions;
+
+  constructor(options: ArrivalsOptions) {
+    this.#options = options;
+  }
+
+  take(parcel: Parcel, lane: LaneId, from: Neighbour): Queue | undefined {
+    const { parts, lenders, borrowers } = this.#options;
+    const { label } = parcel;
+    if (lane.home !== parts.directory.addresses.engine) return this.#passOn(parcel, lane, from);
+    switch (label.kind) {
+      case "send":
+        return this.#send(parcel, label, from);
+      case "publish":
+        return this.#publish(parcel, label, lane, from);
+      case "loan":
+        return this.#receiveLent(parcel, label, undefined, (message) => borrowers.onLoan(message, label));
+      case "return":
+        return this.#receiveLent(parcel, label, from, (message) => lenders.onReturn(message, label));
+      case "copy":
+        borrowers.onCopy(messageOf(parcel, label.queue), label);
+        return undefined;
+      case "demand":
+        lenders.onDemand(label, from);
+        return undefined;
+      case "mark":
+        borrowers.onMark(label);
+        return undefined;
+    }
+  }
+
+  #passOn(parcel: Parcel, lane: LaneId, from: Neighbour): Queue | undefined {
+    const { border, outbox, lenders } = this.#options;
+    const { label, envelope } = parcel;
+    const address = "to" in label ? label.to : label.queue;
+    const refusal = border.objectionToPassing(from, address);
+    if (refusal !== undefined) {
+      if (label.kind === "demand") lenders.refuse(label, refusal);
+      else if (label.kind === "send" || label.kind === "publish" || label.kind === "loan" || label.kind === "return") {
+        this.#refuse(parcel, address, label, refusal);
+      }
+      return undefined;
+    }
+    const { queue } = outbox.lane(lane);
+    if (mustWait(queue, envelope)) return queue;
+    queue.intake.takeNow({ ...messageOf(parcel, address), label: parcel.labelText }, NO_RECEIPT, false);
+    return undefined;
+  }
+
+  #send(parcel: Parcel, label: LabelOf<"send">, from: Neighbour): Queue | undefined {
+    const { border, parts } = this.#options;
+    const destination = border.objectionToSending(from, label.to) ?? this.#resolve(label.to);
+    if (destination instanceof Refusal) return this.#refuse(parcel, label.to, label, destination);
+    const posting = this.#postingOf(parcel, label, destination);
+    const queues =
+      destination instanceof Topic ? destination.subscribersOf(posting.envelope, NOBODY) : [destination as Queue];
+    // All temporary traffic shares one lane, so none of it may wait.
+    const full = destination.temporary ? undefined : queues.find((queue) => mustWait(queue, posting.envelope));
+    if (full !== undefined) return full;
+    const refusal = this.#objectionTo(posting.envelope) ?? objectionTo(posting, queues);
+    if (refusal !== undefined) return this.#refuse(parcel, label.to, label, refusal);
+    // The requestor's engine keeps the ledger. An entry here might never see its reply, and has one use only.
+    const isNoted = destination.settings.replyExpiry === "inherit";
+    const message = parts.router.admit(isNoted ? posting : { ...posting, replyTo: undefined }, queues);
+    for (const { intake } of message ? queues : [])
+      intake.takeNow(message as Message, NO_RECEIPT, posting.envelope.durable);
+    return undefined;
+  }
+
+  #publish(parcel: Parcel, label: LabelOf<"publish">, lane: LaneId, from: Neighbour): Queue | undefined {
+    const { border, outbox, topics, parts } = this.#options;
+    const { to, replyTo, reportTo } = label;
+    const refusal = border.objectionToPassing(from, to);
+    if (refusal !== undefined) return this.#refuse(parcel, to, label, refusal);
+    const others = label.engines.filter((engine) => engine !== parts.directory.addresses.engine);
+    const onward = Array.from(topics.divide(others, to, parcel.envelope), ([home, engines]) => ({
+      queue: outbox.lane({ ...lane, home }).queue,
+      label: writeLabel({ ...label, engines }),
+    }));
+    const isForUs = others.length < label.engines.length;
+    const full =
+      onward.find(({ queue }) => mustWait(queue, parcel.envelope))?.queue ??
+      (isForUs ? this.#send(parcel, { kind: "send", to, replyTo, reportTo }, from) : undefined);
+    if (full !== undefined) return full;
+    for (const { queue, label } of onward) queue.intake.takeNow({ ...messageOf(parcel, to), label }, NO_RECEIPT, false);
+    return undefined;
+  }
+
+  /** A lent message has its place kept, so it never waits for room. `returnedBy` is set when it comes home. */
+  #receiveLent(
+    parcel: Parcel,
+    label: LabelOf<"loan" | "return">,
+    returnedBy: Neighbour | undefined,
+    receive: (message: Message) => Refusal | undefined,
+  ): undefined {
+    const { border, replies, parts } = this.#options;
+    const envelope = replies.localise(parcel.envelope, label);
+    const refusal =
+      (returnedBy && border.objectionToUsing(returnedBy, parts.directory.canonical(label.queue))) ??
+      border.objectionToReplyAddresses(envelope) ??
+      receive({ ...messageOf(parcel, label.queue), envelope, deliveryCount: label.deliveryCount });
+    return refusal && this.#refuse(parcel, label.queue, label, refusal);
+  }
+
+  #resolve(address: string): Destination | Refusal {
+    const { directory } = this.#options.parts;
+    if (directory.addresses.homeOf(address) === undefined) return directory.resolve(address);
+    return new Refusal("not-found", `${quote(address)} is not on engine ${quote(directory.addresses.engine)}`);
+  }
+
+  #postingOf(parcel: Parcel, label: ReturnAddresses, destination: Destination): Posting {
+    const { replies, parts } = this.#options;
+    const envelope = replies.localise(parcel.envelope, label);
+    const canonical = (address: string | undefined): string | undefined =>
+      address && parts.directory.canonical(address);
+    const reportTo = canonical(reportAddressOf(envelope));
+    const replyTo = canonical(replyAddressOf(envelope)) ?? reportTo;
+    return { sender: NOBODY, destination, envelope, arrivedAtMs: parcel.arrivedAtMs, replyTo, reportTo };
+  }
+
+  #objectionTo(envelope: Envelope): Refusal | undefined {
+    const { border, parts } = this.#options;
+    const { length } = envelope.bytes;
+    // Its header and its reply-to may have grown on the way.
+    if (length > parts.maxMessageBytes + 1024) return tooLarge(length, parts.maxMessageBytes);
+    return border.objectionToReplyAddresses(envelope);
+  }
+
+  #refuse(parcel: Parcel, address: string, label: ReturnAddresses, refusal: Refusal): undefined {
+    const { replies, border, parts } = this.#options;
+    const envelope = replies.localise(parcel.envelope, label);
+    const mayReport = border.objectionToReplyAddresses(envelope) === undefined;
+    parts.losses.onRefusedLate({ ...messageOf(parcel, address), envelope }, refusal, mayReport);
+    return undefined;
+  }
+}
+
+function messageOf({ envelope, arrivedAtMs }: Parcel, address: string): Message {
+  return {
+    address,
+    envelope,
+    expiresAtMs: ownExpiry(envelope, arrivedAtMs) ?? Infinity,
+    availableAtMs: 0,
+    answers: undefined,
+  };
+}
+
+/** A message that could never fit does not wait. */
+function mustWait({ settings, capacity, intake }: Queue, { bytes }: Envelope): boolean {
+  if (settings.overflow === "discard-old" || bytes.length > settings.maxBytes) return false;
+  return intake.isBlocked || !capacity.hasRoomFor(bytes.length);
+}

@@ -1,0 +1,143 @@
+import type { Clock } from "../base/clock.ts";
+import type { Notes } from "../engine/notes.ts";
+import { flag, listOf, record, type ShapeOf, text } from "./shapes.ts";
+
+const interest = record({ topic: text, durable: flag });
+const advert = record({
+  name: text,
+  /** Lasts as long as the engine's store, and tells two engines of one name apart. */
+  identity: text,
+  /** New at each start. */
+  run: text,
+  /** The engines on the way from the one that advertises it, ending with itself. Empty for the advertiser. */
+  path: listOf(text),
+  interests: listOf(interest),
+});
+export const adverts = listOf(advert);
+
+export type Interest = ShapeOf<typeof interest>;
+export type Advert = ShapeOf<typeof advert>;
+export type Identity = Pick<Advert, "name" | "identity" | "run">;
+
+/** What is kept of an engine while no path leads to it. */
+interface Memory {
+  readonly lastHop?: string | undefined;
+  readonly interests: readonly Interest[];
+  readonly lostAtMs?: number;
+}
+
+export interface AtlasOptions {
+  readonly self: Identity;
+  readonly maxHops: number;
+  /** How long the subscribers of an unreachable engine are waited for, unless they are durable. */
+  readonly graceMs: number;
+  readonly notes: Notes;
+  readonly clock: Clock;
+}
+
+const NOTE = "engine:";
+const MAX_KNOWN = 10_000;
+
+/**
+ * Which engines there are, and the way to each. Neighbours tell each other their whole paths, and a path that passes
+ * through this engine is never taken, so there are no loops.
+ */
+export class Atlas {
+  readonly self: Identity;
+  readonly #options: AtlasOptions;
+  readonly #heard = new Map<string, readonly Advert[]>();
+  readonly #known = new Map<string, Memory>();
+  #best = new Map<string, Advert>();
+
+  constructor(options: AtlasOptions) {
+    this.self = options.self;
+    this.#options = options;
+    for (const [name, memory] of options.notes.under(NOTE)) this.#known.set(name, JSON.parse(memory));
+  }
+
+  /** Messages for a known engine wait for a path. An address on any other is a mistake. */
+  knows(name: string): boolean {
+    return this.#known.has(name);
+  }
+
+  knownEngines(): Iterable<string> {
+    return this.#known.keys();
+  }
+
+  /** An engine that the configuration names. It is forgotten when that no longer does. */
+  expect(name: string): void {
+    if (!this.knows(name)) this.#known.set(name, { interests: [] });
+  }
+
+  /** An engine that a message names as the home of its reply. The news of a path may be slower than the message. */
+  learn(name: string): void {
+    if (!this.knows(name) && this.#known.size < MAX_KNOWN) this.#remember(name, { interests: [] });
+  }
+
+  find(name: string): Advert | undefined {
+    return this.#best.get(name);
+  }
+
+  nextHop(name: string): string | undefined {
+    return this.#best.get(name)?.path[0];
+  }
+
+  /** The next hop or, while there is none, the one there last was. */
+  likelyHop(name: string): string {
+    return this.#known.get(name)?.lastHop ?? name;
+  }
+
+  interestsOf(name: string): readonly Interest[] {
+    const { interests = [], lostAtMs = Infinity } = this.#known.get(name) ?? {};
+    const isLongGone = this.#options.clock.now() - lostAtMs >= this.#options.graceMs;
+    return isLongGone ? interests.filter(({ durable }) => durable) : interests;
+  }
+
+  table(ownInterests: readonly Interest[]): Advert[] {
+    return [{ ...this.self, path: [], interests: ownInterests }, ...this.#best.values()];
+  }
+
+  /** The first name that the table gives to another engine than the one we know by it. */
+  clashIn(table: readonly Advert[]): string | undefined {
+    const identityOf = (name: string): string | undefined =>
+      (name === this.self.name ? this.self : this.find(name))?.identity;
+    return table.find(({ name, identity }) => (identityOf(name) ?? identity) !== identity)?.name;
+  }
+
+  /** Takes a neighbour's latest table or, without one, notes that the link to it is down. */
+  hear(neighbour: string, table: readonly Advert[] | undefined): void {
+    if (table === undefined) this.#heard.delete(neighbour);
+    else this.#heard.set(neighbour, table);
+    const before = this.#best;
+    this.#best = this.#shortestPaths(before);
+    for (const { name, path, interests } of this.#best.values()) this.#remember(name, { lastHop: path[0], interests });
+    for (const { name, path, interests } of before.values()) {
+      if (!this.#best.has(name))
+        this.#known.set(name, { lastHop: path[0], interests, lostAtMs: this.#options.clock.now() });
+    }
+  }
+
+  /** Between paths of one length, the one in use stays, because a change of path can change the order of messages. */
+  #shortestPaths(before: ReadonlyMap<string, Advert>): Map<string, Advert> {
+    const best = new Map<string, Advert>();
+    for (const [neighbour, table] of this.#heard) {
+      for (const heard of table) {
+        const path = [neighbour, ...heard.path];
+        if (path.length > this.#options.maxHops || path.includes(this.self.name) || path.at(-1) !== heard.name)
+          continue;
+        const shortest = best.get(heard.name)?.path.length ?? Infinity;
+        const isInUse = before.get(heard.name)?.path[0] === neighbour;
+        if (path.length < shortest || (path.length === shortest && isInUse)) best.set(heard.name, { ...heard, path });
+      }
+    }
+    return best;
+  }
+
+  #remember(name: string, { lastHop, interests }: Memory): void {
+    this.#known.set(name, { lastHop, interests });
+    this.#options.notes.set(
+      NOTE + name,
+      JSON.stringify({ lastHop, interests: interests.filter(({ durable }) => durable) }),
+    );
+  }
+}

@@ -1,0 +1,83 @@
+import { topicNameOf } from "../amqp/message/conventions.ts";
+import type { Envelope } from "../amqp/message/envelope.ts";
+import { replyAddressOf } from "../engine/address.ts";
+import type { Addresses } from "../engine/addresses.ts";
+import { SYSTEM_PREFIX, TEMPORARY_PREFIX } from "../engine/names.ts";
+import { quote, Refusal } from "../engine/refusal.ts";
+import { reportAddressOf } from "../engine/reports.ts";
+import { type EngineSettings, settingsFor } from "../engine/settings.ts";
+import type { Neighbour } from "./links/neighbour.ts";
+import type { ReplyAddresses } from "./reply-addresses.ts";
+
+const MAX_REMEMBERED = 10_000;
+
+/** What other engines may reach on this one: what is global, and the addresses at which it expects replies. */
+export class Border {
+  readonly #settings: EngineSettings;
+  readonly #addresses: Addresses;
+  readonly #replies: ReplyAddresses;
+  readonly #global = new Map<string, boolean>();
+
+  constructor(settings: EngineSettings, addresses: Addresses, replies: ReplyAddresses) {
+    this.#settings = settings;
+    this.#addresses = addresses;
+    this.#replies = replies;
+  }
+
+  /** For traffic of any kind, whether it ends here or not. */
+  objectionToPassing(from: Neighbour, address: string): Refusal | undefined {
+    if (address.startsWith(TEMPORARY_PREFIX) || (from.permissions?.allow("route", address) ?? true)) return undefined;
+    const { name } = this.#settings;
+    return new Refusal(
+      "not-allowed",
+      `engine ${quote(from.who.name)} has no route permission for ${quote(address)} on ${quote(name)}`,
+    );
+  }
+
+  objectionToSending(from: Neighbour, address: string): Refusal | undefined {
+    return this.#expectsReplies(address) ? undefined : this.objectionToUsing(from, address);
+  }
+
+  objectionToUsing(from: Neighbour, address: string): Refusal | undefined {
+    if (this.#isGlobal(address)) return this.objectionToPassing(from, address);
+    return new Refusal("not-allowed", `${quote(address)} is not global on engine ${quote(this.#settings.name)}`);
+  }
+
+  /** Or another engine could have a responder here write where it may not write itself. */
+  objectionToReplyAddresses(envelope: Envelope): Refusal | undefined {
+    const closed = [replyAddressOf(envelope), reportAddressOf(envelope)].find((given) => {
+      const address = given === undefined ? undefined : this.#addresses.canonical(given);
+      if (address === undefined || this.#expectsReplies(address) || this.#addresses.homeOf(address)) return false;
+      return !this.#isGlobal(address);
+    });
+    if (closed === undefined) return undefined;
+    return new Refusal(
+      "not-allowed",
+      `its reply-to ${quote(closed)} is not global on engine ${quote(this.#settings.name)}`,
+    );
+  }
+
+  #expectsReplies(address: string): boolean {
+    return address.startsWith(TEMPORARY_PREFIX) || this.#replies.wasSentOut(address);
+  }
+
+  #isGlobal(address: string): boolean {
+    if (
+      address.length > 600 ||
+      address.includes("@") ||
+      address.startsWith(SYSTEM_PREFIX) ||
+      address.startsWith(TEMPORARY_PREFIX)
+    )
+      return false;
+    const known = this.#global.get(address);
+    if (known !== undefined) return known;
+    const topic = topicNameOf(address);
+    const { global } = settingsFor(
+      topic ?? address,
+      topic === undefined ? this.#settings.queues : this.#settings.topics,
+    );
+    if (this.#global.size === MAX_REMEMBERED) this.#global.clear();
+    this.#global.set(address, global);
+    return global;
+  }
+}

@@ -1,0 +1,148 @@
+import type { EngineParts } from "../../engine/engine.ts";
+import type { Message, Receipt } from "../../engine/message.ts";
+import { ROUTED_PREFIX } from "../../engine/names.ts";
+import type { ConsumerOptions } from "../../engine/queue/consumer.ts";
+import type { Queue } from "../../engine/queue/queue.ts";
+import type { Feed, Recipient } from "../../engine/queue/recipient.ts";
+import { quote, Refusal } from "../../engine/refusal.ts";
+import { DEFAULT_QUEUE_SETTINGS } from "../../engine/settings.ts";
+import type { Selector } from "../../selector/index.ts";
+import type { Atlas } from "../atlas.ts";
+import type { Outbox } from "../forward/outbox.ts";
+import { type LabelOf, writeLabel } from "../labels.ts";
+import type { ReplyAddresses } from "../reply-addresses.ts";
+import { Borrower } from "./borrower.ts";
+import type { Demand } from "./demand.ts";
+
+export interface BorrowersOptions {
+  readonly parts: EngineParts;
+  readonly atlas: Atlas;
+  readonly outbox: Outbox;
+  readonly replies: ReplyAddresses;
+}
+
+/** The queues of other engines that are consumed or browsed from this one. */
+export class Borrowers {
+  readonly #options: BorrowersOptions;
+  readonly #byAddress = new Map<string, Borrower>();
+  /** Each browser has one of its own, which holds copies. */
+  readonly #browsing = new Set<Borrower>();
+
+  constructor(options: BorrowersOptions) {
+    const { queues } = options.parts.directory;
+    this.#options = options;
+    for (const stored of queues.storedUnder(ROUTED_PREFIX)) {
+      const address = stored.name.slice(ROUTED_PREFIX.length);
+      this.#byAddress.set(address, this.#create(address, queues.restore(stored, DEFAULT_QUEUE_SETTINGS), false));
+    }
+  }
+
+  consume(address: string, options: ConsumerOptions): Feed {
+    return this.#borrowerOf(address).subscribe(options);
+  }
+
+  browse(address: string, selector: Selector | undefined, recipient: Recipient): Feed {
+    const { directory, nonce } = this.#options.parts;
+    const queue = directory.queues.createTemporary(
+      `${ROUTED_PREFIX}${address}.browser.${nonce()}`,
+      DEFAULT_QUEUE_SETTINGS,
+    );
+    const borrower = this.#create(address, queue, true);
+    this.#browsing.add(borrower);
+    const onClosed = (): void => {
+      this.#browsing.delete(borrower);
+      queue.takeBacklog(() => {});
+      directory.queues.delete(queue);
+    };
+    return borrower.subscribe({ recipient: showingCopiesTo(recipient), selector, onClosed });
+  }
+
+  onLoan(message: Message, label: LabelOf<"loan">): Refusal | undefined {
+    const { queue: address, demand, count } = label;
+    if (this.#options.parts.directory.addresses.homeOf(address) === undefined) {
+      return new Refusal("not-allowed", `${quote(address)} is not a queue of another engine`);
+    }
+    const borrower = this.#borrowerOf(address);
+    const receipt = receiptFor(borrower.demand(demand), count);
+    borrower.queue.intake.takeNow({ ...message, label: writeLabel(label) }, receipt, message.envelope.durable);
+    return undefined;
+  }
+
+  onCopy(message: Message, { demand, count, deliveryCount }: LabelOf<"copy">): void {
+    const borrower = this.#browserWith(demand);
+    borrower?.queue.intake.takeNow({ ...message, deliveryCount }, receiptFor(borrower.demand(demand), count), false);
+  }
+
+  onMark(label: LabelOf<"mark">): void {
+    const borrower = this.#browserWith(label.demand) ?? this.#byAddress.get(label.queue);
+    const demand = borrower?.demand(label.demand);
+    if (borrower === undefined || demand === undefined) return;
+    const { queue } = borrower;
+    const { refusal, terms } = label;
+    if (refusal) {
+      for (const { recipient } of [...demand.consumers]) recipient.evict(new Refusal(refusal.reason, refusal.detail));
+      return;
+    }
+    if (terms) {
+      const { maxDeliveries, redeliveryDelayMs, exclusive } = terms;
+      queue.settings = { ...queue.settings, maxDeliveries, redeliveryDelayMs, exclusive };
+    }
+    // A mark follows the messages before it all the way to their consumers.
+    if (queue.intake.isCommitting) this.#options.parts.journal?.afterCommit(() => demand.onMark(label));
+    else demand.onMark(label);
+  }
+
+  onPathsChanged(): void {
+    for (const borrower of [...this.#byAddress.values(), ...this.#browsing]) borrower.onPathsChanged();
+  }
+
+  stop(): void {
+    for (const borrower of this.#byAddress.values()) borrower.stop();
+  }
+
+  #browserWith(demand: string): Borrower | undefined {
+    for (const borrower of this.#browsing) if (borrower.demand(demand)) return borrower;
+    return undefined;
+  }
+
+  #borrowerOf(address: string): Borrower {
+    const { queues } = this.#options.parts.directory;
+    const known = this.#byAddress.get(address);
+    if (known !== undefined) return known;
+    const borrower = this.#create(address, queues.define(ROUTED_PREFIX + address, DEFAULT_QUEUE_SETTINGS, "{}"), false);
+    this.#byAddress.set(address, borrower);
+    return borrower;
+  }
+
+  #create(address: string, queue: Queue, browsing: boolean): Borrower {
+    const { parts, atlas, outbox, replies } = this.#options;
+    const home = parts.directory.addresses.homeOf(address) ?? "";
+    const lane = outbox.lane({ home, kind: "demand", subject: address });
+    return new Borrower({ address, queue, lane, browsing, atlas, replies, clock: parts.clock, nonce: parts.nonce });
+  }
+}
+
+/** A message counts as arrived when it reaches the queue, which is when it spends a consumer's credit. */
+function receiptFor(demand: Demand | undefined, count: number): Receipt {
+  return { sender: undefined, confirm: () => demand?.onArrived(count), refuse(): void {} };
+}
+
+function showingCopiesTo(browser: Recipient): Recipient {
+  return {
+    get ready(): boolean {
+      return browser.ready;
+    },
+    get credit(): number | undefined {
+      return browser.credit;
+    },
+    get draining(): boolean | undefined {
+      return browser.draining;
+    },
+    deliver(message, delivery): void {
+      delivery?.accept();
+      browser.deliver(message, undefined);
+    },
+    caughtUp: () => browser.caughtUp(),
+    evict: (reason) => browser.evict(reason),
+  };
+}

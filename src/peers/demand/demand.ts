@@ -1,0 +1,139 @@
+import type { Clock, Timer } from "../../base/clock.ts";
+import type { Consumer } from "../../engine/queue/consumer.ts";
+import type { Lane } from "../forward/lane.ts";
+import type { LabelOf } from "../labels.ts";
+
+export const RENEWAL_MS = 5000;
+
+/** However much credit its consumers offer, a demand has at most this many messages on their way. */
+const MAX_OUTSTANDING = 500;
+/** How long a consumer that drains waits for the home's answer. */
+const DRAIN_PATIENCE_MS = 5000;
+
+export interface DemandOptions {
+  readonly terms: Pick<LabelOf<"demand">, "demand" | "from" | "queue" | "selector" | "browsing">;
+  /** To the queue's home. */
+  readonly lane: Lane;
+  readonly clock: Clock;
+  isHomeInReach(): boolean;
+}
+
+/** What the consumers here that share a selector want of a queue on another engine. */
+export class Demand {
+  readonly id: string;
+  readonly consumers = new Set<Consumer>();
+  readonly #options: DemandOptions;
+  /** The consumers that wait to hear that there is nothing more, and the probe whose mark can tell them. */
+  readonly #draining = new Map<Consumer, { probe: number; readonly patience: Timer }>();
+  #version = 0;
+  #seen = 0;
+  #limit = 0;
+  #lastProbe = 0;
+  #wantsProbe = true;
+  #reviewScheduled = false;
+  #renewal: Timer | undefined;
+  #ended = false;
+
+  constructor(options: DemandOptions) {
+    this.id = options.terms.demand;
+    this.#options = options;
+    this.renew();
+  }
+
+  /** Tells the home afresh, which makes up for whatever either side has lost. */
+  renew(): void {
+    this.#renewal?.cancel();
+    this.#renewal = this.#options.clock.after(RENEWAL_MS, () => this.renew());
+    this.#wantsProbe = true;
+    this.reviewSoon();
+  }
+
+  onStarved(consumer: Consumer): void {
+    const { clock, isHomeInReach } = this.#options;
+    this.reviewSoon();
+    if (!consumer.recipient.draining || !isHomeInReach()) {
+      consumer.recipient.caughtUp();
+    } else if (!this.#draining.has(consumer)) {
+      this.#wantsProbe = true;
+      const patience = clock.after(DRAIN_PATIENCE_MS, () => this.#finishDrain(consumer));
+      this.#draining.set(consumer, { probe: this.#lastProbe + 1, patience });
+    }
+  }
+
+  onArrived(count: number): void {
+    this.#seen = Math.max(this.#seen, count);
+    this.reviewSoon();
+  }
+
+  onMark({ count, probe = 0, exhausted }: LabelOf<"mark">): void {
+    this.onArrived(count);
+    for (const [consumer, drain] of this.#draining) {
+      if (drain.probe > probe) continue;
+      if (exhausted || !consumer.recipient.credit) {
+        this.#finishDrain(consumer);
+      } else {
+        // The home stopped at our limit, and may have more.
+        drain.probe = this.#lastProbe + 1;
+        this.#wantsProbe = true;
+      }
+    }
+  }
+
+  remove(consumer: Consumer): void {
+    this.consumers.delete(consumer);
+    this.#draining.get(consumer)?.patience.cancel();
+    this.#draining.delete(consumer);
+    this.reviewSoon();
+  }
+
+  end(): void {
+    this.#renewal?.cancel();
+    this.#ended = true;
+    this.#tell(0);
+  }
+
+  reviewSoon(): void {
+    if (this.#reviewScheduled) return;
+    this.#reviewScheduled = true;
+    this.#options.clock.atEndOfTurn(() => this.#review());
+  }
+
+  /** Asks for more in large steps, and takes back at once what no consumer has credit for. */
+  #review(): void {
+    this.#reviewScheduled = false;
+    let [offered, wanted] = [0, 0];
+    for (const { recipient, hungry } of this.consumers) {
+      offered += recipient.credit ?? 0;
+      if (hungry) wanted += recipient.credit ?? 0;
+    }
+    wanted = Math.min(wanted, MAX_OUTSTANDING);
+    const outstanding = Math.max(0, this.#limit - this.#seen);
+    const isDue = this.#wantsProbe || outstanding > offered || (wanted > 0 && outstanding <= wanted / 2);
+    if (isDue && !this.#ended) this.#tell(wanted);
+  }
+
+  #tell(wanted: number): void {
+    const { terms, lane, isHomeInReach } = this.#options;
+    if (!isHomeInReach()) return;
+    const probe = this.#wantsProbe ? ++this.#lastProbe : undefined;
+    this.#wantsProbe = false;
+    this.#limit = this.#seen + wanted;
+    lane.signal({
+      kind: "demand",
+      ...terms,
+      version: ++this.#version,
+      seen: this.#seen,
+      limit: this.#limit,
+      probe,
+      ended: this.#ended,
+    });
+  }
+
+  #finishDrain(consumer: Consumer): void {
+    this.#draining.get(consumer)?.patience.cancel();
+    this.#draining.delete(consumer);
+    // One that is not hungry has a message coming, and will be starved again after it.
+    if (consumer.hungry) consumer.recipient.caughtUp();
+    this.reviewSoon();
+  }
+}

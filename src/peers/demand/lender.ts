@@ -1,0 +1,109 @@
+import { Envelope } from "../../amqp/message/envelope.ts";
+import type { Timer } from "../../base/clock.ts";
+import type { Delivery } from "../../engine/queue/delivery.ts";
+import type { Queue } from "../../engine/queue/queue.ts";
+import type { Feed, Recipient } from "../../engine/queue/recipient.ts";
+import type { Selector } from "../../selector/index.ts";
+import type { Lane } from "../forward/lane.ts";
+import type { LabelOf } from "../labels.ts";
+import type { ReplyAddresses } from "../reply-addresses.ts";
+
+export interface LenderOptions {
+  readonly first: LabelOf<"demand">;
+  readonly queue: Queue;
+  readonly selector: Selector | undefined;
+  /** To the engine that made the demand. */
+  readonly lane: Lane;
+  readonly replies: ReplyAddresses;
+  /** This engine's run. */
+  readonly run: string;
+}
+
+/** One demand at its queue's home: a consumer like any other, which moves what it is given into a lane. */
+export class Lender implements Recipient {
+  readonly borrower: string;
+  lapse: Timer | undefined;
+  readonly #options: LenderOptions;
+  readonly #feed: Feed;
+  #version = 0;
+  #count = 0;
+  #limit = 0;
+  #probe: number | undefined;
+
+  constructor(options: LenderOptions) {
+    const { first, queue, selector } = options;
+    this.borrower = first.from;
+    this.#options = options;
+    this.#count = first.seen;
+    this.#feed = first.browsing ? queue.browse(this, selector) : queue.subscribe({ recipient: this, selector });
+    // The queue's terms go ahead of its messages.
+    this.#mark(false);
+  }
+
+  get ready(): boolean {
+    return this.#count < this.#limit;
+  }
+
+  update({ version, seen, limit, probe }: LabelOf<"demand">): void {
+    if (version <= this.#version) return;
+    this.#version = version;
+    this.#count = Math.max(this.#count, seen);
+    this.#limit = limit;
+    this.#probe = probe ?? this.#probe;
+    this.#feed.pull();
+    this.#answerIfSpent();
+  }
+
+  /** The message leaves its queue and enters the lane in one turn, and so in one commit. */
+  deliver(bytes: Buffer, delivery: Delivery | undefined): void {
+    const { first, lane, replies, run } = this.#options;
+    const { demand, queue } = first;
+    const count = ++this.#count;
+    if (delivery === undefined) {
+      const envelope = new Envelope(bytes);
+      const copy = { address: queue, envelope, expiresAtMs: Infinity, availableAtMs: 0, answers: undefined };
+      lane.put(copy, { kind: "copy", demand, count, queue, deliveryCount: envelope.deliveryCount });
+    } else {
+      const { message, sequence } = delivery;
+      const { deliveryCount = 0, envelope } = message;
+      const { replyTo, reportTo } = replies.of(envelope);
+      lane.put(message, { kind: "loan", demand, count, queue, run, sequence, deliveryCount, replyTo, reportTo });
+      delivery.accept();
+    }
+    this.#answerIfSpent();
+  }
+
+  caughtUp(): void {
+    if (this.#probe !== undefined) this.#mark(true);
+  }
+
+  evict(): void {
+    this.close();
+  }
+
+  close(): void {
+    this.lapse?.cancel();
+    this.#feed.close("cleanly");
+  }
+
+  #answerIfSpent(): void {
+    if (this.#probe !== undefined && !this.ready) this.#mark(false);
+  }
+
+  #mark(exhausted: boolean): void {
+    const { first, lane, queue } = this.#options;
+    const { maxDeliveries, redeliveryDelayMs, exclusive } = queue.settings;
+    const terms = { maxDeliveries, redeliveryDelayMs: Math.ceil(redeliveryDelayMs), exclusive };
+    const probe = this.#probe;
+    this.#probe = undefined;
+    lane.signal({
+      kind: "mark",
+      demand: first.demand,
+      queue: first.queue,
+      count: this.#count,
+      probe,
+      exhausted,
+      terms,
+    });
+  }
+}

@@ -1,0 +1,114 @@
+import type { EngineParts } from "../../engine/engine.ts";
+import { type Message, NO_RECEIPT } from "../../engine/message.ts";
+import { Refusal } from "../../engine/refusal.ts";
+import { parseSelector, type Selector, SelectorError } from "../../selector/index.ts";
+import type { Atlas } from "../atlas.ts";
+import type { Border } from "../border.ts";
+import type { Lane } from "../forward/lane.ts";
+import type { Outbox } from "../forward/outbox.ts";
+import type { LabelOf } from "../labels.ts";
+import type { Neighbour } from "../links/neighbour.ts";
+import type { ReplyAddresses } from "../reply-addresses.ts";
+import { RENEWAL_MS } from "./demand.ts";
+import { Lender } from "./lender.ts";
+
+export interface LendersOptions {
+  readonly parts: EngineParts;
+  readonly atlas: Atlas;
+  readonly border: Border;
+  readonly outbox: Outbox;
+  readonly replies: ReplyAddresses;
+}
+
+/** The demands that other engines have on this one's queues. One lasts while its engine is in reach and renews it. */
+export class Lenders {
+  readonly #options: LendersOptions;
+  /** With the run of the borrower, whose demands end with it. */
+  readonly #byDemand = new Map<string, { readonly lender: Lender; readonly run: string }>();
+
+  constructor(options: LendersOptions) {
+    this.#options = options;
+  }
+
+  onDemand(label: LabelOf<"demand">, from: Neighbour): void {
+    const { atlas, parts } = this.#options;
+    const run = atlas.find(label.from)?.run;
+    // Without a path back, a message would leave its queue only to wait where no other consumer can have it.
+    if (label.ended || run === undefined) {
+      this.#end(label.demand);
+      return;
+    }
+    const lender = this.#byDemand.get(label.demand)?.lender ?? this.#open(label, from);
+    if (lender instanceof Refusal) {
+      this.refuse(label, lender);
+      return;
+    }
+    this.#byDemand.set(label.demand, { lender, run });
+    lender.lapse?.cancel();
+    lender.lapse = parts.clock.after(3 * RENEWAL_MS, () => this.#end(label.demand));
+    lender.update(label);
+  }
+
+  refuse(label: LabelOf<"demand">, { reason, detail }: Refusal): void {
+    const refusal = { reason: reason === "not-allowed" ? reason : "not-found", detail } as const;
+    if (label.ended) return;
+    this.#laneBack(label).signal({
+      kind: "mark",
+      demand: label.demand,
+      queue: label.queue,
+      count: 0,
+      exhausted: true,
+      refusal,
+    });
+  }
+
+  onReturn(message: Message, { queue: address, run, sequence }: LabelOf<"return">): Refusal | undefined {
+    const { atlas, parts } = this.#options;
+    const queue = parts.directory.queues.resolve(parts.directory.canonical(address));
+    if (queue instanceof Refusal) return queue;
+    const isOurs = run === atlas.self.run && sequence > 0 && sequence <= queue.intake.lastSequence;
+    queue.intake.takeNow(
+      { ...message, formerSequence: isOurs ? sequence : undefined },
+      NO_RECEIPT,
+      message.envelope.durable,
+    );
+    return undefined;
+  }
+
+  onPathsChanged(): void {
+    for (const [demand, { lender, run }] of this.#byDemand) {
+      if (this.#options.atlas.find(lender.borrower)?.run !== run) this.#end(demand);
+    }
+  }
+
+  stop(): void {
+    for (const demand of this.#byDemand.keys()) this.#end(demand);
+  }
+
+  #open(first: LabelOf<"demand">, from: Neighbour): Lender | Refusal {
+    const { parts, atlas, border, replies } = this.#options;
+    const name = parts.directory.canonical(first.queue);
+    const selector = border.objectionToUsing(from, name) ?? selectorOf(first);
+    const queue = selector instanceof Refusal ? selector : parts.directory.queues.resolve(name);
+    if (queue instanceof Refusal || selector instanceof Refusal) return queue as Refusal;
+    return new Lender({ first, queue, selector, lane: this.#laneBack(first), replies, run: atlas.self.run });
+  }
+
+  #laneBack({ from, queue }: LabelOf<"demand">): Lane {
+    return this.#options.outbox.lane({ home: from, kind: "loans", subject: queue });
+  }
+
+  #end(demand: string): void {
+    this.#byDemand.get(demand)?.lender.close();
+    this.#byDemand.delete(demand);
+  }
+}
+
+function selectorOf({ selector = "" }: LabelOf<"demand">): Selector | undefined | Refusal {
+  try {
+    return parseSelector(selector);
+  } catch (error) {
+    if (!(error instanceof SelectorError)) throw error;
+    return new Refusal("not-allowed", `invalid selector: ${error.message}`);
+  }
+}

@@ -1,0 +1,106 @@
+import type { Envelope } from "../amqp/message/envelope.ts";
+import { bareName } from "../engine/addresses.ts";
+import { type Beyond, unknownEngine } from "../engine/beyond.ts";
+import type { Destination } from "../engine/destination.ts";
+import type { Message } from "../engine/message.ts";
+import { nameProblem, TEMPORARY_PREFIX } from "../engine/names.ts";
+import type { ConsumerOptions } from "../engine/queue/consumer.ts";
+import type { Queue } from "../engine/queue/queue.ts";
+import type { Feed, Recipient } from "../engine/queue/recipient.ts";
+import { quote, Refusal } from "../engine/refusal.ts";
+import { DEFAULT_QUEUE_SETTINGS, type EngineSettings, settingsFor } from "../engine/settings.ts";
+import type { Selector } from "../selector/index.ts";
+import type { Atlas } from "./atlas.ts";
+import type { Borrowers } from "./demand/borrowers.ts";
+import type { LaneId } from "./forward/lane-id.ts";
+import type { Outbox } from "./forward/outbox.ts";
+import type { GlobalTopics } from "./global-topics.ts";
+import type { Label } from "./labels.ts";
+import type { ReplyAddresses } from "./reply-addresses.ts";
+
+export interface DeparturesOptions {
+  readonly settings: EngineSettings;
+  readonly atlas: Atlas;
+  readonly outbox: Outbox;
+  readonly topics: GlobalTopics;
+  readonly replies: ReplyAddresses;
+  readonly borrowers: Borrowers;
+  onSubscriptionsChanged(): void;
+}
+
+const MAX_TEMPORARY_LENGTH = 600;
+
+/** What this engine's clients do with addresses on other engines. */
+export class Departures implements Beyond {
+  readonly onSubscriptionsChanged: () => void;
+  readonly #options: DeparturesOptions;
+  /** Named queues only. A temporary address leaves nothing behind on an engine that is not its home. */
+  readonly #named = new Map<string, Destination>();
+  readonly #temporaryLanes = new Map<string, readonly Queue[]>();
+
+  constructor(options: DeparturesOptions) {
+    this.#options = options;
+    this.onSubscriptionsChanged = options.onSubscriptionsChanged;
+  }
+
+  destination(address: string, home: string): Destination | Refusal {
+    if (!address.startsWith(TEMPORARY_PREFIX))
+      return this.#named.get(address) ?? this.#objectionTo(address, home) ?? this.#name(address, home);
+    if (address.length > MAX_TEMPORARY_LENGTH)
+      return new Refusal("not-found", `${quote(address)} is no temporary address`);
+    if (!this.#options.atlas.knows(home)) return unknownEngine(address, home);
+    const lane = this.#temporaryLanes.get(home) ?? [
+      this.#options.outbox.lane({ home, kind: "temporary", subject: "" }).queue,
+    ];
+    this.#temporaryLanes.set(home, lane);
+    return { name: address, temporary: true, settings: DEFAULT_QUEUE_SETTINGS, queuesFor: () => lane };
+  }
+
+  consume(address: string, home: string, options: ConsumerOptions): Feed | Refusal {
+    return this.#objectionTo(address, home) ?? this.#options.borrowers.consume(address, options);
+  }
+
+  browse(address: string, home: string, selector: Selector | undefined, recipient: Recipient): Feed | Refusal {
+    const { atlas, borrowers } = this.#options;
+    // A browser that saw nothing would be taken to have seen an empty queue.
+    const unreachable = atlas.find(home)
+      ? undefined
+      : new Refusal("not-found", `no path leads to engine ${quote(home)} now`);
+    return this.#objectionTo(address, home) ?? unreachable ?? borrowers.browse(address, selector, recipient);
+  }
+
+  outboxesFor(topic: string, envelope: Envelope): Queue[] {
+    const { topics, outbox } = this.#options;
+    const hops = topics.divide(topics.interestedIn(topic), topic, envelope).keys();
+    return Array.from(hops, (home) => outbox.lane({ home, kind: "topic", subject: topics.laneSubjectOf(topic) }).queue);
+  }
+
+  labelFor({ address, envelope }: Message, { home, kind, subject }: LaneId): Label {
+    const { topics, replies } = this.#options;
+    const { replyTo, reportTo } = replies.of(envelope);
+    if (kind !== "topic") return { kind: "send", to: kind === "queue" ? subject : address, replyTo, reportTo };
+    const engines = topics.divide(topics.interestedIn(address), address, envelope).get(home) ?? [];
+    return { kind: "publish", to: address, engines, replyTo, reportTo };
+  }
+
+  #name(address: string, home: string): Destination {
+    const { settings, outbox } = this.#options;
+    const subject = bareName(address);
+    const lane = [outbox.lane({ home, kind: "queue", subject }).queue];
+    const destination = {
+      name: address,
+      temporary: false,
+      settings: settingsFor(subject, settings.queues),
+      queuesFor: () => lane,
+    };
+    this.#named.set(address, destination);
+    return destination;
+  }
+
+  #objectionTo(address: string, home: string): Refusal | undefined {
+    const problem = nameProblem(bareName(address));
+    if (problem !== undefined)
+      return new Refusal("invalid-address", `${quote(address)} is not a valid address: ${problem}`);
+    return this.#options.atlas.knows(home) ? undefined : unknownEngine(address, home);
+  }
+}

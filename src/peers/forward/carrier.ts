@@ -1,0 +1,67 @@
+import type { Ending } from "../../amqp/ending.ts";
+import type { Sender, SenderHandler } from "../../amqp/link/sender.ts";
+import type { Delivery } from "../../engine/queue/delivery.ts";
+import type { Feed, Recipient } from "../../engine/queue/recipient.ts";
+import type { Neighbour } from "../links/neighbour.ts";
+import type { Lane } from "./lane.ts";
+import { encodeParcel, NO_MESSAGE } from "./parcel.ts";
+
+/** The link that takes one lane's messages to one neighbour. */
+export class Carrier implements SenderHandler, Recipient {
+  readonly #lane: Lane;
+  readonly #hop: string;
+  readonly #link: Sender;
+  readonly #feed: Feed;
+  readonly #inDoubtUpTo: number;
+
+  constructor(lane: Lane, neighbour: Neighbour) {
+    const { name: hop, run } = neighbour.who;
+    this.#lane = lane;
+    this.#hop = hop;
+    this.#inDoubtUpTo = lane.inDoubtUpTo(hop, run);
+    this.#link = neighbour.createSender();
+    this.#feed = lane.queue.subscribe({
+      recipient: this,
+      selector: undefined,
+      admits: (sequence) => lane.isFor(hop, sequence),
+    });
+    const source = { kind: "source", address: lane.nonce } as const;
+    this.#link.attach({ source, target: { kind: "target", address: JSON.stringify(lane.id) } }, this);
+  }
+
+  get ready(): boolean {
+    return this.#link.ready;
+  }
+
+  deliver(message: Buffer, delivery: Delivery): void {
+    const { sequence, label = "" } = delivery;
+    const envelope = sequence <= this.#inDoubtUpTo ? delivery.message.envelope : undefined;
+    // A non-persistent message is delivered at most once.
+    if (envelope === NO_MESSAGE) {
+      delivery.accept();
+    } else if (envelope?.durable === false) {
+      delivery.drop("engine-lost");
+    } else {
+      this.#lane.onTransmitted(sequence);
+      this.#link.send(encodeParcel(sequence, label, message), {
+        // The next engine accepts or closes the link. Anything else would leave a gap, so the lane starts over.
+        onOutcome: (outcome) => (outcome?.kind === "accepted" ? delivery.accept() : this.#link.close()),
+      });
+    }
+  }
+
+  caughtUp(): void {}
+
+  evict(): void {
+    this.#link.close();
+  }
+
+  onReady(): void {
+    this.#feed.pull();
+  }
+
+  onDetach({ scope }: Ending): void {
+    this.#feed.close("cleanly");
+    this.#lane.onCarrierEnded(this.#hop, scope === "link");
+  }
+}

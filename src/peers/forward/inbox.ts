@@ -1,0 +1,135 @@
+import { Condition, DecodeError } from "../../amqp/errors.ts";
+import { ACCEPTED, amqpError } from "../../amqp/frames/outcomes.ts";
+import type { IncomingDelivery, Receiver, ReceiverHandler } from "../../amqp/link/receiver.ts";
+import type { Clock } from "../../base/clock.ts";
+import type { Journal } from "../../engine/journal.ts";
+import type { Notes } from "../../engine/notes.ts";
+import type { Queue } from "../../engine/queue/queue.ts";
+import type { Neighbour } from "../links/neighbour.ts";
+import { decodeParcel, type Parcel } from "./parcel.ts";
+
+export interface InboxOptions {
+  /** Names the neighbour and the lane. */
+  readonly key: string;
+  readonly nonce: string;
+  readonly notes: Notes;
+  readonly journal: Journal | undefined;
+  readonly clock: Clock;
+  /** Disposes of a parcel, or returns the queue that has no room for it. */
+  take(parcel: Parcel, from: Neighbour): Queue | undefined;
+}
+
+interface Source {
+  readonly link: Receiver;
+  readonly neighbour: Neighbour;
+  unanswered: number;
+}
+
+interface Arrival {
+  readonly source: Source;
+  readonly delivery: IncomingDelivery;
+  readonly parcel: Parcel;
+}
+
+const CREDIT_WINDOW = 1000;
+
+/**
+ * The receiving end of a neighbour's lane. The highest sequence taken is stored in the commit that stores its message,
+ * so whatever is sent again is recognised. For that to hold there may be no gap below it: parcels are taken in order,
+ * and none while an earlier one's commit could still fail.
+ */
+export class Inbox {
+  readonly nonce: string;
+  readonly #options: InboxOptions;
+  #line: Arrival[] = [];
+  #waiting = false;
+  #persistentUpTo: number;
+  /** Non-persistent messages, and their sequences, last only as long as the neighbour's run. */
+  #others = { run: "", upTo: 0 };
+
+  constructor(options: InboxOptions) {
+    const { key, nonce, notes } = options;
+    const [notedNonce, upTo] = notes.get(key)?.split(" ") ?? [];
+    this.nonce = nonce;
+    this.#options = options;
+    this.#persistentUpTo = notedNonce === nonce ? Number(upTo) : 0;
+  }
+
+  /** An old link may linger beside a new one. Each starts from its oldest unconfirmed parcel, so neither leaves a gap. */
+  handlerFor(link: Receiver, neighbour: Neighbour): ReceiverHandler {
+    const source: Source = { link, neighbour, unanswered: 0 };
+    link.setCredit(CREDIT_WINDOW);
+    return {
+      onDelivery: (delivery) => {
+        if (delivery.bytes.length < delivery.sizeBytes) throw new DecodeError("a parcel is larger than any message");
+        const parcel = decodeParcel(delivery.bytes, this.#options.clock.now());
+        source.unanswered++;
+        if (this.#waiting) parcel.envelope.compact();
+        if (this.#line.push({ source, delivery, parcel }) === 1) this.#options.clock.atEndOfTurn(() => this.#work());
+      },
+      onDetach: () => {
+        this.#line = this.#line.filter((arrival) => arrival.source !== source);
+      },
+    };
+  }
+
+  #work(): void {
+    if (this.#waiting) return;
+    const { key, nonce, notes, journal } = this.#options;
+    const before = this.#persistentUpTo;
+    let full: Queue | undefined;
+    let count = 0;
+    for (const arrival of this.#line) {
+      full = this.#take(arrival);
+      if (full !== undefined) break;
+      count++;
+    }
+    const taken = this.#line.splice(0, count);
+    if (this.#persistentUpTo === before || journal === undefined) {
+      for (const arrival of taken) confirm(arrival);
+      if (full) this.#waitFor((resume) => full.intake.watchForRoom(resume));
+      return;
+    }
+    notes.set(key, `${nonce} ${this.#persistentUpTo}`);
+    this.#waitFor((resume) =>
+      journal.afterCommit((error) => {
+        if (error) this.#startOver(before, taken, error);
+        else for (const arrival of taken) confirm(arrival);
+        resume();
+      }),
+    );
+  }
+
+  #take({ source: { neighbour }, parcel }: Arrival): Queue | undefined {
+    const { sequence, envelope } = parcel;
+    const { run } = neighbour.who;
+    if (this.#others.run !== run) this.#others = { run, upTo: 0 };
+    if (sequence <= (envelope.durable ? this.#persistentUpTo : this.#others.upTo)) return undefined;
+    const full = this.#options.take(parcel, neighbour);
+    if (full !== undefined) return full;
+    if (envelope.durable) this.#persistentUpTo = sequence;
+    else this.#others.upTo = sequence;
+    return undefined;
+  }
+
+  #waitFor(event: (resume: () => void) => void): void {
+    this.#waiting = true;
+    event(() => {
+      this.#waiting = false;
+      this.#work();
+    });
+  }
+
+  #startOver(persistentUpTo: number, taken: readonly Arrival[], cause: Error): void {
+    this.#persistentUpTo = persistentUpTo;
+    const error = amqpError(Condition.internalError, `the messages could not be stored: ${cause.message}`);
+    for (const { source } of [...taken, ...this.#line]) source.link.close(error);
+  }
+}
+
+function confirm({ source, delivery }: Arrival): void {
+  const { link } = source;
+  link.settle(delivery, ACCEPTED);
+  const grantable = CREDIT_WINDOW - --source.unanswered;
+  if (grantable - link.credit >= CREDIT_WINDOW / 2 || link.credit === 0) link.setCredit(grantable);
+}

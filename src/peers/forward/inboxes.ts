@@ -1,0 +1,45 @@
+import { DecodeError } from "../../amqp/errors.ts";
+import type { Attach } from "../../amqp/frames/performatives.ts";
+import type { Receiver } from "../../amqp/link/receiver.ts";
+import type { EngineParts } from "../../engine/engine.ts";
+import type { Arrivals } from "../arrivals.ts";
+import type { Neighbour } from "../links/neighbour.ts";
+import { parse } from "../shapes.ts";
+import { Inbox } from "./inbox.ts";
+import { laneId, queueNameOf } from "./lane-id.ts";
+
+/** The largest message that any engine can be set to accept, and room for its label. */
+const MAX_PARCEL_BYTES = 2 ** 30 + 2 ** 22;
+
+/** One inbox for each lane of each neighbour. It outlasts the links on which that lane comes. */
+export class Inboxes {
+  readonly #parts: EngineParts;
+  readonly #arrivals: Arrivals;
+  readonly #byKey = new Map<string, Inbox>();
+
+  constructor(parts: EngineParts, arrivals: Arrivals) {
+    this.#parts = parts;
+    this.#arrivals = arrivals;
+  }
+
+  attach(neighbour: Neighbour, link: Receiver, { source, target }: Attach): void {
+    const nonce = source?.address;
+    if (nonce === undefined || target?.kind !== "target") throw new DecodeError("a lane needs its source and target");
+    const lane = parse(target.address ?? "", laneId, "a lane's address");
+    const key = `inbox:${neighbour.who.name}:${queueNameOf(lane)}`;
+    let inbox = this.#byKey.get(key);
+    if (inbox?.nonce !== nonce) {
+      const { notes, journal, clock } = this.#parts;
+      inbox = new Inbox({
+        key,
+        nonce,
+        notes,
+        journal,
+        clock,
+        take: (parcel, from) => this.#arrivals.take(parcel, lane, from),
+      });
+      this.#byKey.set(key, inbox);
+    }
+    link.attach({ source, target, maxMessageSize: MAX_PARCEL_BYTES }, inbox.handlerFor(link, neighbour));
+  }
+}

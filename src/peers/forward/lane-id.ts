@@ -1,0 +1,23 @@
+import { OUTBOX_PREFIX } from "../../engine/names.ts";
+import { oneOf, record, type ShapeOf, text } from "../shapes.ts";
+
+/** Traffic that shares a fate: one lane that is full or stuck holds up no other. */
+export const laneId = record({
+  /** The engine at which it ends. */
+  home: text,
+  /**
+   * - `queue`: sends to the queue `subject`.
+   * - `temporary`: sends to any temporary queue or topic.
+   * - `topic`: what is published on the topics that are declared as `subject`.
+   * - `demand`: what consumers of the queue `subject` want of it, and give back.
+   * - `loans`: the messages of the queue `subject`, for those consumers.
+   */
+  kind: oneOf("queue", "temporary", "topic", "demand", "loans"),
+  subject: text,
+});
+export type LaneId = ShapeOf<typeof laneId>;
+
+/** Such as `$sys.outbox.B.queue.orders`. */
+export function queueNameOf({ home, kind, subject }: LaneId): string {
+  return `${OUTBOX_PREFIX}${home}.${kind}${subject === "" ? "" : `.${subject.replaceAll("@", ":")}`}`;
+}

@@ -1,0 +1,135 @@
+import type { Clock, Timer } from "../../base/clock.ts";
+import { type Message, NO_RECEIPT } from "../../engine/message.ts";
+import type { Queue } from "../../engine/queue/queue.ts";
+import type { Atlas } from "../atlas.ts";
+import { type Label, writeLabel } from "../labels.ts";
+import type { Neighbours } from "../links/neighbours.ts";
+import { Carrier } from "./carrier.ts";
+import type { LaneId } from "./lane-id.ts";
+import { NO_MESSAGE } from "./parcel.ts";
+import { type Pin, Pins } from "./pins.ts";
+
+/** What the store keeps of a lane. */
+export interface LaneDefinition {
+  readonly id: LaneId;
+  /** Tells the next engine that this is the lane whose sequences it remembers, and not a new one of the same name. */
+  readonly nonce: string;
+  readonly hop?: string | undefined;
+  readonly pins: readonly Pin[];
+}
+
+export interface LaneSurroundings {
+  readonly atlas: Atlas;
+  readonly neighbours: Neighbours;
+  readonly clock: Clock;
+}
+
+const RETRY_MS = 1000;
+
+/** Messages on their way to one engine, in order. Each stays until the next engine on the path has stored it. */
+export class Lane {
+  readonly id: LaneId;
+  readonly nonce: string;
+  readonly queue: Queue;
+  readonly #surroundings: LaneSurroundings;
+  readonly #pins: Pins;
+  readonly #carriers = new Map<string, Carrier>();
+  /** For each hop, the run that was last sent to, and what had been sent to the runs before it. */
+  readonly #runs = new Map<string, { readonly run: string; readonly inDoubtUpTo: number }>();
+  /** The hop that may be given messages that have not been transmitted: on the path now, and known to the store. */
+  #openHop: string | undefined;
+  #saving = false;
+  #unsaved = false;
+  #retry: Timer | undefined;
+
+  constructor({ id, nonce, hop, pins }: LaneDefinition, queue: Queue, surroundings: LaneSurroundings) {
+    this.id = id;
+    this.nonce = nonce;
+    this.queue = queue;
+    this.#surroundings = surroundings;
+    this.#pins = new Pins(hop, pins, queue.shelf?.horizon ?? 0);
+    // A sequence is never used twice, or the next engine would take a new message for one that it has had.
+    queue.intake.lastSequence = Math.max(queue.intake.lastSequence, this.#pins.transmittedUpTo);
+  }
+
+  /** Passes a message on whatever the limits say. Its sender has seen to room, or is held back by demand. */
+  put(message: Message, label: Label): void {
+    this.queue.intake.takeNow({ ...message, label: writeLabel(label), formerSequence: undefined }, NO_RECEIPT, false);
+  }
+
+  signal(label: Label): void {
+    this.put({ address: "", envelope: NO_MESSAGE, expiresAtMs: Infinity, availableAtMs: 0, answers: undefined }, label);
+  }
+
+  /** Follows a change of paths or links. */
+  update(): void {
+    const { atlas, neighbours } = this.#surroundings;
+    const hop = atlas.nextHop(this.id.home);
+    if (hop !== undefined && hop !== this.#pins.hop) this.#switchTo(hop);
+    if (this.#unsaved && !this.#saving) this.#save();
+    const openHop = this.#unsaved || this.#saving ? undefined : hop;
+    if (openHop !== this.#openHop) {
+      this.#openHop = openHop;
+      this.queue.dispatcher.rematch();
+    }
+    for (const name of new Set([this.#pins.hop, ...this.#pins.pins.map((pin) => pin.hop)])) {
+      const neighbour = name === undefined ? undefined : neighbours.get(name);
+      if (neighbour && !this.#carriers.has(neighbour.who.name))
+        this.#carriers.set(neighbour.who.name, new Carrier(this, neighbour));
+    }
+  }
+
+  isFor(hop: string, sequence: number): boolean {
+    return this.#pins.hopOf(sequence) === hop && (hop === this.#openHop || sequence <= this.#pins.transmittedUpTo);
+  }
+
+  onTransmitted(sequence: number): void {
+    this.#pins.onTransmitted(sequence);
+  }
+
+  /** An engine that has restarted has forgotten which non-persistent messages it had. These may be among them. */
+  inDoubtUpTo(hop: string, run: string): number {
+    const before = this.#runs.get(hop);
+    if (before?.run === run) return before.inDoubtUpTo;
+    const inDoubtUpTo = before === undefined ? 0 : this.#pins.transmittedUpTo;
+    this.#runs.set(hop, { run, inDoubtUpTo });
+    return inDoubtUpTo;
+  }
+
+  /** If the connection is still there, the other engine could not take the messages, and is given time. */
+  onCarrierEnded(hop: string, isConnectionUp: boolean): void {
+    this.#carriers.delete(hop);
+    if (isConnectionUp) this.#updateLater();
+  }
+
+  stop(): void {
+    this.#retry?.cancel();
+  }
+
+  #switchTo(hop: string): void {
+    const { queue } = this;
+    const isSettled = queue.depth === queue.dispatcher.idleCount && !queue.intake.isCommitting;
+    this.#pins.switchTo(hop, isSettled ? (queue.dispatcher.firstWaiting?.sequence ?? Infinity) : 0);
+    this.#unsaved = true;
+  }
+
+  /** After a crash it must be known to whom a message may have gone, so nothing goes to a new hop before this. */
+  #save(): void {
+    const { id, nonce, queue } = this;
+    const definition: LaneDefinition = { id, nonce, hop: this.#pins.hop, pins: this.#pins.pins };
+    this.#unsaved = false;
+    if (!queue.shelf?.redefine(JSON.stringify(definition))) return;
+    this.#saving = true;
+    queue.shelf.journal.afterCommit((error) => {
+      this.#saving = false;
+      this.#unsaved ||= error !== undefined;
+      if (error) this.#updateLater();
+      else this.update();
+    });
+  }
+
+  #updateLater(): void {
+    this.#retry?.cancel();
+    this.#retry = this.#surroundings.clock.after(RETRY_MS, () => this.update());
+  }
+}

@@ -1,0 +1,64 @@
+import type { Message } from "../../engine/message.ts";
+import { OUTBOX_PREFIX } from "../../engine/names.ts";
+import type { Queue } from "../../engine/queue/queue.ts";
+import type { Queues } from "../../engine/queues.ts";
+import { DEFAULT_QUEUE_SETTINGS, type QueueSettings } from "../../engine/settings.ts";
+import { type Label, writeLabel } from "../labels.ts";
+import type { PeerSettings } from "../settings.ts";
+import { Lane, type LaneDefinition, type LaneSurroundings } from "./lane.ts";
+import { type LaneId, queueNameOf } from "./lane-id.ts";
+
+export interface OutboxOptions extends LaneSurroundings {
+  readonly queues: Queues;
+  readonly limits: PeerSettings["outbox"];
+  readonly nonce: () => string;
+  /** The label of a message that a client of this engine sends into a lane. */
+  labelFor(message: Message, lane: LaneId): Label;
+}
+
+/** All of an engine's lanes. */
+export class Outbox {
+  readonly #options: OutboxOptions;
+  readonly #lanes = new Map<string, Lane>();
+
+  constructor(options: OutboxOptions) {
+    this.#options = options;
+    for (const stored of options.queues.storedUnder(OUTBOX_PREFIX)) {
+      const definition: LaneDefinition = JSON.parse(stored.definition as string);
+      this.#add(definition, (settings, labelFor) => options.queues.restore(stored, settings, labelFor));
+      options.atlas.expect(definition.id.home);
+    }
+  }
+
+  all(): Iterable<Lane> {
+    return this.#lanes.values();
+  }
+
+  lane(id: LaneId): Lane {
+    const { queues, nonce } = this.#options;
+    const name = queueNameOf(id);
+    const known = this.#lanes.get(name);
+    if (known !== undefined) return known;
+    const definition: LaneDefinition = { id, nonce: nonce(), pins: [] };
+    const lane = this.#add(definition, (settings, labelFor) =>
+      queues.define(name, settings, JSON.stringify(definition), labelFor),
+    );
+    lane.update();
+    return lane;
+  }
+
+  #add(
+    definition: LaneDefinition,
+    makeQueue: (settings: QueueSettings, labelFor: (message: Message) => string) => Queue,
+  ): Lane {
+    const { id } = definition;
+    const { limits, labelFor } = this.#options;
+    // These two carry only what consumers have asked for, and a limit could make them wait for each other.
+    const isBoundedByDemand = id.kind === "demand" || id.kind === "loans";
+    const settings = { ...DEFAULT_QUEUE_SETTINGS, ...(isBoundedByDemand ? {} : limits) };
+    const queue = makeQueue(settings, (message) => writeLabel(labelFor(message, id)));
+    const lane = new Lane(definition, queue, this.#options);
+    this.#lanes.set(queue.name, lane);
+    return lane;
+  }
+}

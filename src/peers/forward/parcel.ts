@@ -1,0 +1,36 @@
+import { Reader } from "../../amqp/codec/reader.ts";
+import { Writer } from "../../amqp/codec/writer.ts";
+import { DecodeError } from "../../amqp/errors.ts";
+import { Envelope } from "../../amqp/message/envelope.ts";
+import { type Label, readLabel } from "../labels.ts";
+
+/** What one transfer between engines holds: its place in its lane, its label, and then the message itself. */
+export interface Parcel {
+  readonly sequence: number;
+  readonly label: Label;
+  /** As it came, for passing on. */
+  readonly labelText: string;
+  readonly envelope: Envelope;
+  readonly arrivedAtMs: number;
+}
+
+/** The message of a label that says all there is to say. */
+export const NO_MESSAGE = new Envelope(Buffer.alloc(0));
+
+export function encodeParcel(sequence: number, labelText: string, message: Buffer): Buffer {
+  const writer = new Writer(message.length + labelText.length + 16);
+  writer.ulong(sequence);
+  writer.string(labelText);
+  writer.raw(message);
+  return writer.take();
+}
+
+export function decodeParcel(bytes: Buffer, arrivedAtMs: number): Parcel {
+  const reader = new Reader(bytes);
+  const [sequence, labelText] = [reader.unsigned(), reader.text()];
+  if (sequence === undefined || labelText === undefined) throw new DecodeError("a parcel needs its sequence and label");
+  const label = readLabel(labelText);
+  const envelope =
+    label.kind === "demand" || label.kind === "mark" ? NO_MESSAGE : new Envelope(bytes.subarray(reader.position));
+  return { sequence, label, labelText, envelope, arrivedAtMs };
+}

@@ -1,0 +1,50 @@
+export interface Pin {
+  readonly hop: string;
+  /** The last sequence that it covers. It starts after the pin before. */
+  readonly upTo: number;
+}
+
+/**
+ * Which neighbour each of a lane's messages goes to. One that has been transmitted stays with its hop when the path
+ * changes: only that engine knows whether it arrived, so sending it another way could double it.
+ */
+export class Pins {
+  #hop: string | undefined;
+  #pins: readonly Pin[];
+  #transmittedUpTo: number;
+
+  constructor(hop: string | undefined, pins: readonly Pin[], mayHaveTransmittedUpTo: number) {
+    this.#hop = hop;
+    this.#pins = pins;
+    this.#transmittedUpTo = Math.max(mayHaveTransmittedUpTo, pins.at(-1)?.upTo ?? 0);
+  }
+
+  /** Where new messages go. */
+  get hop(): string | undefined {
+    return this.#hop;
+  }
+
+  get pins(): readonly Pin[] {
+    return this.#pins;
+  }
+
+  get transmittedUpTo(): number {
+    return this.#transmittedUpTo;
+  }
+
+  hopOf(sequence: number): string | undefined {
+    return this.#pins.find(({ upTo }) => sequence <= upTo)?.hop ?? this.#hop;
+  }
+
+  onTransmitted(sequence: number): void {
+    this.#transmittedUpTo = Math.max(this.#transmittedUpTo, sequence);
+  }
+
+  /** `oldest` is the lowest sequence that the lane may still hold. */
+  switchTo(hop: string, oldest: number): void {
+    const isUnpinned = this.#transmittedUpTo > (this.#pins.at(-1)?.upTo ?? 0);
+    const added = this.#hop !== undefined && isUnpinned ? [{ hop: this.#hop, upTo: this.#transmittedUpTo }] : [];
+    this.#pins = [...this.#pins, ...added].filter(({ upTo }) => upTo >= oldest);
+    this.#hop = hop;
+  }
+}

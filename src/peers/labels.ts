@@ -1,0 +1,61 @@
+import { anyOf, count, flag, listOf, oneOf, optional, parse, record, type ShapeOf, text } from "./shapes.ts";
+
+// Each message between engines has a label, which says what the engine at the end of its lane is to do with it.
+
+/** The reply-to and the report address, each with its home, where they are named queues. */
+const returnAddresses = { replyTo: optional(text), reportTo: optional(text) };
+
+/** Where a lent message was in its queue. A sequence means something only to the run of the engine that gave it. */
+const origin = { queue: text, run: text, sequence: count, deliveryCount: count };
+
+const send = record({ kind: oneOf("send"), to: text, ...returnAddresses });
+/** `engines` are those whose subscribers it has yet to reach. */
+const publish = record({ kind: oneOf("publish"), to: text, engines: listOf(text), ...returnAddresses });
+/** `count` says which it is of all that have been sent for its demand. */
+const loan = record({ kind: oneOf("loan"), demand: text, count, ...origin, ...returnAddresses });
+const copy = record({ kind: oneOf("copy"), demand: text, count, queue: text, deliveryCount: count });
+const giveBack = record({ kind: oneOf("return"), ...origin, ...returnAddresses });
+
+/** All that the home needs to know of a demand, so that any one may be lost. The highest version counts. */
+const demand = record({
+  kind: oneOf("demand"),
+  demand: text,
+  version: count,
+  from: text,
+  queue: text,
+  selector: optional(text),
+  browsing: flag,
+  /** The highest count that has arrived, and the highest that may be sent. */
+  seen: count,
+  limit: count,
+  /** Asks for a mark. */
+  probe: optional(count),
+  ended: flag,
+});
+
+/** It follows the messages sent before it, so any of those that has not arrived never will. */
+const mark = record({
+  kind: oneOf("mark"),
+  demand: text,
+  queue: text,
+  count,
+  probe: optional(count),
+  /** The queue had nothing more for the demand. */
+  exhausted: flag,
+  terms: optional(record({ maxDeliveries: count, redeliveryDelayMs: count, exclusive: flag })),
+  refusal: optional(record({ reason: oneOf("not-found", "not-allowed"), detail: text })),
+});
+
+const label = anyOf(send, loan, publish, demand, mark, giveBack, copy);
+
+export type Label = ShapeOf<typeof label>;
+export type LabelOf<Kind extends Label["kind"]> = Extract<Label, { kind: Kind }>;
+export type ReturnAddresses = Pick<LabelOf<"send">, "replyTo" | "reportTo">;
+
+export function writeLabel(value: Label): string {
+  return JSON.stringify(value);
+}
+
+export function readLabel(json: string): Label {
+  return parse(json, label, "a label");
+}

@@ -1,0 +1,66 @@
+import { Annotation, topicNameOf } from "../amqp/message/conventions.ts";
+import type { Envelope } from "../amqp/message/envelope.ts";
+import { replyAddressOf } from "../engine/address.ts";
+import type { Addresses } from "../engine/addresses.ts";
+import { bareName } from "../engine/addresses.ts";
+import { nameProblem, TEMPORARY_PREFIX } from "../engine/names.ts";
+import type { Notes } from "../engine/notes.ts";
+import type { Atlas } from "./atlas.ts";
+import type { ReturnAddresses } from "./labels.ts";
+
+const NOTE = "reply-to:";
+
+/**
+ * Makes a named reply queue work from anywhere. Its home travels in the label, and is written into the message only by
+ * the engine at the far end, and only if the bare name would mean another queue there.
+ */
+export class ReplyAddresses {
+  readonly #addresses: Addresses;
+  readonly #notes: Notes;
+  readonly #atlas: Atlas;
+
+  constructor(addresses: Addresses, notes: Notes, atlas: Atlas) {
+    this.#addresses = addresses;
+    this.#notes = notes;
+    this.#atlas = atlas;
+  }
+
+  /** For the label of a message that leaves this engine. */
+  of(envelope: Envelope): ReturnAddresses {
+    const reportTo = envelope.annotation(Annotation.reportTo);
+    return {
+      replyTo: this.#sendOut(replyAddressOf(envelope)),
+      reportTo: typeof reportTo === "string" ? this.#sendOut(reportTo) : undefined,
+    };
+  }
+
+  /** Whether this engine has given the queue out as a reply-to, after which other engines may send to it. */
+  wasSentOut(name: string): boolean {
+    return this.#notes.get(NOTE + name) !== undefined;
+  }
+
+  /** The message as this engine's clients must see it. */
+  localise(arrived: Envelope, { replyTo, reportTo }: ReturnAddresses): Envelope {
+    let envelope = arrived;
+    if (replyTo !== undefined && this.#differ(envelope.replyTo, replyTo)) envelope = envelope.withReplyTo(replyTo);
+    if (reportTo !== undefined && this.#differ(envelope.annotation(Annotation.reportTo), reportTo)) {
+      envelope = envelope.annotated(new Map([[Annotation.reportTo, reportTo]]));
+    }
+    const address = envelope.replyTo ?? reportTo;
+    const home = address && this.#addresses.homeOf(this.#addresses.canonical(address));
+    if (home) this.#atlas.learn(home);
+    return envelope;
+  }
+
+  #differ(written: unknown, meant: string): boolean {
+    return typeof written === "string" && this.#addresses.canonical(written) !== this.#addresses.canonical(meant);
+  }
+
+  #sendOut(given: string | undefined): string | undefined {
+    if (given === undefined || given.startsWith(TEMPORARY_PREFIX) || topicNameOf(given) !== undefined) return undefined;
+    const address = this.#addresses.canonical(given);
+    if (nameProblem(bareName(address)) !== undefined || address.length > 600) return undefined;
+    if (this.#addresses.homeOf(address) === undefined) this.#notes.set(NOTE + address, "sent");
+    return this.#addresses.qualified(address);
+  }
+}

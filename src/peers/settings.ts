@@ -1,0 +1,36 @@
+import type { Connection } from "../amqp/connection/connection.ts";
+import type { Credentials } from "../amqp/connection/handshake.ts";
+import type { Transport } from "../amqp/connection/output.ts";
+import type { Permissions } from "../engine/access/permissions.ts";
+import type { QueueSettings } from "../engine/settings.ts";
+import type { Selector } from "../selector/index.ts";
+
+export interface RouteSettings {
+  /** Undefined where the other side dials. */
+  readonly dialling: Dialling | undefined;
+  /** By topic or pattern: what a message must match to be sent over this route. */
+  readonly selectors: ReadonlyMap<string, Selector>;
+}
+
+export interface Dialling {
+  /** For showing. */
+  readonly url: string;
+  readonly credentials: Credentials | undefined;
+  dial(connect: (transport: Transport) => Connection): Connection;
+}
+
+export interface PeerSettings {
+  readonly routes: ReadonlyMap<string, RouteSettings>;
+  readonly maxHops: number;
+  /** The limits of each lane. */
+  readonly outbox: Pick<QueueSettings, "maxMessages" | "maxBytes" | "overflow">;
+  readonly idleTimeoutMs: number;
+  /** What an engine that we dial may pass on. Undefined for anything. */
+  permissionsOf(engine: string): Permissions | undefined;
+}
+
+export interface PeerLog {
+  info(details: object, message: string): void;
+  warn(details: object, message: string): void;
+  error(details: object, message: string): void;
+}

@@ -1,0 +1,52 @@
+import { DecodeError } from "../amqp/errors.ts";
+
+// Engines tell each other things in JSON. These check its shape, so that a faulty peer only loses its connection.
+
+export type Shape<Value> = (given: unknown) => given is Value;
+export type ShapeOf<S> = S extends Shape<infer Value> ? Value : never;
+
+export const text: Shape<string> = (given) => typeof given === "string";
+export const flag: Shape<boolean> = (given) => typeof given === "boolean";
+export const count: Shape<number> = (given): given is number => Number.isSafeInteger(given) && (given as number) >= 0;
+
+export function oneOf<const Word extends string>(...words: Word[]): Shape<Word> {
+  return (given): given is Word => words.includes(given as Word);
+}
+
+export function optional<Value>(shape: Shape<Value>): Shape<Value | undefined> {
+  return (given) => given === undefined || shape(given);
+}
+
+export function listOf<Value>(shape: Shape<Value>): Shape<readonly Value[]> {
+  return (given): given is Value[] => Array.isArray(given) && given.every(shape);
+}
+
+type Fields = Record<string, Shape<unknown>>;
+type OptionalNames<F extends Fields> = {
+  [Name in keyof F]: undefined extends ShapeOf<F[Name]> ? Name : never;
+}[keyof F];
+type RecordOf<F extends Fields> = { readonly [Name in Exclude<keyof F, OptionalNames<F>>]: ShapeOf<F[Name]> } & {
+  readonly [Name in OptionalNames<F>]?: ShapeOf<F[Name]>;
+};
+
+/** Fields that it does not name are let through, so that a later release can add some. */
+export function record<F extends Fields>(fields: F): Shape<RecordOf<F>> {
+  const checks = Object.entries(fields);
+  return (given): given is RecordOf<F> =>
+    typeof given === "object" && given !== null && checks.every(([name, shape]) => shape(Reflect.get(given, name)));
+}
+
+export function anyOf<Shapes extends Shape<unknown>[]>(...shapes: Shapes): Shape<ShapeOf<Shapes[number]>> {
+  return (given): given is ShapeOf<Shapes[number]> => shapes.some((shape) => shape(given));
+}
+
+export function parse<Value>(json: string, shape: Shape<Value>, what: string): Value {
+  let given: unknown;
+  try {
+    given = JSON.parse(json);
+  } catch {
+    throw new DecodeError(`${what} is not JSON`);
+  }
+  if (!shape(given)) throw new DecodeError(`${what} has the wrong shape`);
+  return given;
+}

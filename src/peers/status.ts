@@ -1,0 +1,66 @@
+import type { Atlas } from "./atlas.ts";
+import type { Lane } from "./forward/lane.ts";
+import type { RouteState } from "./links/routes.ts";
+import type { PeerSettings } from "./settings.ts";
+
+export interface Backlog {
+  readonly messages: number;
+  readonly bytes: number;
+}
+
+export interface PeerStatus {
+  readonly engine: string;
+  /** The links to neighbours, each with what waits to cross it. */
+  readonly routes: readonly {
+    readonly name: string;
+    readonly state: "up" | "down";
+    /** How long it has been in that state. */
+    readonly forMs: number;
+    readonly url: string | undefined;
+    readonly problem: string | undefined;
+    readonly backlog: Backlog;
+  }[];
+  /** Every other engine that is known, with the path to it if there is one, and what waits for it. */
+  readonly engines: readonly {
+    readonly name: string;
+    readonly path: readonly string[] | undefined;
+    readonly backlog: Backlog;
+  }[];
+  /** The lanes that hold something, by the names under which they can be browsed and purged. */
+  readonly outboxes: readonly ({ readonly name: string; readonly engine: string } & Backlog)[];
+}
+
+export function statusOf(
+  atlas: Atlas,
+  routes: PeerSettings["routes"],
+  states: ReadonlyMap<string, RouteState>,
+  all: Iterable<Lane>,
+  nowMs: number,
+): PeerStatus {
+  const lanes = [...all].filter(({ queue }) => queue.depth > 0);
+  const backlogOf = (isCounted: (home: string) => boolean): Backlog => {
+    const held = lanes.filter(({ id }) => isCounted(id.home)).map(({ queue }) => queue.capacity.held);
+    return { messages: sum(held.map(({ messages }) => messages)), bytes: sum(held.map(({ bytes }) => bytes)) };
+  };
+  return {
+    engine: atlas.self.name,
+    routes: Array.from(states, ([name, { up, sinceMs, problem }]) => ({
+      name,
+      state: up ? "up" : "down",
+      forMs: nowMs - sinceMs,
+      url: routes.get(name)?.dialling?.url,
+      problem,
+      backlog: backlogOf((home) => atlas.likelyHop(home) === name),
+    })),
+    engines: Array.from(atlas.knownEngines(), (name) => ({
+      name,
+      path: atlas.find(name)?.path,
+      backlog: backlogOf((home) => home === name),
+    })),
+    outboxes: lanes.map(({ id, queue }) => ({ name: queue.name, engine: id.home, ...queue.capacity.held })),
+  };
+}
+
+function sum(numbers: readonly number[]): number {
+  return numbers.reduce((total, number) => total + number, 0);
+}

@@ -1,0 +1,43 @@
+import { z } from "zod";
+import { engineNameProblem, patternProblem } from "../../engine/names.ts";
+import { parseEndpoint } from "../../io/endpoints.ts";
+import { parseSelector } from "../../selector/index.ts";
+import { named, type SchemasFor, settings } from "./mappings.ts";
+import type { RouteOptions } from "./options.ts";
+import { secret } from "./security-schema.ts";
+import { path, text } from "./values.ts";
+
+/** Text that `read` takes without throwing. What it throws is the message, so it must not repeat a secret. */
+function readable(expected: string, read: (given: string) => unknown): z.ZodType<string> {
+  return z.string({ error: `expected ${expected}` }).superRefine((given, context) => {
+    try {
+      read(given);
+    } catch (error) {
+      context.addIssue((error as Error).message);
+    }
+  });
+}
+
+const selector = readable("a JMS selector, such as region = 'EU'", parseSelector);
+
+const routeSchemas = {
+  url: readable("a URL, such as amqp://b.example.com:5672", (url) => parseEndpoint(url.trim(), {})),
+  user: text("a user name", (user) => user !== ""),
+  password: secret(() => undefined),
+  ca: path("file"),
+  selectors: named('topics, each followed by ":" and a selector', () => selector, patternProblem),
+} satisfies SchemasFor<RouteOptions>;
+
+const route = settings('route options, such as { url: "amqp://b.example.com" }', routeSchemas).superRefine(
+  (given, context) => {
+    for (const key of ["user", "password", "ca"] as const) {
+      if (given[key] !== undefined && !("url" in given))
+        context.addIssue({ code: "custom", path: [key], message: "only a route with a url dials, and needs this" });
+    }
+    if (given.ca !== undefined && given.url !== undefined && !/^\s*(amqps|wss|amqpwss):/i.test(given.url)) {
+      context.addIssue({ code: "custom", path: ["ca"], message: "this needs an amqps:// or wss:// url" });
+    }
+  },
+);
+
+export const routes = named('engine names, each followed by ":" and a url', () => route, engineNameProblem);

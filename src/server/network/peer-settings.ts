@@ -1,0 +1,23 @@
+import { dial } from "../../io/dial.ts";
+import type { Endpoint } from "../../io/endpoints.ts";
+import type { Dialling, PeerSettings, RouteSettings } from "../../peers/settings.ts";
+import type { Config } from "../config/index.ts";
+import { loadAuthorities } from "./certificate.ts";
+
+/** Gives each route that has a URL its way of dialling. */
+export async function peerSettingsOf(config: Config): Promise<PeerSettings> {
+  const { maxHops, outbox, idleTimeoutMs, users } = config;
+  const routes = new Map<string, RouteSettings>();
+  for (const [name, { endpoint, caFile, selectors }] of config.routes) {
+    const tls = caFile === undefined ? endpoint?.tls : { ca: await loadAuthorities(`routes.${name}.ca`, caFile) };
+    routes.set(name, { dialling: endpoint && diallingOf({ ...endpoint, tls }), selectors });
+  }
+  const permissionsOf: PeerSettings["permissionsOf"] = (name) =>
+    [...users.values()].find(({ engine, permissions }) => engine === name && permissions.allowSomewhere("route"))
+      ?.permissions;
+  return { routes, maxHops, outbox, idleTimeoutMs, permissionsOf };
+}
+
+function diallingOf(endpoint: Endpoint): Dialling {
+  return { url: endpoint.url, credentials: endpoint.credentials, dial: (connect) => dial(endpoint, connect) };
+}
