@@ -22,6 +22,10 @@ public final class Broker implements AutoCloseable {
 
     private record LogLine(String msg, List<String> urls, String httpUrl) {}
 
+    private record Status(List<OtherEngine> engines) {}
+
+    private record OtherEngine(String name, List<String> path) {}
+
     private final Path folder;
     private final Map<String, String> environment;
     private NodeProcess process;
@@ -52,11 +56,13 @@ public final class Broker implements AutoCloseable {
     }
 
     public Optional<QueueInfo> queue(String name) throws IOException {
-        var http = URI.create(ready.httpUrl()).resolve("/api/queues").toURL().openConnection(Proxy.NO_PROXY);
-        try (var body = new InputStreamReader(http.getInputStream(), StandardCharsets.UTF_8)) {
-            var queues = NodeProcess.JSON.fromJson(body, QueueInfo[].class);
-            return Arrays.stream(queues).filter(queue -> queue.name().equals(name)).findAny();
-        }
+        return Arrays.stream(get("/api/queues", QueueInfo[].class)).filter(queue -> queue.name().equals(name)).findAny();
+    }
+
+    /** Whether a path leads to that engine now. */
+    public boolean reaches(String engine) throws IOException {
+        var known = get("/api/status", Status[].class)[0].engines();
+        return known.stream().anyMatch(other -> other.name().equals(engine) && other.path() != null);
     }
 
     /** Counts unacknowledged messages too. */
@@ -81,6 +87,13 @@ public final class Broker implements AutoCloseable {
         process.kill();
         try (var files = Files.walk(folder)) {
             for (var file : files.sorted(Comparator.reverseOrder()).toList()) Files.delete(file);
+        }
+    }
+
+    private <T> T get(String path, Class<T> type) throws IOException {
+        var http = URI.create(ready.httpUrl()).resolve(path).toURL().openConnection(Proxy.NO_PROXY);
+        try (var body = new InputStreamReader(http.getInputStream(), StandardCharsets.UTF_8)) {
+            return NodeProcess.JSON.fromJson(body, type);
         }
     }
 
