@@ -41,10 +41,11 @@ export class Intake {
   }
 
   take(message: Message, receipt: Receipt): void {
-    const { blocks, capacity } = this.#options;
+    const { blocks, capacity, labelFor } = this.#options;
     if (blocks && (this.#blocked.length > 0 || !capacity.hasRoomFor(message.envelope.bytes.length))) {
       message.envelope.compact();
-      this.#blocked.push({ message, receipt });
+      // Its label belongs with the paths that chose this outbox, and those may change while it waits.
+      this.#blocked.push({ message: labelFor ? { ...message, label: labelFor(message) } : message, receipt });
     } else {
       this.#admit(message, receipt);
     }
