@@ -31,13 +31,20 @@ export class MemoryStore implements Store {
 
   commit(changes: readonly Change[], done: (error?: Error) => void): void {
     const copies = changes.map(copyOf);
-    this.#clock.atEndOfTurn(() => {
+    this.pace(() => {
       for (const change of copies) this.#apply(change);
-      done();
-    });
+    }, done);
   }
 
   async close(): Promise<void> {}
+
+  /** Decides when a commit lands, and when it is acknowledged. */
+  protected pace(land: () => void, acknowledge: () => void): void {
+    this.#clock.atEndOfTurn(() => {
+      land();
+      acknowledge();
+    });
+  }
 
   #apply(change: Change): void {
     if (change.kind === "note") {

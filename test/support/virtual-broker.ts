@@ -45,7 +45,7 @@ export class Pipe {
   }
 }
 
-/** One life of the broker's process. Once it is killed, its timers never fire and its bytes go nowhere. */
+/** One life of the broker's process. Once it is killed, its timers never fire, and no bytes come or go. */
 class Life {
   readonly connections = new Map<Transport, Connection>();
   readonly clock;
@@ -70,7 +70,11 @@ class Life {
 
   kill() {
     this.#alive = false;
-    for (const transport of this.connections.keys()) transport.end();
+    for (const [transport, connection] of this.connections) {
+      // Or the dead engine would act on them, and read a store that its successor has changed.
+      Object.assign(connection, { receive() {}, onTransportClosed() {} });
+      transport.end();
+    }
     this.connections.clear();
   }
 }
@@ -145,21 +149,29 @@ export class VirtualBroker {
 
   /** Shuts down as on SIGTERM, and starts again on the same store. */
   restart({ downForMs = 0 } = {}) {
+    this.shutDown();
+    this.clock.run();
+    if (this.alive) throw new Error("the engine did not stop");
+    this.clock.run(downForMs);
+    this.revive();
+  }
+
+  /** The first half of `restart`. It takes as long as the store does. */
+  shutDown(stopped = () => {}) {
+    const { reachable } = this;
     const connections = [...this.#life.connections.values()];
     const shuttingDown = amqpError(Condition.connectionForced, "the broker is shutting down");
-    this.#whileUnreachable(() => {
-      for (const connection of connections) connection.close(shuttingDown);
-      this.clock.run();
+    this.reachable = false;
+    for (const connection of connections) connection.close(shuttingDown);
+    this.clock.after(0, () => {
       for (const connection of connections) connection.onTransportClosed("the peer did not answer");
-      let stopped = false;
       this.peers.stop();
       this.engine.stop(() => {
-        stopped = true;
+        this.kill();
+        this.reachable = reachable;
+        stopped();
       });
-      this.clock.run();
-      if (!stopped) throw new Error("the engine did not stop");
     });
-    this.crash({ downForMs });
   }
 
   /** Dies as on `kill -9`, losing any commit that the store is holding, and starts again on the same store. */
@@ -173,20 +185,13 @@ export class VirtualBroker {
   kill() {
     this.alive = false;
     this.#life.kill();
-    this.store.loseHeld();
+    this.store.powerOff();
   }
 
   revive() {
     this.alive = true;
     this.#life = new Life(this.clock);
     this.#start();
-  }
-
-  #whileUnreachable(action: () => void) {
-    const { reachable } = this;
-    this.reachable = false;
-    action();
-    this.reachable = reachable;
   }
 
   #start() {

@@ -1,3 +1,4 @@
+import type { Clock, Timer } from "../../src/base/clock.ts";
 import type { Change } from "../../src/store/store.ts";
 import { MemoryStore } from "./memory-store.ts";
 
@@ -9,7 +10,22 @@ export class WatchedStore extends MemoryStore {
   reads = 0;
   /** While set, commits fail with it. */
   failure: Error | undefined;
+  /** While set, a commit takes this long to land, and as long again to be acknowledged. */
+  latencyMs: (() => number) | undefined;
+  readonly #clock: Clock;
   #held: (() => void)[] | undefined;
+  #underWay: Timer | undefined;
+
+  constructor(clock: Clock) {
+    super(clock);
+    this.#clock = clock;
+  }
+
+  /** A slow commit gets no further, whether it has landed or not. */
+  powerOff() {
+    this.loseHeld();
+    this.#underWay?.cancel();
+  }
 
   /** Commits wait until `release`, as on a slow disk. */
   hold() {
@@ -40,5 +56,14 @@ export class WatchedStore extends MemoryStore {
     };
     if (this.#held) this.#held.push(commit);
     else commit();
+  }
+
+  protected override pace(land: () => void, acknowledge: () => void) {
+    const { latencyMs } = this;
+    if (latencyMs === undefined) return super.pace(land, acknowledge);
+    this.#underWay = this.#clock.after(latencyMs(), () => {
+      land();
+      this.#underWay = this.#clock.after(latencyMs(), acknowledge);
+    });
   }
 }

@@ -1,0 +1,91 @@
+import { Peer } from "../../support/peer.ts";
+import { HEARTBEAT } from "../../support/wire.ts";
+import { IDLE_TIMEOUT_MS } from "../scenario.ts";
+import type { World } from "../world.ts";
+
+const TICK_MS = IDLE_TIMEOUT_MS / 4;
+
+/** A scripted peer that leaves the clock to the simulation, and says when it has heard something. */
+class Line extends Peer {
+  onHeard;
+
+  constructor(broker, containerId: string, onHeard) {
+    super({ serve: (transport) => broker.serve(transport), clock: { run() {} } }, { containerId, heartbeats: false });
+    this.onHeard = onHeard;
+  }
+
+  protected override onFrame(frame) {
+    super.onFrame(frame);
+    if (frame.kind !== "heartbeat") this.onHeard?.();
+  }
+}
+
+/** A client of one engine, which connects again whenever it has no connection. */
+export abstract class Actor {
+  readonly world: World;
+  readonly name: string;
+  readonly plan;
+  peer: Peer | undefined;
+  #awaited = [];
+  #isDue = false;
+
+  constructor(world: World, name: string, plan) {
+    this.world = world;
+    this.name = name;
+    this.plan = plan;
+    world.within(100, () => this.#tick());
+  }
+
+  /** Attaches its links. */
+  protected abstract onConnected(): void;
+  /** Called soon after the broker has said something, and now and then besides. */
+  protected abstract act(): void;
+  /** Called as each frame comes, so it may take notes but must not send. */
+  protected observe() {}
+  protected onDisconnected() {}
+
+  protected whenSettled(delivery, settled) {
+    this.#awaited.push({ delivery, settled });
+  }
+
+  protected send(link, fields, facts, { txn } = {}) {
+    const { engine } = this.plan;
+    const message = this.world.history.noteSend(fields, { engine, producer: this.name, ...facts });
+    this.whenSettled(link.send(message.bytes, { txn }), ({ outcome, error }) => {
+      // In a transaction, only the commit accepts.
+      if (!(txn && outcome === "accepted")) Object.assign(message, { outcome, error });
+    });
+    return message;
+  }
+
+  protected get isConnected() {
+    return this.peer !== undefined && !this.peer.ended && this.peer.closeError === undefined;
+  }
+
+  #tick() {
+    const broker = this.world.brokers[this.plan.engine];
+    if (this.isConnected) {
+      this.peer.push(HEARTBEAT);
+      this.act();
+    } else if (broker.alive && broker.reachable) {
+      this.onDisconnected();
+      this.#awaited = [];
+      this.peer = new Line(broker, this.name, () => this.#onHeard());
+      this.onConnected();
+    }
+    this.world.within(this.isConnected ? TICK_MS : 100, () => this.#tick());
+  }
+
+  #onHeard() {
+    const done = this.#awaited.filter(({ delivery }) => delivery.outcome !== undefined);
+    if (done.length > 0) this.#awaited = this.#awaited.filter(({ delivery }) => delivery.outcome === undefined);
+    for (const { delivery, settled } of done) settled(delivery);
+    this.observe();
+    if (this.#isDue) return;
+    this.#isDue = true;
+    this.world.within(this.plan.thinkMs ?? 0, () => {
+      this.#isDue = false;
+      if (this.isConnected) this.act();
+    });
+  }
+}

@@ -1,0 +1,40 @@
+import type { World } from "../world.ts";
+import * as engines from "./engines.ts";
+import * as messages from "./messages.ts";
+
+const CHECKS = [
+  messages.nothingIsLost,
+  messages.nothingIsDoubled,
+  messages.refusalsAreTrue,
+  messages.messagesGoWhereTheyWereSent,
+  messages.bytesAreUnchanged,
+  messages.lifetimeShrinks,
+  messages.orderHolds,
+  engines.nothingStrands,
+  engines.noQueueStandsIn,
+  engines.eachPairHasOneLink,
+];
+
+/** The first violation that each check finds. */
+export function violationsIn(world: World) {
+  return CHECKS.flatMap((check) => {
+    const [found] = check(world);
+    if (found === undefined) return [];
+    const [what, message] = found;
+    return `${check.name}: ${message ? `${message.id} ${what}\n${storyOf(world, message)}` : what}`;
+  });
+}
+
+function storyOf(world: World, { id, atMs, producer, engine, address, durable, ttlMs, outcome, receipts }) {
+  const kind = `${durable ? "persistent" : "non-persistent"}${ttlMs ? `, ttl ${ttlMs}` : ""}`;
+  const received = (it) =>
+    `${it.atMs} received by ${it.consumer} on ${it.engine}, count ${it.deliveryCount}, ttl ${it.ttlMs}: ${it.fate} at ${it.settledAtMs}`;
+  const drops = world.drops().filter(({ messageId }) => messageId?.endsWith(id));
+  return [
+    `${atMs} sent by ${producer} on ${engine} to ${address} (${kind}): ${outcome}`,
+    ...receipts.map(received),
+    ...drops.map((drop) => `dropped from ${drop.address} on ${drop.engine}: ${drop.reason}`),
+  ]
+    .map((line) => `  ${line}`)
+    .join("\n");
+}

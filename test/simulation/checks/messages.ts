@@ -1,0 +1,116 @@
+import { TOPIC } from "../scenario.ts";
+import type { World } from "../world.ts";
+
+// Each check yields what is wrong, and the message that it concerns.
+
+export const UNDELIVERED = "$sys.undelivered";
+const PROPERTIES = Buffer.from([0x00, 0x53, 0x73]);
+const APPLICATION_PROPERTIES = Buffer.from([0x00, 0x53, 0x74]);
+/** Time on a wire is not counted against a message, and one that is lent and returned crosses several. */
+const MAX_CROSSINGS = 30;
+
+const isTemporary = (address) => address?.startsWith("$TMP$");
+
+/** A message's receipts, apart for each party that is owed a copy. */
+function copiesOf({ scenario }: World, { address, receipts }) {
+  if (address !== TOPIC) return [receipts];
+  return scenario.subscribers.map(({ engine }) => receipts.filter((receipt) => receipt.engine === engine));
+}
+
+export function* nothingIsLost(world: World) {
+  const { sent, deaths } = world.history;
+  const drops = world.drops();
+  const isEnd = ({ fate }) => fate === "accepted" || fate === "committed" || fate === "committing";
+  for (const message of sent.values()) {
+    const { id, address, durable, request, ttlMs } = message;
+    if (message.outcome !== "accepted" || copiesOf(world, message).every((copy) => copy.some(isEnd))) continue;
+    const reasons = drops.filter(({ messageId }) => messageId?.endsWith(id)).map(({ reason }) => reason);
+    if (ttlMs !== undefined && reasons.includes("expired")) continue;
+    const diedSince = (atMs, engine?) =>
+      deaths.some((death) => death.atMs >= atMs && death.target === (engine ?? death.target));
+    if (isTemporary(address) && diedSince(request.atMs, request.engine)) continue;
+    if (!durable && (diedSince(message.atMs) || (deaths.length > 0 && reasons.includes("engine-lost")))) continue;
+    // The lane that all temporary traffic shares never waits for room.
+    if (isTemporary(address) && reasons.includes("queue-full")) continue;
+    yield ["was lost", message];
+  }
+}
+
+export function* nothingIsDoubled(world: World) {
+  for (const message of world.history.sent.values()) {
+    for (const copy of copiesOf(world, message)) {
+      for (let at = 1; at < copy.length; at++) {
+        const [before, again] = [copy[at - 1], copy[at]];
+        const isMarked = again.deliveryCount > 0 || again.from === UNDELIVERED;
+        if (!mayComeAgain(world, message, before, again)) yield ["was doubled", message];
+        else if (before.fate !== "released" && !isMarked) yield ["came again unmarked", message];
+      }
+    }
+  }
+}
+
+function mayComeAgain({ history, scenario }: World, { durable }, before, again) {
+  const { fate, engine, atMs, settledAtMs } = before;
+  if (fate === "released" || fate === "failed") return true;
+  if (fate === "committed" || !durable) return false;
+  // An acknowledgement waits for one commit at most, and lands with the next.
+  const landedAtMs = fate === "accepted" ? settledAtMs + 3 * scenario.maxLatencyMs : again.atMs;
+  return history.deaths.some((death) => death.target === engine && death.atMs >= atMs && death.atMs <= landedAtMs);
+}
+
+export function* refusalsAreTrue({ history }: World) {
+  for (const message of history.sent.values()) {
+    const { outcome, error, receipts, request, engine } = message;
+    if (outcome === undefined || outcome === "accepted") continue;
+    if (receipts.length > 0) yield [`was ${outcome}, and yet delivered`, message];
+    const mayBeGone = request?.engine === engine && history.deaths.some(({ target }) => target === engine);
+    if (error && !/is full/.test(error.description) && !mayBeGone) yield [`was refused: ${error.description}`, message];
+  }
+}
+
+export function* messagesGoWhereTheyWereSent({ history }: World) {
+  for (const { id, from, engine, selector } of history.receipts) {
+    const message = history.sent.get(id);
+    if (message === undefined) yield [`${id} was never sent`];
+    else if (from === UNDELIVERED) continue;
+    else if (from !== message.address) yield [`came from ${from}`, message];
+    else if (message.request && engine !== message.request.engine) yield ["reached another requestor", message];
+    else if (selector && selector.includes("=") !== (message.colour === "red")) yield ["beat a selector", message];
+  }
+}
+
+export function* bytesAreUnchanged({ history }: World) {
+  for (const message of history.sent.values()) {
+    const { bytes, replyTo, receipts } = message;
+    const mayGainHome = replyTo !== undefined && !isTemporary(replyTo);
+    const fixed = bytes.subarray(bytes.indexOf(mayGainHome ? APPLICATION_PROPERTIES : PROPERTIES));
+    if (receipts.some((receipt) => !receipt.bytes.subarray(-fixed.length).equals(fixed))) yield ["changed", message];
+  }
+}
+
+export function* lifetimeShrinks({ history, scenario }: World) {
+  for (const message of history.sent.values()) {
+    for (const { ttlMs, atMs } of message.receipts.filter(({ from }) => from !== UNDELIVERED)) {
+      const countedMs = Math.max(0, atMs - message.atMs - MAX_CROSSINGS * scenario.maxDelayMs);
+      if ((ttlMs ?? Infinity) > (message.ttlMs ?? Infinity) - countedMs) yield ["lived too long", message];
+      if (message.ttlMs === undefined && ttlMs !== undefined) yield ["was given a lifetime", message];
+    }
+  }
+}
+
+/** Only in a ring can a path change. Competing consumers hide a queue's order, so those queues are left out. */
+export function* orderHolds(world: World) {
+  const { scenario, history } = world;
+  if (scenario.topology === "ring" && scenario.faults.length > 0) return;
+  const shared = scenario.queues.filter(({ steady }) => !steady).map(({ name }) => name);
+  const latest = new Map();
+  for (const receipt of history.receipts) {
+    const message = history.sent.get(receipt.id);
+    if (message === undefined || shared.includes(receipt.from) || receipt.from === UNDELIVERED) continue;
+    if (!copiesOf(world, message).some(([first]) => first === receipt)) continue;
+    const stream = `${message.producer} ${receipt.engine} ${receipt.from}`;
+    const number = Number(message.id.slice(1));
+    if (number < latest.get(stream)) yield [`was overtaken by m${latest.get(stream)}`, message];
+    latest.set(stream, number);
+  }
+}

@@ -1,0 +1,86 @@
+import type { World } from "./world.ts";
+
+const OUTAGES_MS = [0, 50, 500, 3000, 8000];
+
+/** By family, as a scenario names them. Each fault ends by itself. */
+const FAULTS = { links: [cut, cutAtByte, cutAtByte, silence, changeDelay], engines: [kill, killInCommit, stop] };
+
+export function scheduleFaults(world: World) {
+  const { random, scenario } = world;
+  for (const family of scenario.faults) {
+    for (const fault of random.several(1, 8, () => random.pick(FAULTS[family]))) {
+      world.within(scenario.busyMs, () => world.busy && fault(world));
+    }
+  }
+}
+
+export function healAll(world: World) {
+  for (const { pair } of world.scenario.routes) heal(world.wire(...pair));
+}
+
+function heal(wire) {
+  wire.cutsAtBytes = Infinity;
+  wire.heal();
+}
+
+function breakWire(world: World, kind: string, harm) {
+  const { pair } = world.random.pick(world.scenario.routes);
+  const wire = world.wire(...pair);
+  world.history.noteFault(kind, pair.join("-"));
+  harm(wire);
+  world.clock.after(world.random.pick(OUTAGES_MS), () => wire.heal());
+}
+
+function cut(world: World) {
+  breakWire(world, "cut", (wire) => wire.cut());
+}
+
+function cutAtByte(world: World) {
+  breakWire(world, "cut-at-byte", (wire) => {
+    wire.cutsAtBytes = wire.carriedBytes + world.random.between(1, 3000);
+    world.within(5000, () => heal(wire));
+  });
+}
+
+function silence(world: World) {
+  breakWire(world, "silence", (wire) => wire.silence());
+}
+
+function changeDelay(world: World) {
+  const { random, scenario } = world;
+  world.wire(...random.pick(scenario.routes).pair).delayMs = random.between(0, scenario.maxDelayMs);
+}
+
+function kill(world: World, engine = world.random.pick(world.scenario.engines)) {
+  if (!isMortal(world, engine)) return;
+  world.history.noteFault("kill", engine);
+  world.brokers[engine].kill();
+  reviveLater(world, engine);
+}
+
+/** Waits for a commit, and strikes before it lands or before it is acknowledged. Chance alone seldom would. */
+function killInCommit(world: World) {
+  const engine = world.random.pick(world.scenario.engines);
+  const { store } = world.brokers[engine];
+  const { latencyMs } = store;
+  let stepsLeft = world.random.between(1, 6);
+  store.latencyMs = () => {
+    if (--stepsLeft === 0) world.clock.atEndOfTurn(() => world.busy && kill(world, engine));
+    return latencyMs();
+  };
+}
+
+function stop(world: World) {
+  const engine = world.random.pick(world.scenario.engines);
+  if (!isMortal(world, engine)) return;
+  world.history.noteFault("stop", engine);
+  world.brokers[engine].shutDown(() => reviveLater(world, engine));
+}
+
+function isMortal({ brokers, scenario }: World, engine: string) {
+  return brokers[engine].alive && brokers[engine].reachable && !scenario.inMemory.includes(engine);
+}
+
+function reviveLater(world: World, engine: string) {
+  world.clock.after(world.random.pick(OUTAGES_MS), () => world.revive(engine));
+}

@@ -1,0 +1,52 @@
+import { decodeMessage, messageBytes } from "../support/wire.ts";
+
+/** What the clients saw and what was done to the engines, which is most of what the checks go by. */
+export class History {
+  /** By message id. */
+  readonly sent = new Map();
+  readonly receipts = [];
+  readonly faults = [];
+  readonly #clock;
+  readonly #startMs: number;
+
+  constructor(clock) {
+    this.#clock = clock;
+    this.#startMs = clock.now();
+  }
+
+  get nowMs() {
+    return this.#clock.now() - this.#startMs;
+  }
+
+  /** Clean stops too: they also end whatever was only in memory. */
+  get deaths() {
+    return this.faults.filter(({ kind }) => kind === "kill" || kind === "stop");
+  }
+
+  /** The sender adds `outcome` when it has one. */
+  noteSend(fields, facts) {
+    const id = `m${this.sent.size}`;
+    const bytes = messageBytes({ message_id: id, ...fields });
+    const { durable = false, ttl: ttlMs, reply_to: replyTo } = fields;
+    const message = { id, atMs: this.nowMs, durable, ttlMs, replyTo, bytes, receipts: [], ...facts };
+    this.sent.set(id, message);
+    return message;
+  }
+
+  /** Its `fate` goes from "held" to "accepted", "committing", "committed", "released" or "failed". */
+  noteReceipt(bytes: Buffer, facts) {
+    const { message_id: id, ttl: ttlMs, delivery_count: deliveryCount, reply_to: replyTo } = decodeMessage(bytes);
+    const receipt = { id, atMs: this.nowMs, ttlMs, deliveryCount, replyTo, bytes, fate: "held", ...facts };
+    this.receipts.push(receipt);
+    this.sent.get(id)?.receipts.push(receipt);
+    return receipt;
+  }
+
+  noteFate(receipt, fate: string) {
+    Object.assign(receipt, { fate, settledAtMs: this.nowMs });
+  }
+
+  noteFault(kind: string, target: string) {
+    this.faults.push({ kind, target, atMs: this.nowMs });
+  }
+}

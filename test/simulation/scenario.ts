@@ -1,0 +1,93 @@
+import { routesTo } from "../support/network.ts";
+import type { Random } from "./random.ts";
+
+export const IDLE_TIMEOUT_MS = 4000;
+export const TOPIC = "topic://news";
+/** Every engine has its own queue of this name, so a reply that forgets its home goes to the wrong one. */
+export const NAMED_REPLIES = "replies";
+
+const chain = (engines) => engines.slice(1).map((engine, at) => [engines[at], engine]);
+const TOPOLOGIES = {
+  pair: { sizes: [2], pairsOf: chain },
+  chain: { sizes: [3, 4], pairsOf: chain },
+  star: { sizes: [4], pairsOf: ([hub, ...spokes]) => spokes.map((spoke) => [hub, spoke]) },
+  ring: { sizes: [3, 4, 5], pairsOf: (engines) => chain([...engines, engines[0]]) },
+};
+
+/** All that is decided before the engines start, as plain data. */
+export function planScenario(random: Random) {
+  const topology = random.pick(["pair", "chain", "star", "ring", "ring"]);
+  const { sizes, pairsOf } = TOPOLOGIES[topology];
+  const engines = [..."ABCDE"].slice(0, random.pick(sizes));
+  const anywhere = () => random.pick(engines);
+  const queues = random.several(1, 2, (n) => ({
+    name: `q${n}`,
+    home: anywhere(),
+    limits: random.chance(0.3) ? smallLimits(random) : {},
+    /** It has one consumer, which stays, so the order in which it gives out messages can be seen. */
+    steady: random.chance(0.3),
+  }));
+  const subscribers = random.chance(0.5) ? engines.filter(() => random.chance(0.6)) : [];
+  const addresses = [...queues.map(({ name }) => name), ...(subscribers.length > 0 ? [TOPIC] : [])];
+  return {
+    topology,
+    engines,
+    busyMs: random.pick([2000, 6000, 15_000]),
+    maxDelayMs: random.pick([0, 5, 40, 200]),
+    maxLatencyMs: random.pick([0, 3, 30]),
+    routes: pairsOf(engines).map((pair) => ({ pair, diallers: random.pick([[pair[0]], [pair[1]], pair]) })),
+    /** These store nothing, and are never stopped. */
+    inMemory: engines.filter(() => random.chance(0.1)),
+    outbox: random.chance(0.3) ? smallLimits(random) : {},
+    queues,
+    subscribers: subscribers.map((engine) => ({ engine, address: TOPIC, ...habits(random), transacted: false })),
+    producers: random.several(2, 4, () => ({
+      engine: anywhere(),
+      address: random.pick(addresses),
+      persistence: random.pick([0, 0.5, 1, 1]),
+      ttlMs: random.pick([undefined, undefined, undefined, 800, 8000]),
+      replies: random.pick([undefined, undefined, "temporary", "named"]),
+      // The largest outruns a link's credit, a demand's cap and a shelf's horizon.
+      burst: random.chance(0.01) ? 400 : random.pick([1, 3, 8]),
+    })),
+    consumers: queues.flatMap(({ name, steady }) =>
+      steady
+        ? [{ engine: anywhere(), address: name, ...habits(random), restless: false, transacted: false }]
+        : random.several(0, 3, () => ({
+            engine: anywhere(),
+            address: name,
+            selector: random.pick([undefined, undefined, "colour = 'red'", "colour <> 'red'"]),
+            ...habits(random),
+          })),
+    ),
+    faults: random.pick([[], ["links"], ["links"], ["engines"], ["links", "engines"], ["links", "engines"]]),
+  };
+}
+
+export function optionsOf(engine: string, { routes, queues, outbox, inMemory }) {
+  const dialled = routes.filter(({ diallers }) => diallers.includes(engine)).flatMap(({ pair }) => pair);
+  const declare = ({ name, home, limits }) =>
+    home === engine ? [name, { global: true, ...limits }] : [`${name}@${home}`, { global: true }];
+  return {
+    memory: inMemory.includes(engine),
+    idleTimeout: IDLE_TIMEOUT_MS,
+    routes: routesTo(...dialled.filter((other) => other !== engine)),
+    queues: Object.fromEntries(queues.map(declare)),
+    topics: { news: { global: true } },
+    outbox,
+  };
+}
+
+function smallLimits(random: Random) {
+  return { maxMessages: random.pick([1, 4, 16]), overflow: random.pick(["reject", "block"]) };
+}
+
+function habits(random: Random) {
+  return {
+    credit: random.pick([1, 3, 1000]),
+    thinkMs: random.pick([0, 10, 150]),
+    transacted: random.chance(0.3),
+    /** It comes and goes, and now and then gives a message back. */
+    restless: random.chance(0.6),
+  };
+}
