@@ -15,6 +15,7 @@ describe("a persistent message", () => {
   test("is neither accepted nor delivered before its commit", () => {
     const { peer, sender, store, clock } = queueScene();
     const receiver = peer.receiver("q");
+    store.commits.length = 0;
     store.hold();
     const sent = sender.send(durable("a"));
     clock.run(10_000);
@@ -27,6 +28,7 @@ describe("a persistent message", () => {
   test("shares its commit with all that came while the disk was busy, from any connection", () => {
     const { broker, sender, store, clock } = queueScene();
     const others = times(5, (queue) => new Peer(broker).sender(`q${queue}`));
+    store.commits.length = 0;
     store.hold();
     sender.sendAll(...times(10, durable));
     for (const other of others) times(4, (body) => other.send(durable(body)));
@@ -59,6 +61,7 @@ describe("a persistent message", () => {
 
 test("non-persistent traffic never touches the store", () => {
   const { peer, sender, store } = queueScene();
+  store.commits.length = 0;
   const receiver = peer.receiver("q");
   sender.send("a");
   receiver.expect().fail();

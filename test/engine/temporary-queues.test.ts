@@ -77,7 +77,8 @@ test("nothing in it is stored, whatever the header says", () => {
   expect(replier.send({ durable: true }).outcome).toBe("accepted");
   inbox.expect().fail();
   broker.restart();
-  expect([store.commits, broker.queue(address)]).toEqual([[], undefined]);
+  // The one commit is a new engine's note of its identity.
+  expect([store.commits, broker.queue(address)]).toEqual([[["note"]], undefined]);
 });
 
 test("patterns do not reach it", () => {

@@ -66,7 +66,8 @@ test("a subscription ends with its subscriber, and never touches the store", () 
   peer.receiver("topic://t");
   expect(peer.sender("topic://t").send(persistent("a")).outcome).toBe("accepted");
   peer.cut();
-  expect([broker.engine.summarizeQueues(), store.commits]).toEqual([[], []]);
+  // The one commit is a new engine's note of its identity.
+  expect([broker.engine.summarizeQueues(), store.commits]).toEqual([[], [["note"]]]);
 });
 
 test("a request that nobody hears is named as dropped, or refused if the topic says so", () => {

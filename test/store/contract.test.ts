@@ -16,6 +16,7 @@ describe.each([
   test("starts empty", async () => {
     const store = await open();
     expect([...store.queues()]).toEqual([]);
+    expect([...store.notes()]).toEqual([]);
     expect([...store.entries(1)]).toEqual([]);
     expect(store.message(1, 1)).toBeUndefined();
   });
@@ -46,6 +47,26 @@ describe.each([
     expect([...store.queues()]).toEqual([kept]);
   });
 
+  test("keeps the last value of each note, however long its key", async () => {
+    const store = await open();
+    const long = "☕".repeat(2000);
+    const note = (key: string, value: string) => ({ kind: "note", key, value }) as const;
+    await commit(store, [note("identity", "first"), note(`${long}a`, "a"), note(`${long}b`, "")]);
+    await commit(store, [note("identity", "second"), note("identity", '"größe"')]);
+    expect(Object.fromEntries(store.notes())).toEqual({ identity: '"größe"', [`${long}a`]: "a", [`${long}b`]: "" });
+  });
+
+  test("keeps an entry's label apart from its group, whichever it has", async () => {
+    const store = await open();
+    const label = JSON.stringify({ to: "café".repeat(20_000) });
+    const entries = [entry(1, { label }), entry(2, { groupId: "größe" }), entry(3, { groupId: "☕", label })];
+    await commit(
+      store,
+      entries.map((stored) => ({ kind: "add", queueId: 1, entry: stored, message: Buffer.from("tea") })),
+    );
+    expect([...store.entries(1)]).toEqual(entries);
+  });
+
   test("returns every field of an entry", async () => {
     const store = await open();
     const full = {
@@ -56,6 +77,7 @@ describe.each([
       deliveryCount: 70_000,
       availableAtMs: 1.7e12,
       groupId: "größe",
+      label: "for B",
     };
     await commit(store, [{ kind: "add", queueId: 1, entry: full, message: Buffer.from("tea") }, add(1, 8)]);
     expect([...store.entries(1)]).toEqual([full, entry(8, { expiresAtMs: Infinity })]);
