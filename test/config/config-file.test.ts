@@ -173,3 +173,71 @@ test("the security page's example is valid", async () => {
   const { users } = resolveConfig(await read(/```yaml(.*?)```/s.exec(page)?.[1] ?? ""));
   expect(users.get("shop")?.permissions.allow("consume", "topic://prices.tea")).toBe(true);
 });
+
+describe("route settings", () => {
+  const route = 'routes:\n  B:\n    url: "amqps://b.example.com"\n';
+
+  test("give a route its login, authorities and selectors", async () => {
+    vi.stubEnv("B_PASSWORD", "hunter2");
+    onTestFinished(() => void vi.unstubAllEnvs());
+    const more = `    password: { env: B_PASSWORD }\n    ca: ca.pem\n    selectors: { "prices.>": "region = 'EU'" }\n  C:\n`;
+    const { routes } = resolveConfig(await read(route + more));
+    expect(routes.get("B")).toMatchObject({
+      endpoint: { url: "amqps://b.example.com:5671", credentials: { user: "A", password: "hunter2" } },
+      caFile: join(folder, "ca.pem"),
+    });
+    expect(routes.get("B")?.selectors.get("prices.>")?.text).toBe("region = 'EU'");
+    expect(routes.get("C")).toMatchObject({ endpoint: undefined });
+  });
+
+  test("give a queue its home, which may be the engine itself", async () => {
+    const yaml =
+      'queues:\n  orders@B: { global: true }\n  "stock.>@C":\n  quotes@A:\noutbox: { maxBytes: none }\nmaxHops: 2';
+    const { engine, outbox, maxHops } = resolveConfig(await read(yaml));
+    expect(Object.fromEntries(engine.homes)).toEqual({ orders: "B", "stock.>": "C" });
+    expect(Object.fromEntries(engine.queues)).toEqual({ orders: { global: true }, "stock.>": {}, quotes: {} });
+    expect([outbox.maxBytes, maxHops]).toEqual([Infinity, 2]);
+  });
+
+  test.each([
+    ["routes: amqp://me:hunter2@b\n", "FILE:1: routes: expected engine names"],
+    ["routes:\n  - amqp://me:hunter2@b\n", "FILE:1: routes: expected engine names"],
+    ["routes:\n  B: amqp://me:hunter2@b\n", "FILE:2: routes.B: expected route options"],
+    ["routes:\n  B:\n    url: http://me:hunter2@b\n", /^FILE:3: routes.B.url: "http:..b" is not a broker's URL/],
+    ["routes:\n  B:\n    url: amqp://me:1/hunter2@b\n", /^FILE:3: routes.B.url: .* percent-encoded/],
+    ["routes:\n  B:\n    password: hunter2\n", "FILE:3: routes.B.password: only a route with a url dials"],
+    ["routes:\n  B:\n    url: amqp://b\n    ca: ca.pem\n", "FILE:4: routes.B.ca: this needs an amqps://"],
+    ["routes:\n  b.example.com:\n", 'FILE:2: routes."b.example.com": '],
+    [`${route}    pasword: hunter2\n`, "FILE:4: routes.B.pasword: unknown key; did you mean password?"],
+    [`${route}    password: { env: UNSET }\n`, "FILE:4: routes.B.password.env: the environment variable UNSET"],
+    [`${route}    selectors:\n      prices: region ==\n`, "FILE:5: routes.B.selectors.prices: "],
+    ["queues:\n  orders@B@C:\n", /^FILE:2: .*"name" or "name@engine"/],
+    ["queues:\n  orders@:\n", /^FILE:2: .*"name" or "name@engine"/],
+    ["queues:\n  orders:\n  orders@B:\n", /^FILE:3: .*it is declared already, as orders$/],
+    ["queues:\n  orders: { global: B }\n", "FILE:2: queues.orders.global: expected true or false"],
+    ["topics:\n  prices@B:\n", /^FILE:2: topics.*@/],
+    ["maxHops: 0\n", "FILE:1: maxHops: expected a whole number from 1 to 255"],
+    ["outbox:\n  maxBytes: 0\n", "FILE:2: outbox.maxBytes: expected a size above 0"],
+    [`users:\n  b:\n    password: ${cheapHash("hunter2")}\n    engine: a.b\n`, "FILE:4: users.b.engine: "],
+  ])("that are wrong are pointed out, without repeating a secret (%#)", async (contents, expected) => {
+    vi.stubEnv("UNSET", undefined);
+    onTestFinished(() => void vi.unstubAllEnvs());
+    const lines = await problems(read(contents));
+    expect(lines).toHaveLength(1);
+    expect(lines[0]).toMatch(expected);
+    expect(lines[0]).not.toMatch(/hunter2|scrypt/);
+  });
+
+  test.each(["routes", "configuration", "security"])("in docs/%s.md are valid", async (name) => {
+    for (const use of ["ROUTE", "BRANCH", "SHOP", "PRICING", "OPS"]) vi.stubEnv(`${use}_PASSWORD`, "hunter2");
+    onTestFinished(() => void vi.unstubAllEnvs());
+    const page = readFileSync(new URL(`../../docs/${name}.md`, import.meta.url), "utf8");
+    const examples = Array.from(page.matchAll(/```yaml(.*?)```/gs), ([, yaml]) => yaml);
+    expect(examples.join()).toMatch(/routes?:/);
+    for (const yaml of examples) resolveConfig(await read(yaml));
+  });
+
+  test("may not name the engine itself, whose name a flag may give", () => {
+    expect(() => resolveConfig({ name: "B", routes: { B: {} } })).toThrow("routes.B: this engine is called B itself");
+  });
+});

@@ -4,7 +4,7 @@ import { parseEndpoint } from "../../io/endpoints.ts";
 import { parseSelector } from "../../selector/index.ts";
 import { named, type SchemasFor, settings } from "./mappings.ts";
 import type { RouteOptions } from "./options.ts";
-import { secret } from "./security-schema.ts";
+import { discreet, secret } from "./security-schema.ts";
 import { path, text } from "./values.ts";
 
 /** Text that `read` takes without throwing. What it throws is the message, so it must not repeat a secret. */
@@ -28,16 +28,22 @@ const routeSchemas = {
   selectors: named('topics, each followed by ":" and a selector', () => selector, patternProblem),
 } satisfies SchemasFor<RouteOptions>;
 
-const route = settings('route options, such as { url: "amqp://b.example.com" }', routeSchemas).superRefine(
-  (given, context) => {
-    for (const key of ["user", "password", "ca"] as const) {
-      if (given[key] !== undefined && !("url" in given))
-        context.addIssue({ code: "custom", path: [key], message: "only a route with a url dials, and needs this" });
-    }
-    if (given.ca !== undefined && given.url !== undefined && !/^\s*(amqps|wss|amqpwss):/i.test(given.url)) {
-      context.addIssue({ code: "custom", path: ["ca"], message: "this needs an amqps:// or wss:// url" });
-    }
-  },
-);
+const A_ROUTE = 'route options, such as { url: "amqp://b.example.com" }';
 
-export const routes = named('engine names, each followed by ":" and a url', () => route, engineNameProblem);
+const route = settings(A_ROUTE, routeSchemas).superRefine((given, context) => {
+  for (const key of ["user", "password", "ca"] as const) {
+    if (given[key] !== undefined && !("url" in given))
+      context.addIssue({ code: "custom", path: [key], message: "only a route with a url dials, and needs this" });
+  }
+  if (given.ca !== undefined && given.url !== undefined && !/^\s*(amqps|wss|amqpwss):/i.test(given.url)) {
+    context.addIssue({ code: "custom", path: ["ca"], message: "this needs an amqps:// or wss:// url" });
+  }
+});
+
+const ROUTES = 'engine names, each followed by ":" and its options';
+
+// A URL in place of either mapping may hold a password.
+export const routes = discreet(
+  ROUTES,
+  named(ROUTES, () => discreet(A_ROUTE, route), engineNameProblem),
+);

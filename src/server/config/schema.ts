@@ -98,7 +98,7 @@ const brokerOptions = settings('settings, such as "port: 5672"', brokerSchemas, 
 
 function declarationProblem(declared: string): string | undefined {
   const [pattern = "", home, ...more] = declared.split("@");
-  if (more.length > 0) return 'a queue is declared as "name" or "name@engine"';
+  if (more.length > 0 || home === "") return 'a queue is declared as "name" or "name@engine"';
   return patternProblem(pattern) ?? (home === undefined ? undefined : engineNameProblem(home));
 }
 

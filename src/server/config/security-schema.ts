@@ -34,7 +34,7 @@ export function secret(problemWith: (given: string) => string | undefined): z.Zo
 }
 
 /** Text in place of a mapping of logins may well be a password, so it is not repeated either. */
-function discreet<Value>(expected: string, schema: z.ZodType<Value>): z.ZodType<Value> {
+export function discreet<Value>(expected: string, schema: z.ZodType<Value>): z.ZodType<Value> {
   const isNoText = (given: unknown): boolean => typeof given !== "string" && typeof given !== "number";
   return z.unknown().refine(isNoText, `expected ${expected}, but found text`).pipe(schema);
 }
