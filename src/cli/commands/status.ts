@@ -20,14 +20,14 @@ async function showStatus({ admin, json }: AdminFlags): Promise<void> {
     await section(["ROUTE", "STATE", "FOR", "BACKLOG", "URL", "PROBLEM"], routes, (route) => [
       route.name,
       route.state,
-      formatDuration(Math.max(0, Math.round(route.forMs / 1000) * 1000)),
+      route.forMs < 1000 ? "0s" : formatDuration(route.forMs - (route.forMs % 1000)),
       describe(route.backlog),
-      route.url ?? "(it dials)",
+      route.url ?? "(it dials us)",
       route.problem ?? "",
     ]);
     await section(["ENGINE", "PATH", "BACKLOG"], engines, ({ name, path, backlog }) => [
       name,
-      path ? [engine, ...path].join(" → ") : "none",
+      path ? [engine, ...path].join(" → ") : "unreachable",
       describe(backlog),
     ]);
     await section(["OUTBOX", "BACKLOG"], outboxes, (outbox) => [outbox.name, describe(outbox)]);

@@ -18,7 +18,7 @@ export function admitPeer(
   const refuse = (why: string): AmqpError =>
     amqpError(Condition.unauthorizedAccess, `the credential was refused: user "${user}" ${why}`);
   if (!permissions?.allowSomewhere("route")) return refuse("has no route permission");
-  if (authenticator.engineOf(user ?? "") !== open.containerId)
-    return refuse(`is not that of engine ${quote(open.containerId)}`);
+  const engine = authenticator.engineOf(user ?? "") ?? "";
+  if (engine !== open.containerId) return refuse(`is for engine ${quote(engine)}, not ${quote(open.containerId)}`);
   return peers.routes.accept(connection, open, permissions);
 }
