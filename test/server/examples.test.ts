@@ -5,6 +5,7 @@ import { ROOT, runModule, startNode } from "../support/processes.ts";
 
 const OUTPUTS = {
   "request-reply.mjs": ["{ total: 8.4 }", "refunds: no-responder"],
+  "routes.mjs": ["tea costs 4.20 in Rome"],
   "schemas.mjs": ["1 x tea", "responder saw: invalid-request", "caller saw: invalid-request"],
   "shared-reply-queue.mjs": ["north-1: tea shipped", "south-1: cocoa shipped"],
   "streaming.mjs": ["page 1 of sales", "page 2 of sales", "page 3 of sales", "the responder stopped"],
