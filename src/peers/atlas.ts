@@ -93,8 +93,10 @@ export class Atlas {
     return isLongGone ? interests.filter(({ durable }) => durable) : interests;
   }
 
+  /** In order of name. A table is sent whenever its text changes, and a change of order alone could circle for ever. */
   table(ownInterests: readonly Interest[]): Advert[] {
-    return [{ ...this.self, path: [], interests: ownInterests }, ...this.#best.values()];
+    const others = [...this.#best.values()].sort((a, b) => (a.name < b.name ? -1 : 1));
+    return [{ ...this.self, path: [], interests: ownInterests }, ...others];
   }
 
   /** The first name that the table gives to another engine than the one we know by it. */
