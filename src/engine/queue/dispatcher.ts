@@ -119,6 +119,10 @@ export class Dispatcher {
     return this.#backlog.entries.first;
   }
 
+  get waitingCount(): number {
+    return this.#backlog.entries.size;
+  }
+
   get idleCount(): number {
     return this.#backlog.entries.size + this.#delayed.size;
   }

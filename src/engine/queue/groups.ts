@@ -60,6 +60,10 @@ export class Groups {
     return group.members > 0;
   }
 
+  isOwned(entry: Entry): boolean {
+    return this.#of(entry)?.owner !== undefined;
+  }
+
   hasOwner(consumer: Consumer): boolean {
     return this.#byOwner.has(consumer);
   }

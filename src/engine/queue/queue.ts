@@ -166,9 +166,10 @@ export class Queue implements Destination {
     return { address: this.name, envelope, expiresAtMs, availableAtMs, answers, label, deliveryCount };
   }
 
-  /** Removes every message that waits for a consumer, and hands it over in the same turn. */
+  /** Removes every message that waits for no consumer in particular, and hands it over in the same turn. */
   takeBacklog(take: (message: Message) => void): void {
     for (const entry of [...this.#backlog.entries]) {
+      if (this.dispatcher.groups.isOwned(entry)) continue;
       take(this.messageOf(entry));
       this.dispatcher.withdraw(entry);
       this.#remove(entry);
