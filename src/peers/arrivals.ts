@@ -52,7 +52,7 @@ export class Arrivals {
       case "publish":
         return this.#publish(parcel, label, lane, from);
       case "loan":
-        return this.#receiveLent(parcel, label, undefined, (message) => borrowers.onLoan(message, label));
+        return this.#receiveLent(parcel, label, from, (message) => borrowers.onLoan(message, label));
       case "return":
         return this.#receiveLent(parcel, label, from, (message) => lenders.onReturn(message, label));
       case "copy":
@@ -75,7 +75,7 @@ export class Arrivals {
     if (refusal !== undefined) {
       if (label.kind === "demand") lenders.refuse(label, refusal);
       else if (label.kind === "send" || label.kind === "publish" || label.kind === "loan" || label.kind === "return") {
-        this.#refuse(parcel, address, label, refusal);
+        this.#refuse(parcel, address, label, from, refusal);
       }
       return undefined;
     }
@@ -88,15 +88,15 @@ export class Arrivals {
   #send(parcel: Parcel, label: LabelOf<"send">, from: Neighbour): Queue | undefined {
     const { border, parts } = this.#options;
     const destination = border.objectionToSending(from, label.to) ?? this.#resolve(label.to);
-    if (destination instanceof Refusal) return this.#refuse(parcel, label.to, label, destination);
+    if (destination instanceof Refusal) return this.#refuse(parcel, label.to, label, from, destination);
     const posting = this.#postingOf(parcel, label, destination);
     const queues =
       destination instanceof Topic ? destination.subscribersOf(posting.envelope, NOBODY) : [destination as Queue];
     // All temporary traffic shares one lane, so none of it may wait.
     const full = destination.temporary ? undefined : queues.find((queue) => mustWait(queue, posting.envelope));
     if (full !== undefined) return full;
-    const refusal = this.#objectionTo(posting.envelope) ?? objectionTo(posting, queues);
-    if (refusal !== undefined) return this.#refuse(parcel, label.to, label, refusal);
+    const refusal = this.#objectionTo(posting.envelope, from) ?? objectionTo(posting, queues);
+    if (refusal !== undefined) return this.#refuse(parcel, label.to, label, from, refusal);
     // The requestor's engine keeps the ledger. An entry here might never see its reply, and has one use only.
     const isNoted = destination.settings.replyExpiry === "inherit";
     const message = parts.router.admit(isNoted ? posting : { ...posting, replyTo: undefined }, queues);
@@ -109,13 +109,16 @@ export class Arrivals {
     const { border, outbox, topics, parts } = this.#options;
     const { to, replyTo, reportTo } = label;
     const refusal = border.objectionToPassing(from, to);
-    if (refusal !== undefined) return this.#refuse(parcel, to, label, refusal);
-    const others = label.engines.filter((engine) => engine !== parts.directory.addresses.engine);
-    const onward = Array.from(topics.divide(others, to, parcel.envelope), ([home, engines]) => ({
+    if (refusal !== undefined) return this.#refuse(parcel, to, label, from, refusal);
+    const self = parts.directory.addresses.engine;
+    const others = label.engines.filter((engine) => engine !== self);
+    const via = [...label.via, self];
+    const onward = Array.from(topics.divide(others, to, parcel.envelope, via), ([home, engines]) => ({
       queue: outbox.lane({ ...lane, home }).queue,
-      label: writeLabel({ ...label, engines }),
+      label: writeLabel({ ...label, engines, via }),
     }));
-    const isForUs = others.length < label.engines.length;
+    // A wildcard subscriber's interest may cover topics that are global only where they were published.
+    const isForUs = others.length < label.engines.length && border.isGlobal(to);
     const full =
       onward.find(({ queue }) => mustWait(queue, parcel.envelope))?.queue ??
       (isForUs ? this.#send(parcel, { kind: "send", to, replyTo, reportTo }, from) : undefined);
@@ -124,20 +127,20 @@ export class Arrivals {
     return undefined;
   }
 
-  /** A lent message has its place kept, so it never waits for room. `returnedBy` is set when it comes home. */
+  /** A lent message has its place kept, so it never waits for room. */
   #receiveLent(
     parcel: Parcel,
     label: LabelOf<"loan" | "return">,
-    returnedBy: Neighbour | undefined,
+    from: Neighbour,
     receive: (message: Message) => Refusal | undefined,
   ): undefined {
     const { border, replies, parts } = this.#options;
     const envelope = replies.localise(parcel.envelope, label);
     const refusal =
-      (returnedBy && border.objectionToUsing(returnedBy, parts.directory.canonical(label.queue))) ??
-      border.objectionToReplyAddresses(envelope) ??
+      (label.kind === "return" ? border.objectionToUsing(from, parts.directory.canonical(label.queue)) : undefined) ??
+      border.objectionToReplyAddresses(from, envelope) ??
       receive({ ...messageOf(parcel, label.queue), envelope, deliveryCount: label.deliveryCount });
-    return refusal && this.#refuse(parcel, label.queue, label, refusal);
+    return refusal && this.#refuse(parcel, label.queue, label, from, refusal);
   }
 
   #resolve(address: string): Destination | Refusal {
@@ -156,18 +159,18 @@ export class Arrivals {
     return { sender: NOBODY, destination, envelope, arrivedAtMs: parcel.arrivedAtMs, replyTo, reportTo };
   }
 
-  #objectionTo(envelope: Envelope): Refusal | undefined {
+  #objectionTo(envelope: Envelope, from: Neighbour): Refusal | undefined {
     const { border, parts } = this.#options;
     const { length } = envelope.bytes;
     // Its header and its reply-to may have grown on the way.
     if (length > parts.maxMessageBytes + 1024) return tooLarge(length, parts.maxMessageBytes);
-    return border.objectionToReplyAddresses(envelope);
+    return border.objectionToReplyAddresses(from, envelope);
   }
 
-  #refuse(parcel: Parcel, address: string, label: ReturnAddresses, refusal: Refusal): undefined {
+  #refuse(parcel: Parcel, address: string, label: ReturnAddresses, from: Neighbour, refusal: Refusal): undefined {
     const { replies, border, parts } = this.#options;
     const envelope = replies.localise(parcel.envelope, label);
-    const mayReport = border.objectionToReplyAddresses(envelope) === undefined;
+    const mayReport = border.objectionToReplyAddresses(from, envelope) === undefined;
     parts.losses.onRefusedLate({ ...messageOf(parcel, address), envelope }, refusal, mayReport);
     return undefined;
   }

@@ -16,12 +16,15 @@ export class Border {
   readonly #settings: EngineSettings;
   readonly #addresses: Addresses;
   readonly #replies: ReplyAddresses;
+  /** The options of a queue that lives elsewhere open nothing here. */
+  readonly #ownQueues: EngineSettings["queues"];
   readonly #global = new Map<string, boolean>();
 
   constructor(settings: EngineSettings, addresses: Addresses, replies: ReplyAddresses) {
     this.#settings = settings;
     this.#addresses = addresses;
     this.#replies = replies;
+    this.#ownQueues = new Map([...settings.queues].filter(([key]) => !settings.homes.has(key)));
   }
 
   /** For traffic of any kind, whether it ends here or not. */
@@ -39,29 +42,22 @@ export class Border {
   }
 
   objectionToUsing(from: Neighbour, address: string): Refusal | undefined {
-    if (this.#isGlobal(address)) return this.objectionToPassing(from, address);
+    if (this.isGlobal(address)) return this.objectionToPassing(from, address);
     return new Refusal("not-allowed", `${quote(address)} is not global on engine ${quote(this.#settings.name)}`);
   }
 
   /** Or another engine could have a responder here write where it may not write itself. */
-  objectionToReplyAddresses(envelope: Envelope): Refusal | undefined {
-    const closed = [replyAddressOf(envelope), reportAddressOf(envelope)].find((given) => {
+  objectionToReplyAddresses(from: Neighbour, envelope: Envelope): Refusal | undefined {
+    for (const given of [replyAddressOf(envelope), reportAddressOf(envelope)]) {
       const address = given === undefined ? undefined : this.#addresses.canonical(given);
-      if (address === undefined || this.#expectsReplies(address) || this.#addresses.homeOf(address)) return false;
-      return !this.#isGlobal(address);
-    });
-    if (closed === undefined) return undefined;
-    return new Refusal(
-      "not-allowed",
-      `its reply-to ${quote(closed)} is not global on engine ${quote(this.#settings.name)}`,
-    );
+      if (address === undefined || this.#addresses.homeOf(address)) continue;
+      const refusal = this.objectionToSending(from, address);
+      if (refusal !== undefined) return new Refusal("not-allowed", `its reply-to is closed to it: ${refusal.detail}`);
+    }
+    return undefined;
   }
 
-  #expectsReplies(address: string): boolean {
-    return address.startsWith(TEMPORARY_PREFIX) || this.#replies.wasSentOut(address);
-  }
-
-  #isGlobal(address: string): boolean {
+  isGlobal(address: string): boolean {
     if (
       address.length > 600 ||
       address.includes("@") ||
@@ -72,12 +68,13 @@ export class Border {
     const known = this.#global.get(address);
     if (known !== undefined) return known;
     const topic = topicNameOf(address);
-    const { global } = settingsFor(
-      topic ?? address,
-      topic === undefined ? this.#settings.queues : this.#settings.topics,
-    );
+    const { global } = settingsFor(topic ?? address, topic === undefined ? this.#ownQueues : this.#settings.topics);
     if (this.#global.size === MAX_REMEMBERED) this.#global.clear();
     this.#global.set(address, global);
     return global;
+  }
+
+  #expectsReplies(address: string): boolean {
+    return address.startsWith(TEMPORARY_PREFIX) || this.#replies.wasSentOut(address);
   }
 }

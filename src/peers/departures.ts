@@ -76,11 +76,11 @@ export class Departures implements Beyond {
   }
 
   labelFor({ address, envelope }: Message, { home, kind, subject }: LaneId): Label {
-    const { topics, replies } = this.#options;
+    const { atlas, topics, replies } = this.#options;
     const { replyTo, reportTo } = replies.of(envelope);
     if (kind !== "topic") return { kind: "send", to: kind === "queue" ? subject : address, replyTo, reportTo };
     const engines = topics.divide(topics.interestedIn(address), address, envelope).get(home) ?? [];
-    return { kind: "publish", to: address, engines, replyTo, reportTo };
+    return { kind: "publish", to: address, engines, via: [atlas.self.name], replyTo, reportTo };
   }
 
   #name(address: string, home: string): Destination {

@@ -47,14 +47,20 @@ export class GlobalTopics {
   }
 
   /** The engines by their next hop, leaving out any hop whose route's selector the message does not match. */
-  divide(engines: readonly string[], address: string, envelope: Envelope): Map<string, string[]> {
+  divide(
+    engines: readonly string[],
+    address: string,
+    envelope: Envelope,
+    via: readonly string[] = [],
+  ): Map<string, string[]> {
     const byHop = new Map<string, string[]>();
     for (const engine of engines) {
-      const hop = this.#atlas.likelyHop(engine);
+      const likely = this.#atlas.likelyHop(engine);
+      if (!this.#mayCross(likely, topicNameOf(address) ?? address, envelope)) continue;
+      // Engines may each remember the other as the last way to a third. Then it waits here, in that third's own lane.
+      const hop = via.includes(likely) ? engine : likely;
       byHop.set(hop, [...(byHop.get(hop) ?? []), engine]);
     }
-    for (const hop of byHop.keys())
-      if (!this.#mayCross(hop, topicNameOf(address) ?? address, envelope)) byHop.delete(hop);
     return byHop;
   }
 

@@ -1,19 +1,40 @@
-import { anyOf, count, flag, listOf, oneOf, optional, parse, record, type ShapeOf, text } from "./shapes.ts";
+import {
+  anyOf,
+  count,
+  flag,
+  listOf,
+  oneOf,
+  optional,
+  parse,
+  record,
+  type Shape,
+  type ShapeOf,
+  text,
+} from "./shapes.ts";
 
 // Each message between engines has a label, which says what the engine at the end of its lane is to do with it.
 
 /** The reply-to and the report address, each with its home, where they are named queues. */
 const returnAddresses = { replyTo: optional(text), reportTo: optional(text) };
 
+/** It has to fit a message's header, with room to grow. */
+const deliveryCount: Shape<number> = (given): given is number => count(given) && given < 2 ** 31;
+
 /** Where a lent message was in its queue. A sequence means something only to the run of the engine that gave it. */
-const origin = { queue: text, run: text, sequence: count, deliveryCount: count };
+const origin = { queue: text, run: text, sequence: count, deliveryCount };
 
 const send = record({ kind: oneOf("send"), to: text, ...returnAddresses });
-/** `engines` are those whose subscribers it has yet to reach. */
-const publish = record({ kind: oneOf("publish"), to: text, engines: listOf(text), ...returnAddresses });
+/** `engines` are those whose subscribers it has yet to reach, and `via` those that have passed it on. */
+const publish = record({
+  kind: oneOf("publish"),
+  to: text,
+  engines: listOf(text),
+  via: listOf(text),
+  ...returnAddresses,
+});
 /** `count` says which it is of all that have been sent for its demand. */
 const loan = record({ kind: oneOf("loan"), demand: text, count, ...origin, ...returnAddresses });
-const copy = record({ kind: oneOf("copy"), demand: text, count, queue: text, deliveryCount: count });
+const copy = record({ kind: oneOf("copy"), demand: text, count, queue: text, deliveryCount });
 const giveBack = record({ kind: oneOf("return"), ...origin, ...returnAddresses });
 
 /** All that the home needs to know of a demand, so that any one may be lost. The highest version counts. */

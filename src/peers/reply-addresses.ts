@@ -3,7 +3,7 @@ import type { Envelope } from "../amqp/message/envelope.ts";
 import { replyAddressOf } from "../engine/address.ts";
 import type { Addresses } from "../engine/addresses.ts";
 import { bareName } from "../engine/addresses.ts";
-import { nameProblem, TEMPORARY_PREFIX } from "../engine/names.ts";
+import { engineNameProblem, nameProblem, TEMPORARY_PREFIX } from "../engine/names.ts";
 import type { Notes } from "../engine/notes.ts";
 import type { Atlas } from "./atlas.ts";
 import type { ReturnAddresses } from "./labels.ts";
@@ -48,7 +48,7 @@ export class ReplyAddresses {
     }
     const address = envelope.replyTo ?? reportTo;
     const home = address && this.#addresses.homeOf(this.#addresses.canonical(address));
-    if (home) this.#atlas.learn(home);
+    if (home && home !== this.#addresses.engine && engineNameProblem(home) === undefined) this.#atlas.learn(home);
     return envelope;
   }
 
