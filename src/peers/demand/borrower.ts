@@ -3,6 +3,7 @@ import type { Message } from "../../engine/message.ts";
 import type { Consumer, ConsumerOptions } from "../../engine/queue/consumer.ts";
 import type { Supply } from "../../engine/queue/dispatcher.ts";
 import type { Queue } from "../../engine/queue/queue.ts";
+import { quote, Refusal } from "../../engine/refusal.ts";
 import type { Atlas } from "../atlas.ts";
 import type { Lane } from "../forward/lane.ts";
 import { type LabelOf, readLabel } from "../labels.ts";
@@ -58,6 +59,7 @@ export class Borrower implements Supply {
       ...options,
       onClosed: () => {
         demand.remove(consumer);
+        this.#onConsumerGone();
         if (demand.consumers.size === 0) this.#endDemand(selector, demand);
         options.onClosed?.();
       },
@@ -75,10 +77,23 @@ export class Borrower implements Supply {
     else if (!this.#options.browsing) this.#linger(1);
   }
 
+  adopt({ maxDeliveries, redeliveryDelayMs, exclusive }: NonNullable<LabelOf<"mark">["terms"]>): void {
+    const { queue } = this;
+    const wasExclusive = queue.settings.exclusive;
+    queue.settings = { ...queue.settings, maxDeliveries, redeliveryDelayMs, exclusive };
+    if (exclusive !== wasExclusive) queue.dispatcher.rematch();
+  }
+
   onPathsChanged(): void {
     const run = this.#findHomeRun();
     if (run === this.#homeRun) return;
     this.#homeRun = run;
+    if (this.#options.browsing) {
+      // Its home has forgotten its place, so it would stop short or see messages twice.
+      const lost = new Refusal("not-found", `the path to engine ${quote(this.#options.lane.id.home)} was lost`);
+      for (const { recipient } of [...this.queue.dispatcher.consumers.all]) recipient.evict(lost);
+      return;
+    }
     for (const demand of this.#byId.values()) demand.renew();
     if (run !== undefined && this.queue.depth > 0) this.onSurplus();
   }
@@ -95,10 +110,26 @@ export class Borrower implements Supply {
   #openDemand(selector: string | undefined): Demand {
     const { address, lane, browsing, atlas, clock, nonce } = this.#options;
     const terms = { demand: nonce(), from: atlas.self.name, queue: address, selector, browsing };
-    const demand = new Demand({ terms, lane, clock, isHomeInReach: () => this.#homeRun !== undefined });
+    const demand = new Demand({
+      terms,
+      lane,
+      clock,
+      isHomeInReach: () => this.#homeRun !== undefined,
+      surplus: () => this.queue.dispatcher.waitingCount,
+    });
     this.#bySelector.set(selector, demand);
     this.#byId.set(demand.id, demand);
     return demand;
+  }
+
+  /** Where order matters, what the last consumer leaves goes home ahead of the news that lets another take over. */
+  #onConsumerGone(): void {
+    const { consumerCount, settings, dispatcher } = this.queue;
+    if (this.#options.browsing || dispatcher.waitingCount === 0) return;
+    const isUrgent =
+      consumerCount === 0 && (settings.exclusive || dispatcher.idleEntries().some(({ groupId }) => groupId));
+    if (isUrgent) this.#giveAllBack();
+    else if (this.#lingering === undefined) this.#linger(1);
   }
 
   #endDemand(selector: string | undefined, demand: Demand): void {
@@ -113,10 +144,14 @@ export class Borrower implements Supply {
       const hasGrown = this.#lingering?.hasGrown;
       this.#lingering = undefined;
       if (hasGrown && round < MAX_LINGERS) this.#linger(round + 1);
-      // With its home out of reach, a message is of more use here.
-      else if (this.#homeRun !== undefined) this.queue.takeBacklog((message) => this.#giveBack(message));
+      else this.#giveAllBack();
     });
     this.#lingering = { timer, hasGrown: false };
+  }
+
+  /** With its home out of reach, a message is of more use here. */
+  #giveAllBack(): void {
+    if (this.#homeRun !== undefined) this.queue.takeBacklog((message) => this.#giveBack(message));
   }
 
   #giveBack(message: Message): void {

@@ -1,6 +1,7 @@
+import { bareName } from "../../engine/addresses.ts";
 import type { EngineParts } from "../../engine/engine.ts";
 import type { Message, Receipt } from "../../engine/message.ts";
-import { ROUTED_PREFIX } from "../../engine/names.ts";
+import { nameProblem, ROUTED_PREFIX } from "../../engine/names.ts";
 import type { ConsumerOptions } from "../../engine/queue/consumer.ts";
 import type { Queue } from "../../engine/queue/queue.ts";
 import type { Feed, Recipient } from "../../engine/queue/recipient.ts";
@@ -59,7 +60,9 @@ export class Borrowers {
 
   onLoan(message: Message, label: LabelOf<"loan">): Refusal | undefined {
     const { queue: address, demand, count } = label;
-    if (this.#options.parts.directory.addresses.homeOf(address) === undefined) {
+    const { parts, atlas } = this.#options;
+    const home = parts.directory.addresses.homeOf(address);
+    if (home === undefined || !atlas.knows(home) || nameProblem(bareName(address)) !== undefined) {
       return new Refusal("not-allowed", `${quote(address)} is not a queue of another engine`);
     }
     const borrower = this.#borrowerOf(address);
@@ -83,10 +86,7 @@ export class Borrowers {
       for (const { recipient } of [...demand.consumers]) recipient.evict(new Refusal(refusal.reason, refusal.detail));
       return;
     }
-    if (terms) {
-      const { maxDeliveries, redeliveryDelayMs, exclusive } = terms;
-      queue.settings = { ...queue.settings, maxDeliveries, redeliveryDelayMs, exclusive };
-    }
+    if (terms) borrower.adopt(terms);
     // A mark follows the messages before it all the way to their consumers.
     if (queue.intake.isCommitting) this.#options.parts.journal?.afterCommit(() => demand.onMark(label));
     else demand.onMark(label);

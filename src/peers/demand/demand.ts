@@ -16,6 +16,8 @@ export interface DemandOptions {
   readonly lane: Lane;
   readonly clock: Clock;
   isHomeInReach(): boolean;
+  /** How many borrowed messages no consumer has taken. */
+  surplus(): number;
 }
 
 /** What the consumers here that share a selector want of a queue on another engine. */
@@ -69,7 +71,7 @@ export class Demand {
     this.onArrived(count);
     for (const [consumer, drain] of this.#draining) {
       if (drain.probe > probe) continue;
-      if (exhausted || !consumer.recipient.credit) {
+      if (exhausted || !consumer.recipient.credit || !consumer.hungry || this.#room === 0) {
         this.#finishDrain(consumer);
       } else {
         // The home stopped at our limit, and may have more.
@@ -98,6 +100,11 @@ export class Demand {
     this.#options.clock.atEndOfTurn(() => this.#review());
   }
 
+  /** Messages may wait here for their group's consumer, and the others' credit must not fetch those without end. */
+  get #room(): number {
+    return Math.max(0, MAX_OUTSTANDING - this.#options.surplus());
+  }
+
   /** Asks for more in large steps, and takes back at once what no consumer has credit for. */
   #review(): void {
     this.#reviewScheduled = false;
@@ -106,7 +113,7 @@ export class Demand {
       offered += recipient.credit ?? 0;
       if (hungry) wanted += recipient.credit ?? 0;
     }
-    wanted = Math.min(wanted, MAX_OUTSTANDING);
+    wanted = Math.min(wanted, this.#room);
     const outstanding = Math.max(0, this.#limit - this.#seen);
     const isDue = this.#wantsProbe || outstanding > offered || (wanted > 0 && outstanding <= wanted / 2);
     if (isDue && !this.#ended) this.#tell(wanted);

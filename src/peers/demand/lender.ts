@@ -7,10 +7,12 @@ import type { Selector } from "../../selector/index.ts";
 import type { Lane } from "../forward/lane.ts";
 import type { LabelOf } from "../labels.ts";
 import type { ReplyAddresses } from "../reply-addresses.ts";
+import type { Absences } from "./absences.ts";
 
 export interface LenderOptions {
   readonly first: LabelOf<"demand">;
   readonly queue: Queue;
+  readonly absences: Absences;
   readonly selector: Selector | undefined;
   /** To the engine that made the demand. */
   readonly lane: Lane;
@@ -56,7 +58,7 @@ export class Lender implements Recipient {
 
   /** The message leaves its queue and enters the lane in one turn, and so in one commit. */
   deliver(bytes: Buffer, delivery: Delivery | undefined): void {
-    const { first, lane, replies, run } = this.#options;
+    const { first, absences, lane, replies, run } = this.#options;
     const { demand, queue } = first;
     const count = ++this.#count;
     if (delivery === undefined) {
@@ -68,6 +70,7 @@ export class Lender implements Recipient {
       const { deliveryCount = 0, envelope } = message;
       const { replyTo, reportTo } = replies.of(envelope);
       lane.put(message, { kind: "loan", demand, count, queue, run, sequence, deliveryCount, replyTo, reportTo });
+      absences.add(sequence);
       delivery.accept();
     }
     this.#answerIfSpent();

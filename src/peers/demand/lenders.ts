@@ -1,5 +1,6 @@
 import type { EngineParts } from "../../engine/engine.ts";
 import { type Message, NO_RECEIPT } from "../../engine/message.ts";
+import type { Queue } from "../../engine/queue/queue.ts";
 import { Refusal } from "../../engine/refusal.ts";
 import { parseSelector, type Selector, SelectorError } from "../../selector/index.ts";
 import type { Atlas } from "../atlas.ts";
@@ -9,6 +10,7 @@ import type { Outbox } from "../forward/outbox.ts";
 import type { LabelOf } from "../labels.ts";
 import type { Neighbour } from "../links/neighbour.ts";
 import type { ReplyAddresses } from "../reply-addresses.ts";
+import { Absences } from "./absences.ts";
 import { RENEWAL_MS } from "./demand.ts";
 import { Lender } from "./lender.ts";
 
@@ -25,28 +27,28 @@ export class Lenders {
   readonly #options: LendersOptions;
   /** With the run of the borrower, whose demands end with it. */
   readonly #byDemand = new Map<string, { readonly lender: Lender; readonly run: string }>();
+  readonly #absences = new Map<Queue, Absences>();
+  /** For each queue, how many demands wait for a commit. */
+  readonly #deferred = new Map<Queue, number>();
 
   constructor(options: LendersOptions) {
     this.#options = options;
   }
 
+  /** What its engine sent or gave back just before may still be on the way into the queue, and must count as there. */
   onDemand(label: LabelOf<"demand">, from: Neighbour): void {
-    const { atlas, parts } = this.#options;
-    const run = atlas.find(label.from)?.run;
-    // Without a path back, a message would leave its queue only to wait where no other consumer can have it.
-    if (label.ended || run === undefined) {
-      this.#end(label.demand);
+    const { directory, journal } = this.#options.parts;
+    const queue = directory.queues.find(directory.canonical(label.queue));
+    if (journal === undefined || queue === undefined || !(queue.intake.isCommitting || this.#deferred.get(queue))) {
+      this.#meet(label, from);
       return;
     }
-    const lender = this.#byDemand.get(label.demand)?.lender ?? this.#open(label, from);
-    if (lender instanceof Refusal) {
-      this.refuse(label, lender);
-      return;
-    }
-    this.#byDemand.set(label.demand, { lender, run });
-    lender.lapse?.cancel();
-    lender.lapse = parts.clock.after(3 * RENEWAL_MS, () => this.#end(label.demand));
-    lender.update(label);
+    const count = (change: number): void => void this.#deferred.set(queue, (this.#deferred.get(queue) ?? 0) + change);
+    count(1);
+    journal.afterCommit(() => {
+      count(-1);
+      this.#meet(label, from);
+    });
   }
 
   refuse(label: LabelOf<"demand">, { reason, detail }: Refusal): void {
@@ -66,7 +68,7 @@ export class Lenders {
     const { atlas, parts } = this.#options;
     const queue = parts.directory.queues.resolve(parts.directory.canonical(address));
     if (queue instanceof Refusal) return queue;
-    const isOurs = run === atlas.self.run && sequence > 0 && sequence <= queue.intake.lastSequence;
+    const isOurs = run === atlas.self.run && this.#absences.get(queue)?.fill(sequence);
     queue.intake.takeNow(
       { ...message, formerSequence: isOurs ? sequence : undefined },
       NO_RECEIPT,
@@ -85,13 +87,34 @@ export class Lenders {
     for (const demand of this.#byDemand.keys()) this.#end(demand);
   }
 
+  #meet(label: LabelOf<"demand">, from: Neighbour): void {
+    const { atlas, parts } = this.#options;
+    const run = atlas.find(label.from)?.run;
+    // Without a path back, a message would leave its queue only to wait where no other consumer can have it.
+    if (label.ended || run === undefined) {
+      this.#end(label.demand);
+      return;
+    }
+    const lender = this.#byDemand.get(label.demand)?.lender ?? this.#open(label, from);
+    if (lender instanceof Refusal) {
+      this.refuse(label, lender);
+      return;
+    }
+    this.#byDemand.set(label.demand, { lender, run });
+    lender.lapse?.cancel();
+    lender.lapse = parts.clock.after(3 * RENEWAL_MS, () => this.#end(label.demand));
+    lender.update(label);
+  }
+
   #open(first: LabelOf<"demand">, from: Neighbour): Lender | Refusal {
     const { parts, atlas, border, replies } = this.#options;
     const name = parts.directory.canonical(first.queue);
     const selector = border.objectionToUsing(from, name) ?? selectorOf(first);
     const queue = selector instanceof Refusal ? selector : parts.directory.queues.resolve(name);
     if (queue instanceof Refusal || selector instanceof Refusal) return queue as Refusal;
-    return new Lender({ first, queue, selector, lane: this.#laneBack(first), replies, run: atlas.self.run });
+    const absences = this.#absences.get(queue) ?? new Absences();
+    this.#absences.set(queue, absences);
+    return new Lender({ first, queue, absences, selector, lane: this.#laneBack(first), replies, run: atlas.self.run });
   }
 
   #laneBack({ from, queue }: LabelOf<"demand">): Lane {
