@@ -27,8 +27,11 @@ export function planScenario(random: Random) {
     /** It has one consumer, which stays, so the order in which it gives out messages can be seen. */
     steady: random.chance(0.3),
   }));
-  const subscribers = random.chance(0.5) ? engines.filter(() => random.chance(0.6)) : [];
+  const subscribers = random.chance(0.5) ? engines.filter(() => random.chance(0.7)) : [];
   const addresses = [...queues.map(({ name }) => name), ...(subscribers.length > 0 ? [TOPIC] : [])];
+  // Every engine sends to one address through tiny outboxes, so that lanes have to wait for each other.
+  const crowded = random.chance(0.15) ? addresses.at(-1) : undefined;
+  const senders = crowded ? engines : random.several(2, 4, anywhere);
   return {
     topology,
     engines,
@@ -38,17 +41,17 @@ export function planScenario(random: Random) {
     routes: pairsOf(engines).map((pair) => ({ pair, diallers: random.pick([[pair[0]], [pair[1]], pair]) })),
     /** These store nothing, and are never stopped. */
     inMemory: engines.filter(() => random.chance(0.1)),
-    outbox: random.chance(0.3) ? smallLimits(random) : {},
+    outbox: crowded ? { ...smallLimits(random), maxMessages: 1 } : random.chance(0.2) ? smallLimits(random) : {},
     queues,
     subscribers: subscribers.map((engine) => ({ engine, address: TOPIC, ...habits(random), transacted: false })),
-    producers: random.several(2, 4, () => ({
-      engine: anywhere(),
-      address: random.pick(addresses),
+    producers: senders.map((engine) => ({
+      engine,
+      address: crowded ?? random.pick(addresses),
       persistence: random.pick([0, 0.5, 1, 1]),
       ttlMs: random.pick([undefined, undefined, undefined, 800, 8000]),
       replies: random.pick([undefined, undefined, "temporary", "named"]),
       // The largest outruns a link's credit, a demand's cap and a shelf's horizon.
-      burst: random.chance(0.01) ? 400 : random.pick([1, 3, 8]),
+      burst: random.chance(0.005) ? 400 : random.pick([1, 3, 8]),
     })),
     consumers: queues.flatMap(({ name, steady }) =>
       steady

@@ -1,5 +1,6 @@
 import type { Clock } from "../../src/base/clock.ts";
 
+const MAX_STEPS_AT_ONE_TIME = 200_000;
 const realTurn = () => new Promise((resolve) => setImmediate(resolve));
 
 /** A clock that moves only when a test moves it. */
@@ -41,9 +42,10 @@ export class VirtualClock implements Clock {
   /** Runs all that falls due within `ms`. For code without promises. */
   run(ms = 0) {
     const untilMs = this.#nowMs + ms;
-    do {
-      while (this.step());
-    } while (this.#fireNextTimer(untilMs));
+    for (let atMs = this.#nowMs, steps = 0; this.step() || this.#fireNextTimer(untilMs); steps++) {
+      if (atMs !== this.#nowMs) [atMs, steps] = [this.#nowMs, 0];
+      if (steps > MAX_STEPS_AT_ONE_TIME) throw new Error("work goes round and round without time passing");
+    }
     this.#nowMs = untilMs;
   }
 

@@ -2,6 +2,8 @@ import { NAMED_REPLIES } from "../scenario.ts";
 import type { World } from "../world.ts";
 import { UNDELIVERED } from "./messages.ts";
 
+const MAX_IDLE_BYTES = 10_000;
+
 export function* nothingStrands({ brokers }: World) {
   for (const [engine, broker] of Object.entries(brokers)) {
     for (const { name, depth } of broker.engine.parts.directory.queues.all()) {
@@ -30,5 +32,15 @@ export function* eachPairHasOneLink(world: World) {
     const isUp = (from, to) => world.brokers[from].peers.routes.states.get(to)?.up;
     if (open.length !== 1) yield [`${pair.join("-")} has ${open.length} links`];
     if (!isUp(pair[0], pair[1]) || !isUp(pair[1], pair[0])) yield [`${pair.join("-")} is down`];
+  }
+}
+
+/** Heartbeats and renewed demands are all that should cross a link that has nothing to do. */
+export function* linksFallQuiet(world: World) {
+  const wires = world.scenario.routes.map(({ pair }) => ({ pair, before: world.wire(...pair).carriedBytes }));
+  world.clock.run(5000);
+  for (const { pair, before } of wires) {
+    const bytes = world.wire(...pair).carriedBytes - before;
+    if (bytes > MAX_IDLE_BYTES) yield [`${pair.join("-")} carried ${bytes} bytes while idle`];
   }
 }

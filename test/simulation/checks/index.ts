@@ -13,6 +13,7 @@ const CHECKS = [
   engines.nothingStrands,
   engines.noQueueStandsIn,
   engines.eachPairHasOneLink,
+  engines.linksFallQuiet,
 ];
 
 /** The first violation that each check finds. */
