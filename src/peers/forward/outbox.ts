@@ -56,6 +56,8 @@ export class Outbox {
     // These two carry only what consumers have asked for, and a limit could make them wait for each other.
     const isBoundedByDemand = id.kind === "demand" || id.kind === "loans";
     const settings = { ...DEFAULT_QUEUE_SETTINGS, ...(isBoundedByDemand ? {} : limits) };
+    // One requestor that is out of reach must not hold up the responder that it shares with others.
+    if (id.kind === "temporary" && settings.overflow === "block") settings.overflow = "reject";
     const queue = makeQueue(settings, (message) => writeLabel(labelFor(message, id)));
     const lane = new Lane(definition, queue, this.#options);
     this.#lanes.set(queue.name, lane);
