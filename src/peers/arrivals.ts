@@ -71,7 +71,8 @@ export class Arrivals {
     const { border, outbox, lenders } = this.#options;
     const { label, envelope } = parcel;
     const address = "to" in label ? label.to : label.queue;
-    const refusal = border.objectionToPassing(from, address);
+    const isLent = label.kind === "loan" || label.kind === "copy" || label.kind === "mark";
+    const refusal = isLent ? border.objectionToLending(from, address) : border.objectionToPassing(from, address);
     if (refusal !== undefined) {
       if (label.kind === "demand") lenders.refuse(label, refusal);
       else if (label.kind === "send" || label.kind === "publish" || label.kind === "loan" || label.kind === "return") {
@@ -137,7 +138,9 @@ export class Arrivals {
     const { border, replies, parts } = this.#options;
     const envelope = replies.localise(parcel.envelope, label);
     const refusal =
-      (label.kind === "return" ? border.objectionToUsing(from, parts.directory.canonical(label.queue)) : undefined) ??
+      (label.kind === "return"
+        ? border.objectionToUsing(from, parts.directory.canonical(label.queue))
+        : border.objectionToLending(from, label.queue)) ??
       border.objectionToReplyAddresses(from, envelope) ??
       receive({ ...messageOf(parcel, label.queue), envelope, deliveryCount: label.deliveryCount });
     return refusal && this.#refuse(parcel, label.queue, label, from, refusal);

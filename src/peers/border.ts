@@ -6,6 +6,7 @@ import { SYSTEM_PREFIX, TEMPORARY_PREFIX } from "../engine/names.ts";
 import { quote, Refusal } from "../engine/refusal.ts";
 import { reportAddressOf } from "../engine/reports.ts";
 import { type EngineSettings, settingsFor } from "../engine/settings.ts";
+import type { Atlas } from "./atlas.ts";
 import type { Neighbour } from "./links/neighbour.ts";
 import type { ReplyAddresses } from "./reply-addresses.ts";
 
@@ -16,11 +17,13 @@ export class Border {
   readonly #settings: EngineSettings;
   readonly #addresses: Addresses;
   readonly #replies: ReplyAddresses;
+  readonly #atlas: Atlas;
   /** The options of a queue that lives elsewhere open nothing here. */
   readonly #ownQueues: EngineSettings["queues"];
   readonly #global = new Map<string, boolean>();
 
-  constructor(settings: EngineSettings, addresses: Addresses, replies: ReplyAddresses) {
+  constructor(settings: EngineSettings, addresses: Addresses, replies: ReplyAddresses, atlas: Atlas) {
+    this.#atlas = atlas;
     this.#settings = settings;
     this.#addresses = addresses;
     this.#replies = replies;
@@ -35,6 +38,13 @@ export class Border {
       "not-allowed",
       `engine ${quote(from.who.name)} has no route permission for ${quote(address)} on ${quote(name)}`,
     );
+  }
+
+  /** What a queue's home sends was asked for, and has left the queue. So it needs no permission from that side. */
+  objectionToLending(from: Neighbour, address: string): Refusal | undefined {
+    const home = this.#addresses.homeOf(address);
+    if (home !== undefined && this.#atlas.likelyHop(home) === from.who.name) return undefined;
+    return this.objectionToPassing(from, address);
   }
 
   objectionToSending(from: Neighbour, address: string): Refusal | undefined {

@@ -49,6 +49,8 @@ const demand = record({
   /** The highest count that has arrived, and the highest that may be sent. */
   seen: count,
   limit: count,
+  /** The sequences of messages that its consumers have refused. */
+  unwanted: optional(listOf(count)),
   /** Asks for a mark. */
   probe: optional(count),
   ended: flag,

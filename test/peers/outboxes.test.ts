@@ -57,6 +57,12 @@ test("a full queue two hops away holds up only its own lane, and loses nothing",
   expect(times(5, () => consumed(receiver)).flat()).toEqual(["0", "1", "2", "3", "4"]);
 });
 
+test("replies to temporary queues never wait for room in an outbox", () => {
+  const { a, b, wire } = chain({ A: {}, B: { outbox: { maxMessages: 1, overflow: "block" } } });
+  wire("A", "B").cut();
+  expect(outcomes(b.sender(a.temporary().address).sendAll("a", "b"))).toEqual(["accepted", "rejected"]);
+});
+
 test("a full temporary queue holds up no reply to another", () => {
   const { A, a, b } = chain({ A: { maxTemporaryQueueSize: 2000 }, B: {} });
   const [unread, read] = [a.temporary({ credit: 0 }), a.temporary()];

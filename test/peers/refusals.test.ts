@@ -95,9 +95,9 @@ describe("with users", () => {
   };
 
   /** Hashing takes real time, so the clock cannot tell when a login is done. */
-  async function loggedIn(login) {
+  async function loggedIn(login, options = {}) {
     const routes = { A: { url: "amqp://A", ...login } };
-    const parts = joined({ A: { users, queues: { q: GLOBAL, payroll: GLOBAL } }, B: { routes } });
+    const parts = joined({ A: { users, queues: { q: GLOBAL, payroll: GLOBAL } }, B: { routes, ...options } });
     const isDecided = ({ state, problem }) => state === "up" || problem !== "connecting";
     while (!isDecided(routeOf(parts.B, "A"))) await parts.clock.pass();
     return parts;
@@ -110,6 +110,14 @@ describe("with users", () => {
   ])("a route with %s is refused", async (_, login, reason) => {
     const { B } = await loggedIn(login);
     expect(routeOf(B, "A")).toMatchObject({ state: "down", problem: expect.stringMatching(reason) });
+  });
+
+  test("a queue's home needs no permission to answer a consumer further on", async () => {
+    const { network, B, b, clock } = await loggedIn({ user: "b", password: "secret" }, { queues: { jobs: GLOBAL } });
+    const C = network.add("C", { routes: { A: { url: "amqp://A", user: "c", password: "secret" } } });
+    while (pathOf(C, "B") === undefined) await clock.pass();
+    b.sender("jobs").send("a");
+    expect([clientOf(C).receiver("jobs@B").bodies(), B.queue("jobs").depth]).toEqual([["a"], 0]);
   });
 
   test("a route reaches only the global queues that its user may route, also as reply-to", async () => {

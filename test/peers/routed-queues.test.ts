@@ -174,6 +174,19 @@ describe("what a consumer leaves", () => {
     expect(B.engine.summarizeQueues()).toEqual([]);
   });
 
+  test("stays at home once all consumers here have refused it, until a new one comes", () => {
+    const { A, b, sender, clock } = routedQueue();
+    const choosy = b.receiver("q");
+    sender.send("a");
+    choosy.expect().modify({ undeliverable_here: true });
+    clock.run(20_000);
+    expect(bodiesIn(A)).toEqual(["a"]);
+    sender.send("b");
+    expect(choosy.bodies()).toEqual(["b"]);
+    choosy.grant(0);
+    b.receiver("q").expect("a");
+  });
+
   test("is there for the next consumer while the route is down", () => {
     const { b, sender, wire, clock } = routedQueue();
     sender.send("a");

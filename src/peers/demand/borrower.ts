@@ -64,7 +64,7 @@ export class Borrower implements Supply {
         options.onClosed?.();
       },
     });
-    demand.consumers.add(consumer);
+    demand.add(consumer);
     return consumer;
   }
 
@@ -94,7 +94,7 @@ export class Borrower implements Supply {
       for (const { recipient } of [...this.queue.dispatcher.consumers.all]) recipient.evict(lost);
       return;
     }
-    for (const demand of this.#byId.values()) demand.renew();
+    for (const demand of this.#byId.values()) demand.startAfresh();
     if (run !== undefined && this.queue.depth > 0) this.onSurplus();
   }
 
@@ -151,13 +151,27 @@ export class Borrower implements Supply {
 
   /** With its home out of reach, a message is of more use here. */
   #giveAllBack(): void {
-    if (this.#homeRun !== undefined) this.queue.takeBacklog((message) => this.#giveBack(message));
+    if (this.#homeRun === undefined) return;
+    const refused = this.queue.dispatcher.idleEntries().filter(({ refusedBy }) => refusedBy !== undefined);
+    for (const demand of this.#byId.values()) {
+      const unwanted = refused
+        .filter(({ refusedBy }) => [...demand.consumers].every((consumer) => refusedBy?.has(consumer)))
+        .map(loanOf)
+        .filter(({ run }) => run === this.#homeRun);
+      if (unwanted.length > 0) demand.decline(unwanted.map(({ sequence }) => sequence));
+      demand.reviewSoon();
+    }
+    this.queue.takeBacklog((message) => this.#giveBack(message));
   }
 
   #giveBack(message: Message): void {
     const { address, lane, replies } = this.#options;
-    const { run, sequence } = readLabel(message.label ?? "") as LabelOf<"loan">;
+    const { run, sequence } = loanOf(message);
     const { deliveryCount = 0, envelope } = message;
     lane.put(message, { kind: "return", queue: address, run, sequence, deliveryCount, ...replies.of(envelope) });
   }
+}
+
+function loanOf({ label = "" }: Pick<Message, "label">): LabelOf<"loan"> {
+  return readLabel(label) as LabelOf<"loan">;
 }

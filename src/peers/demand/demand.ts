@@ -7,6 +7,7 @@ export const RENEWAL_MS = 5000;
 
 /** However much credit its consumers offer, a demand has at most this many messages on their way. */
 const MAX_OUTSTANDING = 500;
+const MAX_UNWANTED = 1000;
 /** How long a consumer that drains waits for the home's answer. */
 const DRAIN_PATIENCE_MS = 5000;
 
@@ -27,6 +28,7 @@ export class Demand {
   readonly #options: DemandOptions;
   /** The consumers that wait to hear that there is nothing more, and the probe whose mark can tell them. */
   readonly #draining = new Map<Consumer, { probe: number; readonly patience: Timer }>();
+  #unwanted: readonly number[] = [];
   #version = 0;
   #seen = 0;
   #limit = 0;
@@ -81,6 +83,23 @@ export class Demand {
     }
   }
 
+  add(consumer: Consumer): void {
+    this.consumers.add(consumer);
+    if (this.#unwanted.length > 0) this.startAfresh();
+  }
+
+  /** For when the consumers are no longer those that refused, or the home's sequences mean other messages. */
+  startAfresh(): void {
+    this.#unwanted = [];
+    this.renew();
+  }
+
+  /** Before these messages go home, so that they do not come straight back. */
+  decline(sequences: readonly number[]): void {
+    this.#unwanted = [...this.#unwanted, ...sequences].slice(-MAX_UNWANTED);
+    this.#tell(Math.max(0, this.#limit - this.#seen));
+  }
+
   remove(consumer: Consumer): void {
     this.consumers.delete(consumer);
     this.#draining.get(consumer)?.patience.cancel();
@@ -131,6 +150,7 @@ export class Demand {
       version: ++this.#version,
       seen: this.#seen,
       limit: this.#limit,
+      unwanted: this.#unwanted.length > 0 ? this.#unwanted : undefined,
       probe,
       ended: this.#ended,
     });

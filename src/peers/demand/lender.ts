@@ -27,6 +27,7 @@ export class Lender implements Recipient {
   lapse: Timer | undefined;
   readonly #options: LenderOptions;
   readonly #feed: Feed;
+  #unwanted = new Set<number>();
   #version = 0;
   #count = 0;
   #limit = 0;
@@ -37,7 +38,8 @@ export class Lender implements Recipient {
     this.borrower = first.from;
     this.#options = options;
     this.#count = first.seen;
-    this.#feed = first.browsing ? queue.browse(this, selector) : queue.subscribe({ recipient: this, selector });
+    const admits = (sequence: number): boolean => !this.#unwanted.has(sequence);
+    this.#feed = first.browsing ? queue.browse(this, selector) : queue.subscribe({ recipient: this, selector, admits });
     // The queue's terms go ahead of its messages.
     this.#mark(false);
   }
@@ -46,12 +48,15 @@ export class Lender implements Recipient {
     return this.#count < this.#limit;
   }
 
-  update({ version, seen, limit, probe }: LabelOf<"demand">): void {
+  update({ version, seen, limit, unwanted, probe }: LabelOf<"demand">): void {
     if (version <= this.#version) return;
     this.#version = version;
     this.#count = Math.max(this.#count, seen);
     this.#limit = limit;
     this.#probe = probe ?? this.#probe;
+    const before = this.#unwanted;
+    this.#unwanted = new Set(unwanted);
+    if ([...before].some((sequence) => !this.#unwanted.has(sequence))) this.#options.queue.dispatcher.rematch();
     this.#feed.pull();
     this.#answerIfSpent();
   }
