@@ -13,11 +13,12 @@ import { Topic } from "../engine/topic/topic.ts";
 import type { Border } from "./border.ts";
 import type { Borrowers } from "./demand/borrowers.ts";
 import type { Lenders } from "./demand/lenders.ts";
+import type { Lane } from "./forward/lane.ts";
 import type { LaneId } from "./forward/lane-id.ts";
 import type { Outbox } from "./forward/outbox.ts";
 import type { Parcel } from "./forward/parcel.ts";
 import type { GlobalTopics } from "./global-topics.ts";
-import { type LabelOf, type ReturnAddresses, writeLabel } from "./labels.ts";
+import type { LabelOf, ReturnAddresses } from "./labels.ts";
 import type { Neighbour } from "./links/neighbour.ts";
 import type { ReplyAddresses } from "./reply-addresses.ts";
 
@@ -80,8 +81,9 @@ export class Arrivals {
       }
       return undefined;
     }
-    const { queue } = outbox.lane(lane);
-    if (mustWait(queue, envelope)) return queue;
+    const onward = outbox.lane(lane);
+    const { queue } = onward;
+    if (mustWaitFor(onward, envelope)) return queue;
     queue.intake.takeNow({ ...messageOf(parcel, address), label: parcel.labelText }, NO_RECEIPT, false);
     return undefined;
   }
@@ -115,16 +117,16 @@ export class Arrivals {
     const others = label.engines.filter((engine) => engine !== self);
     const via = [...label.via, self];
     const onward = Array.from(topics.divide(others, to, parcel.envelope, via), ([home, engines]) => ({
-      queue: outbox.lane({ ...lane, home }).queue,
-      label: writeLabel({ ...label, engines, via }),
+      next: outbox.lane({ ...lane, home, stage: label.via.length }),
+      label: { ...label, engines, via },
     }));
     // A wildcard subscriber's interest may cover topics that are global only where they were published.
     const isForUs = others.length < label.engines.length && border.isGlobal(to);
     const full =
-      onward.find(({ queue }) => mustWait(queue, parcel.envelope))?.queue ??
+      onward.find(({ next }) => mustWaitFor(next, parcel.envelope))?.next.queue ??
       (isForUs ? this.#send(parcel, { kind: "send", to, replyTo, reportTo }, from) : undefined);
     if (full !== undefined) return full;
-    for (const { queue, label } of onward) queue.intake.takeNow({ ...messageOf(parcel, to), label }, NO_RECEIPT, false);
+    for (const { next, label } of onward) next.put(messageOf(parcel, to), label);
     return undefined;
   }
 
@@ -187,6 +189,10 @@ function messageOf({ envelope, arrivedAtMs }: Parcel, address: string): Message 
     availableAtMs: 0,
     answers: undefined,
   };
+}
+
+function mustWaitFor(lane: Lane, envelope: Envelope): boolean {
+  return mustWait(lane.queue, envelope) && !lane.holdsOnlyStrays;
 }
 
 /** A message that could never fit does not wait. */

@@ -13,6 +13,7 @@ export class Carrier implements SenderHandler, Recipient {
   readonly #link: Sender;
   readonly #feed: Feed;
   readonly #inDoubtUpTo: number;
+  #unconfirmed = 0;
 
   constructor(lane: Lane, neighbour: Neighbour) {
     const { name: hop, run } = neighbour.who;
@@ -33,6 +34,11 @@ export class Carrier implements SenderHandler, Recipient {
     return this.#link.ready;
   }
 
+  /** How many messages it has sent that the neighbour has yet to take. */
+  get unconfirmed(): number {
+    return this.#unconfirmed;
+  }
+
   deliver(message: Buffer, delivery: Delivery): void {
     const { sequence, label = "" } = delivery;
     const envelope = sequence <= this.#inDoubtUpTo ? delivery.message.envelope : undefined;
@@ -42,10 +48,15 @@ export class Carrier implements SenderHandler, Recipient {
     } else if (envelope?.durable === false) {
       delivery.drop("engine-lost");
     } else {
-      this.#lane.onTransmitted(sequence);
+      this.#unconfirmed++;
+      this.#lane.onTransmitted(this.#hop, sequence);
       this.#link.send(encodeParcel(sequence, label, message), {
-        // The next engine accepts or closes the link. Anything else would leave a gap, so the lane starts over.
-        onOutcome: (outcome) => (outcome?.kind === "accepted" ? delivery.accept() : this.#link.close()),
+        onOutcome: (outcome) => {
+          this.#unconfirmed--;
+          // The next engine accepts or closes the link. Anything else would leave a gap, so the lane starts over.
+          if (outcome?.kind === "accepted") delivery.accept();
+          else this.#link.close();
+        },
       });
     }
   }

@@ -83,8 +83,19 @@ export class Lane {
     return this.#pins.hopOf(sequence) === hop && (hop === this.#openHop || sequence <= this.#pins.transmittedUpTo);
   }
 
-  onTransmitted(sequence: number): void {
+  onTransmitted(hop: string, sequence: number): void {
     this.#pins.onTransmitted(sequence);
+    if (hop !== this.#pins.hop) this.queue.intake.onRoom();
+  }
+
+  /**
+   * Whether all that it holds is with hops that are no longer on the path. Those may be waiting to hand the messages
+   * back, so a parcel that is passing through gets in even if the lane is full.
+   */
+  get holdsOnlyStrays(): boolean {
+    let strays = 0;
+    for (const [hop, carrier] of this.#carriers) if (hop !== this.#pins.hop) strays += carrier.unconfirmed;
+    return strays === this.queue.depth && strays > 0 && !this.queue.intake.isCommitting;
   }
 
   /** An engine that has restarted has forgotten which non-persistent messages it had. These may be among them. */
@@ -111,6 +122,7 @@ export class Lane {
     const isSettled = queue.depth === queue.dispatcher.idleCount && !queue.intake.isCommitting;
     this.#pins.switchTo(hop, isSettled ? (queue.dispatcher.firstWaiting?.sequence ?? Infinity) : 0);
     this.#unsaved = true;
+    queue.intake.onRoom();
   }
 
   /** After a crash it must be known to whom a message may have gone, so nothing goes to a new hop before this. */
