@@ -21,6 +21,7 @@ export class Shelf {
   #written: boolean;
   #committedHorizon: number;
   #requestedHorizon: number;
+  #horizonFailed = false;
   /** The last entry that an earlier run may have delivered. */
   #inheritedHorizon = 0;
   /** By sequence, the messages of which the store has an older version until the next commit. */
@@ -115,12 +116,14 @@ export class Shelf {
 
   /** Whether the entry may be delivered yet. If not, it may after the next commit. */
   reach({ sequence }: Entry): boolean {
-    if (sequence + HORIZON_STEP / 2 > this.#requestedHorizon) {
-      const horizon = sequence + HORIZON_STEP;
+    if (sequence + HORIZON_STEP / 2 > this.#requestedHorizon || this.#horizonFailed) {
+      const horizon = Math.max(sequence + HORIZON_STEP, this.#requestedHorizon);
+      this.#horizonFailed = false;
       this.#save(horizon);
-      // Even if the commit fails: consumers are what frees a full disk.
-      this.journal.afterCommit(() => {
+      this.journal.afterCommit((error) => {
+        // Even if the commit fails: consumers are what frees a full disk. The next delivery tries again.
         this.#committedHorizon = horizon;
+        this.#horizonFailed = error !== undefined;
       });
     }
     return sequence <= this.#committedHorizon;
