@@ -61,6 +61,8 @@ export function planScenario(random: Random) {
             address: name,
             selector: random.pick([undefined, undefined, "colour = 'red'", "colour <> 'red'"]),
             ...habits(random),
+            // As a JMS receive with a timeout does, it has its credit used up or handed back each time.
+            ...(random.chance(0.15) ? { drains: true, thinkMs: 400 } : {}),
           })),
     ),
     faults: random.pick([[], ["links"], ["links"], ["engines"], ["links", "engines"], ["links", "engines"]]),

@@ -76,7 +76,7 @@ export class Consumer extends Actor {
     if (batch.length > 0 && this.#coordinator) this.#transact(batch);
     else for (const held of batch) this.#settle(held);
     const credit = this.plan.credit - this.#held.length;
-    if (this.#link.credit < credit / 2) this.#link.grant(credit);
+    if (this.#link.credit < credit / 2) this.#link.grant(credit, { drain: this.plan.drains && this.world.busy });
   }
 
   #settle({ delivery, receipt }) {

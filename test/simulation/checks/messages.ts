@@ -30,8 +30,6 @@ export function* nothingIsLost(world: World) {
       deaths.some((death) => death.atMs >= atMs && death.target === (engine ?? death.target));
     if (isTemporary(address) && diedSince(request.atMs, request.engine)) continue;
     if (!durable && (diedSince(message.atMs) || (deaths.length > 0 && reasons.includes("engine-lost")))) continue;
-    // The lane that all temporary traffic shares never waits for room.
-    if (isTemporary(address) && reasons.includes("queue-full")) continue;
     yield ["was lost", message];
   }
 }
@@ -98,19 +96,26 @@ export function* lifetimeShrinks({ history, scenario }: World) {
   }
 }
 
-/** Only in a ring can a path change. Competing consumers hide a queue's order, so those queues are left out. */
+/** Only in a ring can a path change. */
 export function* orderHolds(world: World) {
   const { scenario, history } = world;
   if (scenario.topology === "ring" && scenario.faults.length > 0) return;
-  const shared = scenario.queues.filter(({ steady }) => !steady).map(({ name }) => name);
+  const unordered = scenario.queues.filter((queue) => !showsOrder(world, queue)).map(({ name }) => name);
   const latest = new Map();
   for (const receipt of history.receipts) {
     const message = history.sent.get(receipt.id);
-    if (message === undefined || shared.includes(receipt.from) || receipt.from === UNDELIVERED) continue;
+    if (message === undefined || unordered.includes(receipt.from) || receipt.from === UNDELIVERED) continue;
     if (!copiesOf(world, message).some(([first]) => first === receipt)) continue;
     const stream = `${message.producer} ${receipt.engine} ${receipt.from}`;
     const number = Number(message.id.slice(1));
     if (number < latest.get(stream)) yield [`was overtaken by m${latest.get(stream)}`, message];
     latest.set(stream, number);
   }
+}
+
+/** Competing consumers hide a queue's order. So does the death of a borrower, whose loans may go home and come again. */
+function showsOrder({ scenario, history }: World, { name, home, steady }) {
+  if (!steady) return false;
+  const { engine } = scenario.consumers.find(({ address }) => address === name);
+  return engine === home || !history.deaths.some(({ target }) => target === engine);
 }
