@@ -51,7 +51,7 @@ function drain(world: World) {
   for (let step = 0, quietSteps = 0; step < MAX_DRAIN_STEPS && quietSteps < 12 && !isEmpty(world); step++) {
     const before = history.receipts.length;
     for (const engine of scenario.engines) sweepUndelivered(world, engine);
-    // An odd step, or a demand's renewal could be on its way at every look.
+    // An uneven step, or a demand's renewal could be on its way at every look.
     clock.run(random.between(1, DRAIN_STEP_MS));
     quietSteps = history.receipts.length === before ? quietSteps + 1 : 0;
   }

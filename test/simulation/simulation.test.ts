@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import { simulate } from "./simulate.ts";
 
 const { SEED, SEEDS, FIRST_SEED = 1, MODE } = process.env;
-const count = Number(SEEDS ?? (MODE === "simulate" ? 1000 : 100));
+const count = Number(SEEDS ?? (MODE === "simulate" ? 1000 : 200));
 const seeds = SEED?.split(",").map(Number) ?? Array.from({ length: count }, (_, n) => Number(FIRST_SEED) + n);
 
 test.each(seeds)("the guarantees hold for seed %i", (seed) => {

@@ -6,8 +6,9 @@ const MAX_IDLE_BYTES = 10_000;
 
 export function* nothingStrands({ brokers }: World) {
   for (const [engine, broker] of Object.entries(brokers)) {
-    for (const { name, depth } of broker.engine.parts.directory.queues.all()) {
+    for (const { name, depth, intake } of broker.engine.parts.directory.queues.all()) {
       if (depth > 0) yield [`${depth} left in ${name} on ${engine}`];
+      if (intake.isBlocked || intake.isCommitting) yield [`a message waits to enter ${name} on ${engine}`];
     }
     for (const { id, name } of broker.store.queues()) {
       if ([...broker.store.entries(id)].length > 0) yield [`${name} is not empty in the store of ${engine}`];
