@@ -1,4 +1,5 @@
 import type { Envelope } from "../amqp/message/envelope.ts";
+import { BusyMap } from "../base/busy-map.ts";
 
 /** A request that has not yet seen its reply acknowledged. */
 export interface Conversation {
@@ -27,7 +28,7 @@ const MAX_TEXT_LENGTH = 512;
  */
 export class Conversations {
   /** For each reply queue, its unanswered requests in order of arrival, under each id that a reply may quote. */
-  readonly #unanswered = new Map<string, Map<string | Line, Line>>();
+  readonly #unanswered = new Map<string, BusyMap<string | Line, Line>>();
   readonly #capacity: number;
   #oldest: Line | undefined;
   #newest: Line | undefined;
@@ -63,7 +64,7 @@ export class Conversations {
 
     let requests = this.#unanswered.get(replyQueue);
     if (requests === undefined) {
-      requests = new Map();
+      requests = new BusyMap();
       this.#unanswered.set(replyQueue, requests);
     }
     requests.set(messageId ?? line, line);
@@ -103,7 +104,7 @@ export class Conversations {
   }
 
   /** With none open, the reply is a late one to the request that expired last. */
-  #oldestOpen(requests: Map<string | Line, Line>, nowMs: number): Line | undefined {
+  #oldestOpen(requests: BusyMap<string | Line, Line>, nowMs: number): Line | undefined {
     let expired: Line | undefined;
     for (const line of requests.values()) {
       if (expired && expired !== line) this.close(expired);
@@ -113,7 +114,7 @@ export class Conversations {
     return expired;
   }
 
-  #unmatch(line: Line, requests: Map<string | Line, Line>): void {
+  #unmatch(line: Line, requests: BusyMap<string | Line, Line>): void {
     // A later request may have used the same id, and taken its place.
     const { messageId = line, correlationId } = line;
     if (requests.get(messageId) === line) requests.delete(messageId);

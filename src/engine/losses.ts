@@ -6,7 +6,7 @@ import type { Conversation, Conversations } from "./conversations.ts";
 import type { Destination } from "./destination.ts";
 import type { Directory } from "./directory.ts";
 import type { DropLog, DropReason, UndeliveredReason } from "./drops.ts";
-import { type Message, NO_RECEIPT } from "./message.ts";
+import { Message, NO_RECEIPT } from "./message.ts";
 import { ROUTED_PREFIX, SYSTEM_PREFIX, TEMPORARY_PREFIX, UNDELIVERED } from "./names.ts";
 import type { Queue, QueueListener } from "./queue/queue.ts";
 import { Refusal, type RefusalReason } from "./refusal.ts";
@@ -79,10 +79,7 @@ export class Losses implements QueueListener {
       ]),
     );
     const expiresAtMs = clock.now() + undelivered.settings.expiryMs;
-    undelivered.intake.take(
-      { address: UNDELIVERED, envelope, expiresAtMs, availableAtMs: 0, answers: undefined },
-      NO_RECEIPT,
-    );
+    undelivered.intake.take(new Message(UNDELIVERED, envelope, expiresAtMs), NO_RECEIPT);
   }
 
   #record(address: string, envelope: Envelope, reason: DropReason, answers: Conversation | undefined): void {
@@ -97,9 +94,9 @@ export class Losses implements QueueListener {
     const destination = directory().resolve(directory().canonical(reportTo));
     if (destination instanceof Refusal) return;
     const envelope = failureReport(request, code, detail);
-    const answers = conversations.answer(destination, envelope, clock.now());
+    const report = new Message(destination.name, envelope, expiresAtMs);
+    report.answers = conversations.answer(destination, envelope, clock.now());
     for (const { capacity, intake } of destination.queuesFor(envelope, NOBODY)) {
-      const report = { address: destination.name, envelope, expiresAtMs, availableAtMs: 0, answers };
       if (capacity.hasRoomFor(envelope.bytes.length)) intake.take(report, NO_RECEIPT);
     }
   }

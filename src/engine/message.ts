@@ -5,21 +5,27 @@ import type { Conversation } from "./conversations.ts";
 import type { Refusal } from "./refusal.ts";
 
 /** A message on its way into a queue. */
-export interface Message {
+export class Message {
   /** The canonical address to which it was sent. */
   readonly address: string;
   readonly envelope: Envelope;
   /** Infinity for never. */
   readonly expiresAtMs: number;
   /** No consumer gets it before this time. */
-  readonly availableAtMs: number;
+  availableAtMs = 0;
   /** The conversation to which this is the reply. */
-  readonly answers: Conversation | undefined;
-  /** These three are set on a message that has been in a queue before, on this engine or another. */
-  readonly label?: string | undefined;
-  readonly deliveryCount?: number;
+  answers: Conversation | undefined;
+  /** The rest is for a message that has been in a queue before, on this engine or another. */
+  label: string | undefined;
+  deliveryCount = 0;
   /** The sequence that it had in the queue to which it now returns. */
-  readonly formerSequence?: number | undefined;
+  formerSequence: number | undefined;
+
+  constructor(address: string, envelope: Envelope, expiresAtMs: number) {
+    this.address = address;
+    this.envelope = envelope;
+    this.expiresAtMs = expiresAtMs;
+  }
 }
 
 /** How a sender learns, exactly once, whether its message was accepted. */

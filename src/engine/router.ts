@@ -6,7 +6,7 @@ import type { Conversation, Conversations } from "./conversations.ts";
 import type { Posting } from "./destination.ts";
 import type { Directory } from "./directory.ts";
 import type { Losses } from "./losses.ts";
-import { deliveryTime, jointReceipt, type Message, ownExpiry, type Receipt } from "./message.ts";
+import { deliveryTime, jointReceipt, Message, ownExpiry, type Receipt } from "./message.ts";
 import { Queue } from "./queue/queue.ts";
 import { Refusal } from "./refusal.ts";
 
@@ -51,13 +51,9 @@ export class Router {
     const { expiryMs, replyExpiry } = destination.settings;
     const answers = conversations.answer(destination, envelope, arrivedAtMs);
     const expiresAtMs = ownExpiry(envelope, arrivedAtMs) ?? inheritedExpiry(answers) ?? arrivedAtMs + expiryMs;
-    const message = {
-      address: destination.name,
-      envelope,
-      expiresAtMs,
-      availableAtMs: deliveryTime(envelope, arrivedAtMs),
-      answers,
-    };
+    const message = new Message(destination.name, envelope, expiresAtMs);
+    message.availableAtMs = deliveryTime(envelope, arrivedAtMs);
+    message.answers = answers;
     if (expiresAtMs <= arrivedAtMs) {
       losses.onDropped(destination, message, "expired");
       return undefined;

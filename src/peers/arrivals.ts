@@ -3,7 +3,7 @@ import { replyAddressOf } from "../engine/address.ts";
 import { NOBODY } from "../engine/client.ts";
 import type { Destination, Posting } from "../engine/destination.ts";
 import type { EngineParts } from "../engine/engine.ts";
-import { type Message, NO_RECEIPT, ownExpiry } from "../engine/message.ts";
+import { Message, NO_RECEIPT, ownExpiry } from "../engine/message.ts";
 import { tooLarge } from "../engine/producer.ts";
 import type { Queue } from "../engine/queue/queue.ts";
 import { quote, Refusal } from "../engine/refusal.ts";
@@ -73,7 +73,10 @@ export class Arrivals {
     const { label, envelope } = parcel;
     const address = "to" in label ? label.to : label.queue;
     const isLent = label.kind === "loan" || label.kind === "copy" || label.kind === "mark";
-    const refusal = isLent ? border.objectionToLending(from, address) : border.objectionToPassing(from, address);
+    let refusal: Refusal | undefined;
+    if (isLent) refusal = border.objectionToLending(from, address);
+    else if (label.kind === "send") refusal = border.objectionToSendingOn(from, address, lane.home);
+    else refusal = border.objectionToPassing(from, address);
     if (refusal !== undefined) {
       if (label.kind === "demand") lenders.refuse(label, refusal);
       else if (label.kind === "send" || label.kind === "publish" || label.kind === "loan" || label.kind === "return") {
@@ -84,7 +87,10 @@ export class Arrivals {
     const onward = outbox.lane(lane);
     const { queue } = onward;
     if (mustWaitFor(onward, envelope)) return queue;
-    queue.intake.takeNow({ ...messageOf(parcel, address), label: parcel.labelText }, NO_RECEIPT, false);
+    if (label.kind === "send" || label.kind === "publish" || label.kind === "loan") border.expectReplies(from, label);
+    const message = messageOf(parcel, address);
+    message.label = parcel.labelText;
+    queue.intake.takeNow(message, NO_RECEIPT, false);
     return undefined;
   }
 
@@ -101,7 +107,7 @@ export class Arrivals {
     const refusal = this.#objectionTo(posting.envelope, from) ?? objectionTo(posting, queues);
     if (refusal !== undefined) return this.#refuse(parcel, label.to, label, from, refusal);
     // The requestor's engine keeps the ledger. An entry here might never see its reply, and has one use only.
-    const isNoted = destination.settings.replyExpiry === "inherit";
+    const isNoted = posting.replyTo === undefined || destination.settings.replyExpiry === "inherit";
     const message = parts.router.admit(isNoted ? posting : { ...posting, replyTo: undefined }, queues);
     for (const { intake } of message ? queues : [])
       intake.takeNow(message as Message, NO_RECEIPT, posting.envelope.durable);
@@ -126,6 +132,7 @@ export class Arrivals {
       onward.find(({ next }) => mustWaitFor(next, parcel.envelope))?.next.queue ??
       (isForUs ? this.#send(parcel, { kind: "send", to, replyTo, reportTo }, from) : undefined);
     if (full !== undefined) return full;
+    if (onward.length > 0) border.expectReplies(from, label);
     for (const { next, label } of onward) next.put(messageOf(parcel, to), label);
     return undefined;
   }
@@ -139,12 +146,16 @@ export class Arrivals {
   ): undefined {
     const { border, replies, parts } = this.#options;
     const envelope = replies.localise(parcel.envelope, label);
+    const message = messageOf(parcel, label.queue, envelope);
+    message.deliveryCount = label.deliveryCount;
+    // A borrower needs the label to give the message back.
+    if (label.kind === "loan") message.label = parcel.labelText;
     const refusal =
       (label.kind === "return"
         ? border.objectionToUsing(from, parts.directory.canonical(label.queue))
         : border.objectionToLending(from, label.queue)) ??
       border.objectionToReplyAddresses(from, envelope) ??
-      receive({ ...messageOf(parcel, label.queue), envelope, deliveryCount: label.deliveryCount });
+      receive(message);
     return refusal && this.#refuse(parcel, label.queue, label, from, refusal);
   }
 
@@ -176,19 +187,13 @@ export class Arrivals {
     const { replies, border, parts } = this.#options;
     const envelope = replies.localise(parcel.envelope, label);
     const mayReport = border.objectionToReplyAddresses(from, envelope) === undefined;
-    parts.losses.onRefusedLate({ ...messageOf(parcel, address), envelope }, refusal, mayReport);
+    parts.losses.onRefusedLate(messageOf(parcel, address, envelope), refusal, mayReport);
     return undefined;
   }
 }
 
-function messageOf({ envelope, arrivedAtMs }: Parcel, address: string): Message {
-  return {
-    address,
-    envelope,
-    expiresAtMs: ownExpiry(envelope, arrivedAtMs) ?? Infinity,
-    availableAtMs: 0,
-    answers: undefined,
-  };
+function messageOf(parcel: Parcel, address: string, envelope = parcel.envelope): Message {
+  return new Message(address, envelope, ownExpiry(envelope, parcel.arrivedAtMs) ?? Infinity);
 }
 
 function mustWaitFor(lane: Lane, envelope: Envelope): boolean {

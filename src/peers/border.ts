@@ -7,6 +7,7 @@ import { quote, Refusal } from "../engine/refusal.ts";
 import { reportAddressOf } from "../engine/reports.ts";
 import { type EngineSettings, settingsFor } from "../engine/settings.ts";
 import type { Atlas } from "./atlas.ts";
+import type { ReturnAddresses } from "./labels.ts";
 import type { Neighbour } from "./links/neighbour.ts";
 import type { ReplyAddresses } from "./reply-addresses.ts";
 
@@ -18,11 +19,19 @@ export class Border {
   readonly #addresses: Addresses;
   readonly #replies: ReplyAddresses;
   readonly #atlas: Atlas;
+  readonly #hasUsers: boolean;
   /** The options of a queue that lives elsewhere open nothing here. */
   readonly #ownQueues: EngineSettings["queues"];
   readonly #global = new Map<string, boolean>();
 
-  constructor(settings: EngineSettings, addresses: Addresses, replies: ReplyAddresses, atlas: Atlas) {
+  constructor(
+    settings: EngineSettings,
+    addresses: Addresses,
+    replies: ReplyAddresses,
+    atlas: Atlas,
+    hasUsers: boolean,
+  ) {
+    this.#hasUsers = hasUsers;
     this.#atlas = atlas;
     this.#settings = settings;
     this.#addresses = addresses;
@@ -38,6 +47,24 @@ export class Border {
       "not-allowed",
       `engine ${quote(from.who.name)} has no route permission for ${quote(address)} on ${quote(name)}`,
     );
+  }
+
+  /** For a send that only passes through on its way to `home`. */
+  objectionToSendingOn(from: Neighbour, name: string, home: string): Refusal | undefined {
+    const refusal = this.objectionToPassing(from, name);
+    return refusal && this.#replies.wasSentOut(`${name}@${home}`) ? undefined : refusal;
+  }
+
+  /**
+   * A request that passes through lets its reply pass back, if it comes from the side of that reply's home. Without
+   * users there is nothing to let, and nothing is kept.
+   */
+  expectReplies(from: Neighbour, { replyTo, reportTo }: ReturnAddresses): void {
+    if (!this.#hasUsers) return;
+    for (const address of [replyTo, reportTo]) {
+      const home = address && this.#addresses.homeOf(address);
+      if (home && this.#atlas.likelyHop(home) === from.who.name) this.#replies.noteSentOut(address);
+    }
   }
 
   /** What a queue's home sends was asked for, and has left the queue. So it needs no permission from that side. */

@@ -12,6 +12,7 @@ import { DEFAULT_QUEUE_SETTINGS, type EngineSettings, settingsFor } from "../eng
 import type { Selector } from "../selector/index.ts";
 import type { Atlas } from "./atlas.ts";
 import type { Borrowers } from "./demand/borrowers.ts";
+import type { Lane } from "./forward/lane.ts";
 import type { LaneId } from "./forward/lane-id.ts";
 import type { Outbox } from "./forward/outbox.ts";
 import type { GlobalTopics } from "./global-topics.ts";
@@ -29,6 +30,7 @@ export interface DeparturesOptions {
 }
 
 const MAX_TEMPORARY_LENGTH = 600;
+const MAX_REMEMBERED = 10_000;
 
 /** What this engine's clients do with addresses on other engines. */
 export class Departures implements Beyond {
@@ -86,13 +88,13 @@ export class Departures implements Beyond {
   #name(address: string, home: string): Destination {
     const { settings, outbox } = this.#options;
     const subject = bareName(address);
-    const lane = [outbox.lane({ home, kind: "queue", subject }).queue];
-    const destination = {
-      name: address,
-      temporary: false,
-      settings: settingsFor(subject, settings.queues),
-      queuesFor: () => lane,
+    let lane: Lane | undefined;
+    const queuesFor = (): readonly Queue[] => {
+      if (lane === undefined || lane.stopped) lane = outbox.lane({ home, kind: "queue", subject });
+      return lane.queue.queuesFor();
     };
+    const destination = { name: address, temporary: false, settings: settingsFor(subject, settings.queues), queuesFor };
+    if (this.#named.size === MAX_REMEMBERED) this.#named.clear();
     this.#named.set(address, destination);
     return destination;
   }

@@ -35,7 +35,7 @@ export class Peers {
 
     const topics = new GlobalTopics(own.topics, settings.routes, atlas);
     const replies = new ReplyAddresses(directory.addresses, notes, atlas);
-    const border = new Border(own, directory.addresses, replies, atlas);
+    const border = new Border(own, directory.addresses, replies, atlas, settings.hasUsers);
     const routes = new Routes({
       atlas,
       settings,

@@ -1,14 +1,14 @@
 import { Annotation, topicNameOf } from "../amqp/message/conventions.ts";
 import type { Envelope } from "../amqp/message/envelope.ts";
 import { replyAddressOf } from "../engine/address.ts";
-import type { Addresses } from "../engine/addresses.ts";
-import { bareName } from "../engine/addresses.ts";
+import { type Addresses, bareName } from "../engine/addresses.ts";
 import { engineNameProblem, nameProblem, TEMPORARY_PREFIX } from "../engine/names.ts";
 import type { Notes } from "../engine/notes.ts";
 import type { Atlas } from "./atlas.ts";
 import type { ReturnAddresses } from "./labels.ts";
 
 const NOTE = "reply-to:";
+const MAX_ADDRESS_LENGTH = 600;
 
 /**
  * Makes a named reply queue work from anywhere. Its home travels in the label, and is written into the message only by
@@ -39,6 +39,10 @@ export class ReplyAddresses {
     return this.#notes.get(NOTE + name) !== undefined;
   }
 
+  noteSentOut(address: string): void {
+    if (address.length <= MAX_ADDRESS_LENGTH) this.#notes.set(NOTE + address, "sent");
+  }
+
   /** The message as this engine's clients must see it. */
   localise(arrived: Envelope, { replyTo, reportTo }: ReturnAddresses): Envelope {
     let envelope = arrived;
@@ -59,8 +63,8 @@ export class ReplyAddresses {
   #sendOut(given: string | undefined): string | undefined {
     if (given === undefined || given.startsWith(TEMPORARY_PREFIX) || topicNameOf(given) !== undefined) return undefined;
     const address = this.#addresses.canonical(given);
-    if (nameProblem(bareName(address)) !== undefined || address.length > 600) return undefined;
-    if (this.#addresses.homeOf(address) === undefined) this.#notes.set(NOTE + address, "sent");
+    if (nameProblem(bareName(address)) !== undefined || address.length > MAX_ADDRESS_LENGTH) return undefined;
+    if (this.#addresses.homeOf(address) === undefined) this.noteSentOut(address);
     return this.#addresses.qualified(address);
   }
 }

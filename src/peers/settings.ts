@@ -25,6 +25,7 @@ export interface PeerSettings {
   /** The limits of each lane. */
   readonly outbox: Pick<QueueSettings, "maxMessages" | "maxBytes" | "overflow">;
   readonly idleTimeoutMs: number;
+  readonly hasUsers: boolean;
   /** What an engine that we dial may pass on. Undefined for anything. */
   permissionsOf(engine: string): Permissions | undefined;
 }

@@ -217,7 +217,14 @@ export class VirtualBroker {
     const error = ({ err }) => {
       throw err;
     };
-    const settings = { routes: new Map(dialled), maxHops, outbox, idleTimeoutMs, permissionsOf: () => undefined };
+    const settings = {
+      routes: new Map(dialled),
+      maxHops,
+      outbox,
+      idleTimeoutMs,
+      hasUsers: this.config.users.size > 0,
+      permissionsOf: () => undefined,
+    };
     this.peers = new Peers(this.engine, settings, { info: note, warn: note, error });
     this.peers.start();
   }

@@ -1,3 +1,4 @@
+import { BusyMap } from "../../base/busy-map.ts";
 import type { Output } from "../connection/output.ts";
 import type { DeliveryState } from "../frames/outcomes.ts";
 import { advance, distance } from "../serial.ts";
@@ -26,7 +27,7 @@ export class Outgoing {
   readonly #output: Output;
   readonly #channel: number;
   readonly #windows: Windows;
-  readonly #unsettled = new Map<number, Unsettled>();
+  #unsettled = new BusyMap<number, Unsettled>();
   #nextDeliveryId = 0;
   #partlySent: PartlySent | undefined;
 
@@ -78,7 +79,7 @@ export class Outgoing {
       for (let step = 0; step <= span; step++) this.#settleOne(advance(first, step), outcome);
     } else {
       // A range may cover four billion ids, so walk whichever is shorter.
-      const covered = [...this.#unsettled.keys()].filter((id) => distance(first, id) <= span);
+      const covered = Array.from(this.#unsettled.entries(), ([id]) => id).filter((id) => distance(first, id) <= span);
       for (const id of covered) this.#settleOne(id, outcome);
     }
   }
@@ -86,12 +87,12 @@ export class Outgoing {
   /** Drops all that belongs to a link that has ended. */
   forget(handle: number): void {
     if (this.isSendingOn(handle)) this.#partlySent = undefined;
-    for (const [id, delivery] of this.#unsettled) if (delivery.handle === handle) this.#unsettled.delete(id);
+    for (const [id, delivery] of this.#unsettled.entries()) if (delivery.handle === handle) this.#unsettled.delete(id);
   }
 
   /** Spares each link of a session that has ended a walk through the deliveries of all the others. */
   forgetAll(): void {
-    this.#unsettled.clear();
+    this.#unsettled = new BusyMap();
   }
 
   #settleOne(deliveryId: number, outcome: DeliveryState | undefined): void {

@@ -1,4 +1,5 @@
 import type { Envelope } from "../../amqp/message/envelope.ts";
+import { BusyMap } from "../../base/busy-map.ts";
 import type { Fields, Selector } from "../../selector/index.ts";
 import type { Backlog } from "./backlog.ts";
 import { Delivery, inQueueOrder } from "./delivery.ts";
@@ -28,7 +29,7 @@ export class Consumer implements Feed {
   /** Whether it has acknowledged within a transaction. */
   transacted = false;
   readonly #options: ConsumerOptions;
-  readonly #held = new Set<Delivery>();
+  readonly #held = new BusyMap<number, Delivery>();
   #open = true;
 
   constructor(queue: Queue, backlog: Backlog, options: ConsumerOptions) {
@@ -56,13 +57,13 @@ export class Consumer implements Feed {
 
   hand(entry: Entry, envelope: Envelope, lifetimeMs: number): void {
     const delivery = new Delivery(this, entry);
-    this.#held.add(delivery);
+    this.#held.set(entry.sequence, delivery);
     this.#options.onHanded?.(envelope);
     this.recipient.deliver(envelope.forHop(lifetimeMs, entry.deliveryCount), delivery);
   }
 
   letGo(delivery: Delivery): void {
-    this.#held.delete(delivery);
+    if (this.#held.get(delivery.sequence) === delivery) this.#held.delete(delivery.sequence);
   }
 
   /** Gives back all that it holds. */
@@ -70,7 +71,7 @@ export class Consumer implements Feed {
     if (!this.#open) return;
     this.#open = false;
     this.queue.dispatcher.remove(this, () => {
-      for (const delivery of inQueueOrder(this.#held)) {
+      for (const delivery of inQueueOrder(this.#held.values())) {
         if (how === "lost") delivery.fail("its consumer was lost");
         else if (how === "interrupted") delivery.interrupt();
         else delivery.release();

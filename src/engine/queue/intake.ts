@@ -152,6 +152,6 @@ function entryFor(sequence: number, message: Message, labelFor: IntakeOptions["l
   if (labelFor) return entry;
   entry.availableAtMs = message.availableAtMs;
   entry.groupId = envelope.groupId && shorten(envelope.groupId);
-  entry.deliveryCount = message.deliveryCount ?? 0;
+  entry.deliveryCount = message.deliveryCount;
   return entry;
 }

@@ -5,7 +5,7 @@ import type { Conversation } from "../conversations.ts";
 import type { Destination } from "../destination.ts";
 import type { DropReason, UndeliveredReason } from "../drops.ts";
 import type { Journal } from "../journal.ts";
-import type { Message } from "../message.ts";
+import { Message } from "../message.ts";
 import type { QueueSettings } from "../settings.ts";
 import { Backlog } from "./backlog.ts";
 import { Browser } from "./browser.ts";
@@ -161,9 +161,11 @@ export class Queue implements Destination {
   }
 
   messageOf(entry: Entry): Message {
-    const { expiresAtMs, availableAtMs, answers, label, deliveryCount } = entry;
-    const envelope = this.#backlog.envelopeOf(entry);
-    return { address: this.name, envelope, expiresAtMs, availableAtMs, answers, label, deliveryCount };
+    const message = new Message(this.name, this.#backlog.envelopeOf(entry), entry.expiresAtMs);
+    message.answers = entry.answers;
+    message.label = entry.label;
+    message.deliveryCount = entry.deliveryCount;
+    return message;
   }
 
   /** Removes every message that waits for no consumer in particular, and hands it over in the same turn. */

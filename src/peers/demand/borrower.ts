@@ -24,8 +24,10 @@ export interface BorrowerOptions {
   readonly nonce: () => string;
 }
 
-/** Long enough for a rollback to restore its credit, and for Camel to make its next consumer. */
+/** Long enough for a rollback to restore its credit. */
 const LINGER_MS = 250;
+/** Long enough for Camel to make its next consumer. */
+const LINGER_WITHOUT_CONSUMERS_MS = 50;
 const MAX_LINGERS = 8;
 
 /**
@@ -140,7 +142,8 @@ export class Borrower implements Supply {
 
   /** While more keep coming, the first are not sent back, since the later ones would then overtake them. */
   #linger(round: number): void {
-    const timer = this.#options.clock.after(LINGER_MS, () => {
+    const lingerMs = this.queue.consumerCount > 0 ? LINGER_MS : LINGER_WITHOUT_CONSUMERS_MS;
+    const timer = this.#options.clock.after(lingerMs, () => {
       const hasGrown = this.#lingering?.hasGrown;
       this.#lingering = undefined;
       if (hasGrown && round < MAX_LINGERS) this.#linger(round + 1);
@@ -167,7 +170,7 @@ export class Borrower implements Supply {
   #giveBack(message: Message): void {
     const { address, lane, replies } = this.#options;
     const { run, sequence } = loanOf(message);
-    const { deliveryCount = 0, envelope } = message;
+    const { deliveryCount, envelope } = message;
     lane.put(message, { kind: "return", queue: address, run, sequence, deliveryCount, ...replies.of(envelope) });
   }
 }

@@ -10,7 +10,7 @@ import { DEFAULT_QUEUE_SETTINGS } from "../../engine/settings.ts";
 import type { Selector } from "../../selector/index.ts";
 import type { Atlas } from "../atlas.ts";
 import type { Outbox } from "../forward/outbox.ts";
-import { type LabelOf, writeLabel } from "../labels.ts";
+import type { LabelOf } from "../labels.ts";
 import type { ReplyAddresses } from "../reply-addresses.ts";
 import { Borrower } from "./borrower.ts";
 import type { Demand } from "./demand.ts";
@@ -60,20 +60,19 @@ export class Borrowers {
 
   onLoan(message: Message, label: LabelOf<"loan">): Refusal | undefined {
     const { queue: address, demand, count } = label;
-    const { parts, atlas } = this.#options;
-    const home = parts.directory.addresses.homeOf(address);
-    if (home === undefined || !atlas.knows(home) || nameProblem(bareName(address)) !== undefined) {
+    if (!this.#byAddress.has(address) && !this.#isElsewhere(address)) {
       return new Refusal("not-allowed", `${quote(address)} is not a queue of another engine`);
     }
     const borrower = this.#borrowerOf(address);
     const receipt = receiptFor(borrower.demand(demand), count);
-    borrower.queue.intake.takeNow({ ...message, label: writeLabel(label) }, receipt, message.envelope.durable);
+    borrower.queue.intake.takeNow(message, receipt, message.envelope.durable);
     return undefined;
   }
 
   onCopy(message: Message, { demand, count, deliveryCount }: LabelOf<"copy">): void {
     const borrower = this.#browserWith(demand);
-    borrower?.queue.intake.takeNow({ ...message, deliveryCount }, receiptFor(borrower.demand(demand), count), false);
+    message.deliveryCount = deliveryCount;
+    borrower?.queue.intake.takeNow(message, receiptFor(borrower.demand(demand), count), false);
   }
 
   onMark(label: LabelOf<"mark">): void {
@@ -98,6 +97,12 @@ export class Borrowers {
 
   stop(): void {
     for (const borrower of this.#byAddress.values()) borrower.stop();
+  }
+
+  #isElsewhere(address: string): boolean {
+    const { parts, atlas } = this.#options;
+    const home = parts.directory.addresses.homeOf(address);
+    return home !== undefined && atlas.knows(home) && nameProblem(bareName(address)) === undefined;
   }
 
   #browserWith(demand: string): Borrower | undefined {

@@ -1,5 +1,6 @@
 import { Envelope } from "../../amqp/message/envelope.ts";
 import type { Timer } from "../../base/clock.ts";
+import { Message } from "../../engine/message.ts";
 import type { Delivery } from "../../engine/queue/delivery.ts";
 import type { Queue } from "../../engine/queue/queue.ts";
 import type { Feed, Recipient } from "../../engine/queue/recipient.ts";
@@ -68,11 +69,11 @@ export class Lender implements Recipient {
     const count = ++this.#count;
     if (delivery === undefined) {
       const envelope = new Envelope(bytes);
-      const copy = { address: queue, envelope, expiresAtMs: Infinity, availableAtMs: 0, answers: undefined };
+      const copy = new Message(queue, envelope, Infinity);
       lane.put(copy, { kind: "copy", demand, count, queue, deliveryCount: envelope.deliveryCount });
     } else {
       const { message, sequence } = delivery;
-      const { deliveryCount = 0, envelope } = message;
+      const { deliveryCount, envelope } = message;
       const { replyTo, reportTo } = replies.of(envelope);
       lane.put(message, { kind: "loan", demand, count, queue, run, sequence, deliveryCount, replyTo, reportTo });
       absences.add(sequence);

@@ -69,11 +69,8 @@ export class Lenders {
     const queue = parts.directory.queues.resolve(parts.directory.canonical(address));
     if (queue instanceof Refusal) return queue;
     const isOurs = run === atlas.self.run && this.#absences.get(queue)?.fill(sequence);
-    queue.intake.takeNow(
-      { ...message, formerSequence: isOurs ? sequence : undefined },
-      NO_RECEIPT,
-      message.envelope.durable,
-    );
+    message.formerSequence = isOurs ? sequence : undefined;
+    queue.intake.takeNow(message, NO_RECEIPT, message.envelope.durable);
     return undefined;
   }
 

@@ -1,5 +1,5 @@
 import type { Clock, Timer } from "../../base/clock.ts";
-import { type Message, NO_RECEIPT } from "../../engine/message.ts";
+import { Message, NO_RECEIPT } from "../../engine/message.ts";
 import type { Queue } from "../../engine/queue/queue.ts";
 import type { Atlas } from "../atlas.ts";
 import { type Label, writeLabel } from "../labels.ts";
@@ -41,6 +41,7 @@ export class Lane {
   #saving = false;
   #unsaved = false;
   #retry: Timer | undefined;
+  #stopped = false;
 
   constructor({ id, nonce, hop, pins }: LaneDefinition, queue: Queue, surroundings: LaneSurroundings) {
     this.id = id;
@@ -54,15 +55,17 @@ export class Lane {
 
   /** Passes a message on whatever the limits say. Its sender has seen to room, or is held back by demand. */
   put(message: Message, label: Label): void {
-    this.queue.intake.takeNow({ ...message, label: writeLabel(label), formerSequence: undefined }, NO_RECEIPT, false);
+    message.label = writeLabel(label);
+    this.queue.intake.takeNow(message, NO_RECEIPT, false);
   }
 
   signal(label: Label): void {
-    this.put({ address: "", envelope: NO_MESSAGE, expiresAtMs: Infinity, availableAtMs: 0, answers: undefined }, label);
+    this.put(new Message("", NO_MESSAGE, Infinity), label);
   }
 
   /** Follows a change of paths or links. */
   update(): void {
+    if (this.#stopped) return;
     const { atlas, neighbours } = this.#surroundings;
     const hop = atlas.nextHop(this.id.home);
     if (hop !== undefined && hop !== this.#pins.hop) this.#switchTo(hop);
@@ -110,10 +113,20 @@ export class Lane {
   /** If the connection is still there, the other engine could not take the messages, and is given time. */
   onCarrierEnded(hop: string, isConnectionUp: boolean): void {
     this.#carriers.delete(hop);
-    if (isConnectionUp) this.#updateLater();
+    if (isConnectionUp && !this.#stopped) this.#updateLater();
+  }
+
+  get isEmpty(): boolean {
+    const { depth, intake } = this.queue;
+    return depth === 0 && !intake.isCommitting && !intake.isBlocked;
+  }
+
+  get stopped(): boolean {
+    return this.#stopped;
   }
 
   stop(): void {
+    this.#stopped = true;
     this.#retry?.cancel();
   }
 

@@ -16,10 +16,14 @@ export interface OutboxOptions extends LaneSurroundings {
   labelFor(message: Message, lane: LaneId): Label;
 }
 
+/** When there are this many lanes, the empty ones to named queues go, with their links. */
+const MIN_CROWD = 1000;
+
 /** All of an engine's lanes. */
 export class Outbox {
   readonly #options: OutboxOptions;
   readonly #lanes = new Map<string, Lane>();
+  #crowd = MIN_CROWD;
 
   constructor(options: OutboxOptions) {
     this.#options = options;
@@ -44,7 +48,22 @@ export class Outbox {
       queues.define(name, settings, JSON.stringify(definition), labelFor),
     );
     lane.update();
+    if (this.#lanes.size >= this.#crowd) {
+      this.#crowd = Infinity;
+      // Not sooner, because a transaction finds all of its lanes before it fills any.
+      this.#options.clock.atEndOfTurn(() => this.#retireEmptyLanes());
+    }
     return lane;
+  }
+
+  #retireEmptyLanes(): void {
+    for (const [name, lane] of this.#lanes) {
+      if (lane.id.kind !== "queue" || !lane.isEmpty || lane.stopped) continue;
+      lane.stop();
+      this.#lanes.delete(name);
+      this.#options.queues.delete(lane.queue);
+    }
+    this.#crowd = this.#lanes.size + MIN_CROWD;
   }
 
   #add(

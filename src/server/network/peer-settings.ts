@@ -15,7 +15,7 @@ export async function peerSettingsOf(config: Config): Promise<PeerSettings> {
   const permissionsOf: PeerSettings["permissionsOf"] = (name) =>
     [...users.values()].find(({ engine, permissions }) => engine === name && permissions.allowSomewhere("route"))
       ?.permissions;
-  return { routes, maxHops, outbox, idleTimeoutMs, permissionsOf };
+  return { routes, maxHops, outbox, idleTimeoutMs, hasUsers: users.size > 0, permissionsOf };
 }
 
 function diallingOf(endpoint: Endpoint): Dialling {

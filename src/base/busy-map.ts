@@ -1,0 +1,41 @@
+const MIN_WRITES_BETWEEN_RENEWALS = 1024;
+
+/**
+ * A map through which very many short-lived entries pass.
+ *
+ * Once V8 has moved a Map to the old generation, every table that it discards while rehashing lands there too, and keeps
+ * its entries alive until a full collection. Copying the Map now and then keeps it young.
+ */
+export class BusyMap<Key, Value> {
+  #map = new Map<Key, Value>();
+  #writes = 0;
+
+  get size(): number {
+    return this.#map.size;
+  }
+
+  get(key: Key): Value | undefined {
+    return this.#map.get(key);
+  }
+
+  set(key: Key, value: Value): void {
+    if (++this.#writes > MIN_WRITES_BETWEEN_RENEWALS + 4 * this.#map.size) {
+      this.#map = new Map(this.#map);
+      this.#writes = 0;
+    }
+    this.#map.set(key, value);
+  }
+
+  delete(key: Key): boolean {
+    return this.#map.delete(key);
+  }
+
+  /** In the order of setting. Nothing may be set until the iteration is over. */
+  entries(): IterableIterator<[Key, Value]> {
+    return this.#map.entries();
+  }
+
+  values(): IterableIterator<Value> {
+    return this.#map.values();
+  }
+}
