@@ -69,7 +69,7 @@ const mark = record({
   refusal: optional(record({ reason: oneOf("not-found", "not-allowed"), detail: text })),
 });
 
-const label = anyOf(send, loan, publish, demand, mark, giveBack, copy);
+const label = anyOf(loan, send, publish, demand, mark, giveBack, copy);
 
 export type Label = ShapeOf<typeof label>;
 export type LabelOf<Kind extends Label["kind"]> = Extract<Label, { kind: Kind }>;

@@ -52,7 +52,8 @@ export class ReplyAddresses {
     }
     const address = envelope.replyTo ?? reportTo;
     const home = address && this.#addresses.homeOf(this.#addresses.canonical(address));
-    if (home && home !== this.#addresses.engine && engineNameProblem(home) === undefined) this.#atlas.learn(home);
+    const isNews = home && !this.#atlas.knows(home) && home !== this.#addresses.engine;
+    if (isNews && engineNameProblem(home) === undefined) this.#atlas.learn(home);
     return envelope;
   }
 

@@ -31,9 +31,12 @@ type RecordOf<F extends Fields> = { readonly [Name in Exclude<keyof F, OptionalN
 
 /** Fields that it does not name are let through, so that a later release can add some. */
 export function record<F extends Fields>(fields: F): Shape<RecordOf<F>> {
-  const checks = Object.entries(fields);
-  return (given): given is RecordOf<F> =>
-    typeof given === "object" && given !== null && checks.every(([name, shape]) => shape(Reflect.get(given, name)));
+  const checks = Object.entries(fields).map(([name, shape]) => ({ name, shape }));
+  return (given): given is RecordOf<F> => {
+    if (typeof given !== "object" || given === null) return false;
+    for (const { name, shape } of checks) if (!shape((given as Record<string, unknown>)[name])) return false;
+    return true;
+  };
 }
 
 export function anyOf<Shapes extends Shape<unknown>[]>(...shapes: Shapes): Shape<ShapeOf<Shapes[number]>> {

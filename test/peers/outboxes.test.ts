@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { bodiesIn, outcomes, persistent, times } from "../support/scene.ts";
-import { chain, consumed, GLOBAL, outboxesOf, routedQueue, routeOf } from "./support.ts";
+import { chain, consumed, GLOBAL, outboxesOf, REDIAL_MS, routedQueue, routeOf } from "./support.ts";
 
 const HOME = { queues: { q: GLOBAL, other: GLOBAL } };
 
@@ -115,4 +115,18 @@ test("a link cut at any byte of a conversation neither loses nor doubles a messa
   } while (link.cutsAtBytes === Infinity);
   expect(offset).toBeGreaterThan(500);
   expect([A.queue("q").depth, B.queue("q@A").depth, outboxesOf(A), outboxesOf(B)]).toEqual([0, 0, [], []]);
+});
+
+test("empty lanes are retired when there are many, and a queue whose lane has gone is reached again", () => {
+  const { A, B, b } = chain({ A: { queues: { "q.*": GLOBAL } }, B: {} });
+  const first = b.sender("q.first@A");
+  first.send(persistent("before"));
+  const relay = b.sender(undefined);
+  for (let n = 0; n < 1100; n++) relay.send({ to: `q.${n}@A`, durable: true, body: n });
+  first.send(persistent("after"));
+  expect([...B.store.queues()].length).toBeLessThan(200);
+  B.crash();
+  B.clock.run(REDIAL_MS);
+  expect(bodiesIn(A, "q.first")).toEqual(["before", "after"]);
+  expect(A.engine.summarizeQueues().filter(({ depth }) => depth === 1)).toHaveLength(1100);
 });

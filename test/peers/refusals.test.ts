@@ -120,6 +120,18 @@ describe("with users", () => {
     expect([clientOf(C).receiver("jobs@B").bodies(), B.queue("jobs").depth]).toEqual([["a"], 0]);
   });
 
+  test("an engine on the way lets a reply pass to a named queue once a request has named it, and not before", async () => {
+    const { network, b, clock } = await loggedIn({ user: "b", password: "secret" }, { queues: { q: GLOBAL } });
+    const routes = { A: { url: "amqp://A", user: "c", password: "secret" } };
+    const C = network.add("C", { routes, queues: { replies: GLOBAL } });
+    while (pathOf(C, "B") === undefined) await clock.pass();
+    b.sender("replies@C").send("unasked");
+    clientOf(C).sender("q@B").send({ reply_to: "replies", body: "question" });
+    b.receiver("q").expect({ reply_to: "replies@C" });
+    b.sender("replies@C").send("answer");
+    expect(clientOf(C).receiver("replies").bodies()).toEqual(["answer"]);
+  });
+
   test("a route reaches only the global queues that its user may route, also as reply-to", async () => {
     const { A, B, b } = await loggedIn({ user: "b", password: "secret" });
     b.sender("q@A").sendAll("allowed", { reply_to: "payroll@A", body: "by way of a responder" });

@@ -85,6 +85,10 @@ export class Connection {
     if (this.#state.phase !== "handshake") this.#sendOpen(fields);
   }
 
+  writeEarlyFrom(bytes: number): void {
+    this.#output.earlyWriteBytes = bytes;
+  }
+
   beginSession(): Session {
     return this.#sessions.begin();
   }

@@ -32,11 +32,14 @@ export class Output {
   maxFrameBytes = 512;
   /** Whether anything was written since the heartbeat last cleared this. */
   active = false;
+  /** Transfers are written as soon as this much has gathered, without waiting for the end of the turn. */
+  earlyWriteBytes = Infinity;
   readonly #writer = new Writer();
   readonly #transport: Transport;
   readonly #clock: Clock;
   readonly #listener: OutputListener;
   #flushScheduled = false;
+  #bytesWrittenEarly = 0;
   #transportFull = false;
   #bytesWhileFull = 0;
   #sealed = false;
@@ -49,7 +52,7 @@ export class Output {
 
   /** Whether a transfer may be written now. Other frames are small, and always may. */
   get hasRoom(): boolean {
-    return this.#writer.length < TURN_BUDGET_BYTES && !this.#transportFull && !this.#sealed;
+    return this.#bytesWrittenEarly + this.#writer.length < TURN_BUDGET_BYTES && !this.#transportFull && !this.#sealed;
   }
 
   get maxPayloadBytes(): number {
@@ -74,11 +77,23 @@ export class Output {
     this.#endFrame(start, FrameType.amqp, channel);
   }
 
-  transfer(channel: number, handle: number, id: number, settled: boolean, more: boolean, payload: Uint8Array): void {
+  transfer(
+    channel: number,
+    handle: number,
+    id: number,
+    settled: boolean,
+    more: boolean,
+    payload: Uint8Array,
+    head?: Uint8Array,
+  ): void {
     const start = this.#writer.claim(HEADER_BYTES);
     writeTransfer(this.#writer, handle, id, settled, more);
+    if (head) this.#writer.raw(head);
     this.#writer.raw(payload);
     this.#endFrame(start, FrameType.amqp, channel);
+    if (this.#writer.length < this.earlyWriteBytes) return;
+    this.#bytesWrittenEarly += this.#writer.length;
+    this.#write();
   }
 
   heartbeat(): void {
@@ -108,6 +123,7 @@ export class Output {
     this.#listener.beforeFlush();
     this.#flushScheduled = false;
     const hadRoom = this.hasRoom;
+    this.#bytesWrittenEarly = 0;
     this.#write();
     if (this.#bytesWhileFull > MAX_UNREAD_BYTES) this.#listener.onOverrun();
     else if (!hadRoom && this.hasRoom) this.#listener.onRoom();

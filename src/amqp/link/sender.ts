@@ -34,11 +34,11 @@ export class Sender extends Link<SenderHandler> {
     return this.#credit > 0 && this.attached && this.session.outgoing.hasRoom;
   }
 
-  /** Only when `ready`. Without a listener the message is sent settled. */
-  send(message: Buffer, listener?: OutcomeListener): void {
+  /** Only when `ready`. Without a listener the message is sent settled. `head` goes before it, and may be reused. */
+  send(message: Buffer, listener?: OutcomeListener, head?: Uint8Array): void {
     this.#credit--;
     this.#deliveryCount = advance(this.#deliveryCount);
-    this.session.outgoing.send(this.handle, message, listener);
+    this.session.outgoing.send(this.handle, message, listener, head);
     if (this.#draining && this.#credit === 0) this.caughtUp();
   }
 

@@ -47,16 +47,16 @@ export class Outgoing {
   }
 
   /** Without a listener the message is sent settled. */
-  send(handle: number, message: Buffer, listener: OutcomeListener | undefined): void {
+  send(handle: number, message: Buffer, listener: OutcomeListener | undefined, head?: Uint8Array): void {
     const deliveryId = this.#nextDeliveryId;
     const settled = listener === undefined;
     this.#nextDeliveryId = advance(deliveryId);
     if (!settled) this.#unsettled.set(deliveryId, { handle, listener });
-    if (message.length <= this.#output.maxPayloadBytes) {
+    if ((head?.length ?? 0) + message.length <= this.#output.maxPayloadBytes) {
       this.#windows.onTransferSent();
-      this.#output.transfer(this.#channel, handle, deliveryId, settled, false, message);
+      this.#output.transfer(this.#channel, handle, deliveryId, settled, false, message, head);
     } else {
-      this.#partlySent = { handle, deliveryId, settled, rest: message };
+      this.#partlySent = { handle, deliveryId, settled, rest: head ? Buffer.concat([head, message]) : message };
       this.resume();
     }
   }

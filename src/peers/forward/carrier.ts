@@ -1,10 +1,12 @@
 import type { Ending } from "../../amqp/ending.ts";
+import type { DeliveryState } from "../../amqp/frames/outcomes.ts";
 import type { Sender, SenderHandler } from "../../amqp/link/sender.ts";
+import type { OutcomeListener } from "../../amqp/session/outgoing.ts";
 import type { Delivery } from "../../engine/queue/delivery.ts";
 import type { Feed, Recipient } from "../../engine/queue/recipient.ts";
 import type { Neighbour } from "../links/neighbour.ts";
 import type { Lane } from "./lane.ts";
-import { encodeParcel, NO_MESSAGE } from "./parcel.ts";
+import { NO_MESSAGE, parcelHead } from "./parcel.ts";
 
 /** The link that takes one lane's messages to one neighbour. */
 export class Carrier implements SenderHandler, Recipient {
@@ -50,14 +52,8 @@ export class Carrier implements SenderHandler, Recipient {
     } else {
       this.#unconfirmed++;
       this.#lane.onTransmitted(this.#hop, sequence);
-      this.#link.send(encodeParcel(sequence, label, message), {
-        onOutcome: (outcome) => {
-          this.#unconfirmed--;
-          // The next engine accepts or closes the link. Anything else would leave a gap, so the lane starts over.
-          if (outcome?.kind === "accepted") delivery.accept();
-          else this.#link.close();
-        },
-      });
+      const listener: OutcomeListener = { onOutcome: (outcome) => this.#onOutcome(delivery, outcome) };
+      this.#link.send(message, listener, parcelHead(sequence, label));
     }
   }
 
@@ -74,5 +70,12 @@ export class Carrier implements SenderHandler, Recipient {
   onDetach({ scope }: Ending): void {
     this.#feed.close("cleanly");
     this.#lane.onCarrierEnded(this.#hop, scope === "link");
+  }
+
+  /** The next engine accepts or closes the link. Anything else would leave a gap, so the lane starts over. */
+  #onOutcome(delivery: Delivery, outcome: DeliveryState | undefined): void {
+    this.#unconfirmed--;
+    if (outcome?.kind === "accepted") delivery.accept();
+    else this.#link.close();
   }
 }

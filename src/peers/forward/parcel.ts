@@ -17,12 +17,14 @@ export interface Parcel {
 /** The message of a label that says all there is to say. */
 export const NO_MESSAGE = new Envelope(Buffer.alloc(0));
 
-export function encodeParcel(sequence: number, labelText: string, message: Buffer): Buffer {
-  const writer = new Writer(message.length + labelText.length + 16);
-  writer.ulong(sequence);
-  writer.string(labelText);
-  writer.raw(message);
-  return writer.take();
+const scratch = new Writer();
+
+/** What goes before the message. It is good until the next call. */
+export function parcelHead(sequence: number, labelText: string): Buffer {
+  scratch.length = 0;
+  scratch.ulong(sequence);
+  scratch.string(labelText);
+  return scratch.bytes.subarray(0, scratch.length);
 }
 
 export function decodeParcel(bytes: Buffer, arrivedAtMs: number): Parcel {
