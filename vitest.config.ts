@@ -9,6 +9,8 @@ export default defineConfig({
     exclude: ["test/package/**"],
     // The default leaves a core idle, which is half of a small machine.
     maxWorkers: "100%",
+    // No test replaces a module, and loading them anew for each file took a third of the time.
+    isolate: false,
     testTimeout: 30_000,
     hookTimeout: 30_000,
   },
