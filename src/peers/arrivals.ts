@@ -77,6 +77,9 @@ export class Arrivals {
     if (isLent) refusal = border.objectionToLending(from, address);
     else if (label.kind === "send") refusal = border.objectionToSendingOn(from, address, lane.home);
     else refusal = border.objectionToPassing(from, address);
+    if (label.kind === "send" || label.kind === "publish" || label.kind === "return") {
+      refusal ??= border.objectionToPassingReplyAddresses(from, envelope, label);
+    }
     if (refusal !== undefined) {
       if (label.kind === "demand") lenders.refuse(label, refusal);
       else if (label.kind === "send" || label.kind === "publish" || label.kind === "loan" || label.kind === "return") {
@@ -117,7 +120,8 @@ export class Arrivals {
   #publish(parcel: Parcel, label: LabelOf<"publish">, lane: LaneId, from: Neighbour): Queue | undefined {
     const { border, outbox, topics, parts } = this.#options;
     const { to, replyTo, reportTo } = label;
-    const refusal = border.objectionToPassing(from, to);
+    const refusal =
+      border.objectionToPassing(from, to) ?? border.objectionToPassingReplyAddresses(from, parcel.envelope, label);
     if (refusal !== undefined) return this.#refuse(parcel, to, label, from, refusal);
     const self = parts.directory.addresses.engine;
     const others = label.engines.filter((engine) => engine !== self);

@@ -1,7 +1,7 @@
-import { topicNameOf } from "../amqp/message/conventions.ts";
+import { Annotation, topicNameOf } from "../amqp/message/conventions.ts";
 import type { Envelope } from "../amqp/message/envelope.ts";
 import { replyAddressOf } from "../engine/address.ts";
-import type { Addresses } from "../engine/addresses.ts";
+import { type Addresses, bareName } from "../engine/addresses.ts";
 import { SYSTEM_PREFIX, TEMPORARY_PREFIX } from "../engine/names.ts";
 import { quote, Refusal } from "../engine/refusal.ts";
 import { reportAddressOf } from "../engine/reports.ts";
@@ -52,7 +52,26 @@ export class Border {
   /** For a send that only passes through on its way to `home`. */
   objectionToSendingOn(from: Neighbour, name: string, home: string): Refusal | undefined {
     const refusal = this.objectionToPassing(from, name);
-    return refusal && this.#replies.wasSentOut(`${name}@${home}`) ? undefined : refusal;
+    // An invitation counts only from the side on which its home is now.
+    return refusal && this.#replies.passedFrom(`${name}@${home}`) === this.#atlas.likelyHop(home) ? undefined : refusal;
+  }
+
+  /** The engines further on judge a reply-to by our permissions, so we judge it by the neighbour's. */
+  objectionToPassingReplyAddresses(from: Neighbour, envelope: Envelope, label: ReturnAddresses): Refusal | undefined {
+    if (from.permissions === undefined) return undefined;
+    // The far end writes a label's address over the message's own, unless that is a topic's.
+    const meant = (written: string | undefined, labelled: string | undefined): (string | undefined)[] =>
+      labelled === undefined || topicNameOf(written ?? "") !== undefined ? [written, labelled] : [labelled];
+    const report = envelope.annotation(Annotation.reportTo);
+    const addresses = [
+      ...meant(replyAddressOf(envelope), label.replyTo),
+      ...meant(typeof report === "string" ? report : undefined, label.reportTo),
+    ];
+    for (const address of addresses) {
+      const refusal = address === undefined ? undefined : this.#objectionToNaming(from, address);
+      if (refusal !== undefined) return closedReplyTo(refusal);
+    }
+    return undefined;
   }
 
   /**
@@ -63,7 +82,7 @@ export class Border {
     if (!this.#hasUsers) return;
     for (const address of [replyTo, reportTo]) {
       const home = address && this.#addresses.homeOf(address);
-      if (home && this.#atlas.likelyHop(home) === from.who.name) this.#replies.noteSentOut(address);
+      if (home && this.#atlas.likelyHop(home) === from.who.name) this.#replies.notePassed(address, from.who.name);
     }
   }
 
@@ -89,7 +108,7 @@ export class Border {
       const address = given === undefined ? undefined : this.#addresses.canonical(given);
       if (address === undefined || this.#addresses.homeOf(address)) continue;
       const refusal = this.objectionToSending(from, address);
-      if (refusal !== undefined) return new Refusal("not-allowed", `its reply-to is closed to it: ${refusal.detail}`);
+      if (refusal !== undefined) return closedReplyTo(refusal);
     }
     return undefined;
   }
@@ -111,7 +130,20 @@ export class Border {
     return global;
   }
 
+  #objectionToNaming(from: Neighbour, address: string): Refusal | undefined {
+    const home = address.startsWith(TEMPORARY_PREFIX) ? undefined : this.#addresses.homeOf(address);
+    if (home === undefined) return this.objectionToPassing(from, address);
+    if (home === this.#addresses.engine) return this.objectionToSending(from, bareName(address));
+    return this.#atlas.likelyHop(home) === from.who.name
+      ? undefined
+      : this.objectionToSendingOn(from, bareName(address), home);
+  }
+
   #expectsReplies(address: string): boolean {
     return address.startsWith(TEMPORARY_PREFIX) || this.#replies.wasSentOut(address);
   }
+}
+
+function closedReplyTo({ detail }: Refusal): Refusal {
+  return new Refusal("not-allowed", `its reply-to is closed to it: ${detail}`);
 }

@@ -8,6 +8,7 @@ import type { Atlas } from "./atlas.ts";
 import type { ReturnAddresses } from "./labels.ts";
 
 const NOTE = "reply-to:";
+const PASSED = "passed:";
 const MAX_ADDRESS_LENGTH = 600;
 
 /**
@@ -39,8 +40,13 @@ export class ReplyAddresses {
     return this.#notes.get(NOTE + name) !== undefined;
   }
 
-  noteSentOut(address: string): void {
-    if (address.length <= MAX_ADDRESS_LENGTH) this.#notes.set(NOTE + address, "sent");
+  /** Notes that a request with this reply-to on another engine has passed through, coming from `neighbour`. */
+  notePassed(address: string, neighbour: string): void {
+    if (address.length <= MAX_ADDRESS_LENGTH) this.#notes.set(PASSED + address, neighbour);
+  }
+
+  passedFrom(address: string): string | undefined {
+    return this.#notes.get(PASSED + address);
   }
 
   /** The message as this engine's clients must see it. */
@@ -65,7 +71,7 @@ export class ReplyAddresses {
     if (given === undefined || given.startsWith(TEMPORARY_PREFIX) || topicNameOf(given) !== undefined) return undefined;
     const address = this.#addresses.canonical(given);
     if (nameProblem(bareName(address)) !== undefined || address.length > MAX_ADDRESS_LENGTH) return undefined;
-    if (this.#addresses.homeOf(address) === undefined) this.noteSentOut(address);
+    if (this.#addresses.homeOf(address) === undefined) this.#notes.set(NOTE + address, "sent");
     return this.#addresses.qualified(address);
   }
 }

@@ -132,6 +132,17 @@ describe("with users", () => {
     expect(clientOf(C).receiver("replies").bodies()).toEqual(["answer"]);
   });
 
+  test("an engine on the way refuses a reply-to further on that its neighbour may not reach", async () => {
+    const { network, A, b, clock } = await loggedIn({ user: "b", password: "secret" });
+    const routes = { A: { url: "amqp://A", user: "c", password: "secret" } };
+    const C = network.add("C", { routes, queues: { q: GLOBAL, orders: GLOBAL } });
+    while (pathOf(C, "B") === undefined) await clock.pass();
+    b.sender("q@C").sendAll({ reply_to: "orders@C", body: "refused" }, { reply_to: "own", body: "allowed" });
+    expect(b.receiver("q@C").bodies()).toEqual(["allowed"]);
+    b.sender("orders@C").send("refused");
+    expect([A.engine.drops.counts, clientOf(C).receiver("orders").bodies()]).toEqual([{ "not-allowed": 2 }, []]);
+  });
+
   test("a route reaches only the global queues that its user may route, also as reply-to", async () => {
     const { A, B, b } = await loggedIn({ user: "b", password: "secret" });
     b.sender("q@A").sendAll("allowed", { reply_to: "payroll@A", body: "by way of a responder" });

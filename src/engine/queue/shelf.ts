@@ -65,6 +65,12 @@ export class Shelf {
     return this.#written;
   }
 
+  /** Whether a restart would find no entry. One that has left the queue may still be here, until its commit. */
+  get isEmpty(): boolean {
+    const [entry] = this.journal.store.entries(this.#id);
+    return entry === undefined;
+  }
+
   /** Stores the queue itself, without waiting for its first message. */
   create(): void {
     if (!this.#saved) this.#save(this.#requestedHorizon);

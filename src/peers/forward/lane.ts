@@ -116,9 +116,10 @@ export class Lane {
     if (isConnectionUp && !this.#stopped) this.#updateLater();
   }
 
+  /** In the store too, or a crash would send again what the next engine may no longer recognise. */
   get isEmpty(): boolean {
-    const { depth, intake } = this.queue;
-    return depth === 0 && !intake.isCommitting && !intake.isBlocked;
+    const { depth, intake, shelf } = this.queue;
+    return depth === 0 && !intake.isCommitting && !intake.isBlocked && (shelf?.isEmpty ?? true);
   }
 
   get stopped(): boolean {
