@@ -11,7 +11,6 @@ export const Condition = {
   resourceLocked: "amqp:resource-locked",
   resourceDeleted: "amqp:resource-deleted",
   illegalState: "amqp:illegal-state",
-  frameSizeTooSmall: "amqp:frame-size-too-small",
   connectionForced: "amqp:connection:forced",
   framingError: "amqp:connection:framing-error",
   handleInUse: "amqp:session:handle-in-use",

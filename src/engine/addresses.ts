@@ -1,8 +1,7 @@
 import { TOPIC_PREFIX } from "../amqp/message/conventions.ts";
+import { Cache } from "../base/cache.ts";
 import { SYSTEM_PREFIX, TEMPORARY_PREFIX } from "./names.ts";
 import { declarationsFor, type EngineSettings } from "./settings.ts";
-
-const MAX_REMEMBERED = 10_000;
 
 /** What an address means on this engine. */
 export class Addresses {
@@ -10,7 +9,7 @@ export class Addresses {
   readonly #settings: EngineSettings;
   readonly #ownSuffix: string;
   readonly #ownTemporaryPrefix: string;
-  readonly #remembered = new Map<string, string>();
+  readonly #remembered = new Cache<string>();
 
   constructor(settings: EngineSettings) {
     this.engine = settings.name;
@@ -52,10 +51,7 @@ export class Addresses {
     // A pattern without a home only sets options. An exact name without one is a queue here.
     const deciding = declarationsFor(name, queues).findLast((key) => key === name || homes.has(key));
     const home = deciding === undefined ? undefined : homes.get(deciding);
-    const address = home === undefined ? name : `${name}@${home}`;
-    if (this.#remembered.size === MAX_REMEMBERED) this.#remembered.clear();
-    this.#remembered.set(name, address);
-    return address;
+    return this.#remembered.remember(name, home === undefined ? name : `${name}@${home}`);
   }
 }
 

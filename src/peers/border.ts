@@ -1,5 +1,6 @@
 import { Annotation, topicNameOf } from "../amqp/message/conventions.ts";
 import type { Envelope } from "../amqp/message/envelope.ts";
+import { Cache } from "../base/cache.ts";
 import { replyAddressOf } from "../engine/address.ts";
 import { type Addresses, bareName } from "../engine/addresses.ts";
 import { SYSTEM_PREFIX, TEMPORARY_PREFIX } from "../engine/names.ts";
@@ -11,8 +12,6 @@ import type { ReturnAddresses } from "./labels.ts";
 import type { Neighbour } from "./links/neighbour.ts";
 import type { ReplyAddresses } from "./reply-addresses.ts";
 
-const MAX_REMEMBERED = 10_000;
-
 /** What other engines may reach on this one: what is global, and the addresses at which it expects replies. */
 export class Border {
   readonly #settings: EngineSettings;
@@ -22,7 +21,7 @@ export class Border {
   readonly #hasUsers: boolean;
   /** The options of a queue that lives elsewhere open nothing here. */
   readonly #ownQueues: EngineSettings["queues"];
-  readonly #global = new Map<string, boolean>();
+  readonly #global = new Cache<boolean>();
 
   constructor(
     settings: EngineSettings,
@@ -125,9 +124,7 @@ export class Border {
     if (known !== undefined) return known;
     const topic = topicNameOf(address);
     const { global } = settingsFor(topic ?? address, topic === undefined ? this.#ownQueues : this.#settings.topics);
-    if (this.#global.size === MAX_REMEMBERED) this.#global.clear();
-    this.#global.set(address, global);
-    return global;
+    return this.#global.remember(address, global);
   }
 
   #objectionToNaming(from: Neighbour, address: string): Refusal | undefined {

@@ -1,4 +1,5 @@
 import type { Envelope } from "../amqp/message/envelope.ts";
+import { Cache } from "../base/cache.ts";
 import { bareName } from "../engine/addresses.ts";
 import { type Beyond, unknownEngine } from "../engine/beyond.ts";
 import type { Destination } from "../engine/destination.ts";
@@ -30,14 +31,13 @@ export interface DeparturesOptions {
 }
 
 const MAX_TEMPORARY_LENGTH = 600;
-const MAX_REMEMBERED = 10_000;
 
 /** What this engine's clients do with addresses on other engines. */
 export class Departures implements Beyond {
   readonly onSubscriptionsChanged: () => void;
   readonly #options: DeparturesOptions;
   /** Named queues only. A temporary address leaves nothing behind on an engine that is not its home. */
-  readonly #named = new Map<string, Destination>();
+  readonly #named = new Cache<Destination>();
   readonly #temporaryLanes = new Map<string, readonly Queue[]>();
 
   constructor(options: DeparturesOptions) {
@@ -94,9 +94,7 @@ export class Departures implements Beyond {
       return lane.queue.queuesFor();
     };
     const destination = { name: address, temporary: false, settings: settingsFor(subject, settings.queues), queuesFor };
-    if (this.#named.size === MAX_REMEMBERED) this.#named.clear();
-    this.#named.set(address, destination);
-    return destination;
+    return this.#named.remember(address, destination);
   }
 
   #objectionTo(address: string, home: string): Refusal | undefined {

@@ -6,15 +6,7 @@ import { type AmqpValue, textOf } from "../codec/values.ts";
 import { Writer } from "../codec/writer.ts";
 import { DecodeError } from "../errors.ts";
 import { idToText } from "./id.ts";
-import {
-  DEFAULT_PRIORITY,
-  header,
-  MAX_TTL_MS,
-  type Properties,
-  properties,
-  readSectionCode,
-  Section,
-} from "./sections.ts";
+import { DEFAULT_PRIORITY, header, type Properties, properties, readSectionCode, Section, ttlOf } from "./sections.ts";
 
 const ABSENT = -1;
 const REPLY_TO_FIELD = 4;
@@ -205,9 +197,4 @@ function lookUp(map: Reader, name: string): AmqpValue | undefined {
 function readId(reader: Reader): string | undefined {
   if (reader.skipNull()) return undefined;
   return idToText(reader.peek() === Code.string8 ? (reader.text() ?? null) : decodeValue(reader));
-}
-
-/** A lifetime too long for the header is left out, and a short one never rounds down to nothing. */
-function ttlOf(lifetimeMs: number): number | undefined {
-  return lifetimeMs > MAX_TTL_MS ? undefined : Math.max(1, Math.ceil(lifetimeMs));
 }

@@ -30,7 +30,12 @@ const SECTION_NAMES = [
 ];
 
 export const DEFAULT_PRIORITY = 4;
-export const MAX_TTL_MS = 2 ** 32 - 1;
+const MAX_TTL_MS = 2 ** 32 - 1;
+
+/** A lifetime too long for the header is left out. A short one never becomes 0, which many read as "for ever". */
+export function ttlOf(lifetimeMs: number): number | undefined {
+  return lifetimeMs > MAX_TTL_MS ? undefined : Math.max(1, Math.ceil(lifetimeMs));
+}
 
 export const header = composite("header", Section.header, {
   durable: boolean,

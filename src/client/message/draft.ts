@@ -3,7 +3,7 @@ import { type AmqpValue, Typed } from "../../amqp/codec/values.ts";
 import { JmsAnnotation, JmsDestination, topicNameOf } from "../../amqp/message/conventions.ts";
 import { idFromText } from "../../amqp/message/id.ts";
 import { type Body, encodeMessage } from "../../amqp/message/message.ts";
-import { MAX_TTL_MS } from "../../amqp/message/sections.ts";
+import { ttlOf } from "../../amqp/message/sections.ts";
 import { wholeNumber, wrong } from "../arguments.ts";
 import type { MessageOptions } from "../types.ts";
 import { encodeBody } from "./body.ts";
@@ -60,10 +60,8 @@ export class Draft {
     let { annotations } = dispatch;
     if (toKind !== undefined)
       annotations = new Map(annotations).set(JmsAnnotation.destination, new Typed("byte", toKind));
-    // Never 0, which many read as "for ever".
-    const ttl = lifetimeMs > MAX_TTL_MS ? undefined : Math.max(1, Math.ceil(lifetimeMs));
     return encodeMessage({
-      header: { kind: "header", durable: this.#durable, priority: this.#priority, ttl },
+      header: { kind: "header", durable: this.#durable, priority: this.#priority, ttl: ttlOf(lifetimeMs) },
       annotations,
       properties: {
         kind: "properties",

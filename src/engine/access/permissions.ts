@@ -2,8 +2,7 @@ import { topicNameOf } from "../../amqp/message/conventions.ts";
 import { bareName } from "../addresses.ts";
 import { matchesPattern } from "../names.ts";
 
-export const ACTIONS = ["send", "consume", "browse", "admin", "route"] as const;
-export type Action = (typeof ACTIONS)[number];
+export type Action = "send" | "consume" | "browse" | "admin" | "route";
 
 /** What one user may do, by address pattern. */
 export class Permissions {

@@ -105,7 +105,6 @@ export class Subscriptions {
           shared ? queueNameOf("shared", name) : queueNameOf("subscriber", ownName),
           settings,
         );
-    queue.shelf?.create();
     return this.#add({ queue, topic, selector, exceptFrom, durable, shared });
   }
 

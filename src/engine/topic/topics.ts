@@ -1,12 +1,11 @@
 import { topicNameOf } from "../../amqp/message/conventions.ts";
+import { Cache } from "../../base/cache.ts";
 import type { Beyond } from "../beyond.ts";
 import { isPattern, matchesPattern, nameProblem, patternProblem } from "../names.ts";
 import { quote, Refusal } from "../refusal.ts";
 import { DEFAULT_QUEUE_SETTINGS, type EngineSettings, settingsFor } from "../settings.ts";
 import { PatternTree } from "./pattern-tree.ts";
 import { type Subscription, segmentsOf, Topic } from "./topic.ts";
-
-const MAX_REMEMBERED = 10_000;
 
 /** An engine's topics, and the subscriptions that listen to them. */
 export class Topics {
@@ -15,7 +14,7 @@ export class Topics {
   readonly #tree = new PatternTree<Subscription>();
   readonly #temporary = new Map<string, Topic>();
   /** A named topic has no state. These only save working out its settings for each message. */
-  readonly #remembered = new Map<string, Topic>();
+  readonly #remembered = new Cache<Topic>();
 
   constructor(settings: EngineSettings, beyond: () => Beyond) {
     this.#beyond = beyond;
@@ -33,10 +32,8 @@ export class Topics {
     const name = topicNameOf(address) ?? address;
     const refusal = this.#objection(name, nameProblem(name));
     if (refusal !== undefined) return refusal;
-    if (this.#remembered.size === MAX_REMEMBERED) this.#remembered.clear();
     const topic = new Topic(address, settingsFor(name, this.#settings.topics), this.#tree, this.#beyond);
-    this.#remembered.set(address, topic);
-    return topic;
+    return this.#remembered.remember(address, topic);
   }
 
   objectionToSubscribing(address: string): Refusal | undefined {

@@ -107,8 +107,9 @@ export class Lenders {
     const { parts, atlas, border, replies } = this.#options;
     const name = parts.directory.canonical(first.queue);
     const selector = border.objectionToUsing(from, name) ?? selectorOf(first);
-    const queue = selector instanceof Refusal ? selector : parts.directory.queues.resolve(name);
-    if (queue instanceof Refusal || selector instanceof Refusal) return queue as Refusal;
+    if (selector instanceof Refusal) return selector;
+    const queue = parts.directory.queues.resolve(name);
+    if (queue instanceof Refusal) return queue;
     const absences = this.#absences.get(queue) ?? new Absences();
     this.#absences.set(queue, absences);
     return new Lender({ first, queue, absences, selector, lane: this.#laneBack(first), replies, run: atlas.self.run });

@@ -1,5 +1,6 @@
 import { Condition, DecodeError } from "../../amqp/errors.ts";
 import { ACCEPTED, amqpError } from "../../amqp/frames/outcomes.ts";
+import { CreditWindow } from "../../amqp/link/credit-window.ts";
 import type { IncomingDelivery, Receiver, ReceiverHandler } from "../../amqp/link/receiver.ts";
 import type { Clock } from "../../base/clock.ts";
 import type { Journal } from "../../engine/journal.ts";
@@ -22,7 +23,7 @@ export interface InboxOptions {
 interface Source {
   readonly link: Receiver;
   readonly neighbour: Neighbour;
-  unanswered: number;
+  readonly window: CreditWindow;
 }
 
 interface Arrival {
@@ -30,8 +31,6 @@ interface Arrival {
   readonly delivery: IncomingDelivery;
   readonly parcel: Parcel;
 }
-
-const CREDIT_WINDOW = 1000;
 
 /**
  * The receiving end of a neighbour's lane. The highest sequence taken is stored in the commit that stores its message,
@@ -57,13 +56,12 @@ export class Inbox {
 
   /** An old link may linger beside a new one. Each starts from its oldest unconfirmed parcel, so neither leaves a gap. */
   handlerFor(link: Receiver, neighbour: Neighbour): ReceiverHandler {
-    const source: Source = { link, neighbour, unanswered: 0 };
-    link.setCredit(CREDIT_WINDOW);
+    const source: Source = { link, neighbour, window: new CreditWindow(link) };
     return {
       onDelivery: (delivery) => {
         if (delivery.bytes.length < delivery.sizeBytes) throw new DecodeError("a parcel is larger than any message");
         const parcel = decodeParcel(delivery.bytes, this.#options.clock.now());
-        source.unanswered++;
+        source.window.onArrived();
         if (this.#waiting) parcel.envelope.compact();
         if (this.#line.push({ source, delivery, parcel }) === 1) this.#options.clock.atEndOfTurn(() => this.#work());
       },
@@ -128,8 +126,6 @@ export class Inbox {
 }
 
 function confirm({ source, delivery }: Arrival): void {
-  const { link } = source;
-  link.settle(delivery, ACCEPTED);
-  const grantable = CREDIT_WINDOW - --source.unanswered;
-  if (grantable - link.credit >= CREDIT_WINDOW / 2 || link.credit === 0) link.setCredit(grantable);
+  source.link.settle(delivery, ACCEPTED);
+  source.window.onAnswered();
 }

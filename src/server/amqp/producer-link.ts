@@ -1,6 +1,7 @@
 import type { Ending } from "../../amqp/ending.ts";
 import { Condition, DecodeError } from "../../amqp/errors.ts";
 import { ACCEPTED, type AmqpError, amqpError, type Outcome } from "../../amqp/frames/outcomes.ts";
+import { CreditWindow } from "../../amqp/link/credit-window.ts";
 import type { IncomingDelivery, Receiver, ReceiverHandler } from "../../amqp/link/receiver.ts";
 import { Envelope } from "../../amqp/message/envelope.ts";
 import type { Receipt } from "../../engine/message.ts";
@@ -9,27 +10,24 @@ import { Refusal } from "../../engine/refusal.ts";
 import { errorFor } from "./conditions.ts";
 import { type Transactions, UNKNOWN_TRANSACTION } from "./transactions.ts";
 
-/** How many messages one link may have on their way in. Those that wait for room or for a commit count. */
-const CREDIT_WINDOW = 1000;
-
 /** A link on which a client sends: its transfers become the messages of one producer. */
 export class ProducerLink implements ReceiverHandler {
   readonly producer: Producer;
   readonly #link: Receiver;
   readonly #transactions: Transactions;
   readonly #onEnded: (ending: Ending) => void;
-  #unanswered = 0;
+  readonly #window: CreditWindow;
 
   constructor(link: Receiver, producer: Producer, transactions: Transactions, onEnded: (ending: Ending) => void) {
     this.producer = producer;
     this.#link = link;
     this.#transactions = transactions;
     this.#onEnded = onEnded;
-    link.setCredit(CREDIT_WINDOW);
+    this.#window = new CreditWindow(link);
   }
 
   onDelivery(delivery: IncomingDelivery): void {
-    this.#unanswered++;
+    this.#window.onArrived();
     const { state, bytes, sizeBytes } = delivery;
     const transaction = state?.kind === "transactional-state" ? this.#transactions.find(state.txnId) : undefined;
     if (state?.kind === "transactional-state" && transaction === undefined) {
@@ -58,9 +56,7 @@ export class ProducerLink implements ReceiverHandler {
     const { state } = delivery;
     // AMQP 1.0 §4.4.1: within a transaction an outcome is only provisional.
     this.#link.settle(delivery, state?.kind === "transactional-state" ? { ...state, outcome } : outcome);
-    const grantable = CREDIT_WINDOW - --this.#unanswered;
-    // In large steps, to save frames; but a link that has run dry gets whatever there is.
-    if (grantable - this.#link.credit >= CREDIT_WINDOW / 2 || this.#link.credit === 0) this.#link.setCredit(grantable);
+    this.#window.onAnswered();
   }
 
   reject(delivery: IncomingDelivery, error: AmqpError): void {
