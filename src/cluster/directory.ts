@@ -1,0 +1,16 @@
+export interface Listing {
+  readonly value: string;
+  /** Grows with each write. */
+  readonly revision: number;
+}
+
+/**
+ * What the processes of a cluster share: a few small texts, each replaced only by one who has seen the latest. Keys are
+ * any text. A call that cannot be answered rejects within a few seconds, and a write that rejected may have happened.
+ */
+export interface ClusterDirectory {
+  /** Never older than a write that has finished. */
+  read(key: string): Promise<Listing | undefined>;
+  /** Writes if the key is still at `revision`, where 0 is a key that does not exist. Returns whether it was. */
+  write(key: string, value: string, revision: number): Promise<boolean>;
+}
