@@ -1,9 +1,5 @@
 import { resolve } from "node:path";
 import type { Database } from "lmdb";
-import type { Change, Store, StoredEntry, StoredQueue } from "../store.ts";
-import { createFolder, explainFailure, syncFolder } from "./data-folder.ts";
-import { type Databases, openDatabases } from "./databases.ts";
-import { type FolderLock, lockFolder } from "./folder-lock.ts";
 import {
   decodeEntry,
   decodeNote,
@@ -13,9 +9,13 @@ import {
   encodeQueue,
   entryKey,
   MAX_SEQUENCE,
-  noteKey,
   queueKey,
-} from "./records.ts";
+} from "../layouts.ts";
+import type { Change, Store, StoredEntry, StoredQueue } from "../store.ts";
+import { createFolder, explainFailure, syncFolder } from "./data-folder.ts";
+import { type Databases, openDatabases } from "./databases.ts";
+import { type FolderLock, lockFolder } from "./folder-lock.ts";
+import { noteKey } from "./records.ts";
 
 /** Opens the store in a folder, creating both if need be, and keeps other brokers out. Fails with a `DataFolderError`. */
 export async function openLmdbStore(folder: string): Promise<Store> {

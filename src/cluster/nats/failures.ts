@@ -1,0 +1,47 @@
+import { JetStreamApiError } from "@nats-io/jetstream";
+import {
+  ClosedConnectionError,
+  NoRespondersError,
+  PermissionViolationError,
+  RequestError,
+  TimeoutError,
+} from "@nats-io/transport-node";
+
+/** JetStream's error codes. */
+export const CODES = {
+  noSuitablePeers: 10005,
+  unavailable: 10008,
+  insufficientResources: 10023,
+  streamLimitReached: 10027,
+  notEnabledForAccount: 10039,
+  insufficientStorage: 10047,
+  streamNotFound: 10059,
+  reservationRequired: 10113,
+} as const;
+
+/** The client wraps errors in others, to a depth that varies. */
+export function causeOf<Cause>(error: unknown, type: abstract new (...args: never[]) => Cause): Cause | undefined {
+  if (error instanceof type) return error;
+  return error instanceof Error ? causeOf(error.cause, type) : undefined;
+}
+
+export function codeOf(error: unknown): number | undefined {
+  return causeOf(error, JetStreamApiError)?.code;
+}
+
+/** Nobody listens, as during an election. The client words that as "jetstream is not enabled". */
+export function isUnheard(error: unknown): boolean {
+  return causeOf(error, NoRespondersError) !== undefined;
+}
+
+/** A few words on why a request failed. */
+export function reasonFor(error: unknown): string {
+  if (error instanceof TimeoutError) return "NATS did not answer in time";
+  if (codeOf(error) === CODES.streamNotFound) return "NATS has lost the stream";
+  const denied = causeOf(error, PermissionViolationError);
+  if (denied) return `NATS does not allow this user to use ${denied.subject}`;
+  if (isUnheard(error) || codeOf(error) === CODES.unavailable) return "NATS JetStream is unavailable";
+  if (error instanceof JetStreamApiError) return `NATS refused: ${error.message}`;
+  if (error instanceof ClosedConnectionError || error instanceof RequestError) return "NATS is not connected";
+  return (error as Error).message;
+}

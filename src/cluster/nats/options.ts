@@ -1,0 +1,17 @@
+export interface NatsOptions {
+  /** The Homeward cluster's name: letters, digits, - and _. */
+  readonly cluster: string;
+  /** `nats://`, `tls://` or a bare `host:port`. A URL may hold `user:password@` or `token@`, percent-encoded. */
+  readonly servers: readonly string[];
+  /** By default 3 if the server is part of a NATS cluster, else 1. If given, existing streams are changed to match. */
+  readonly replicas: number | undefined;
+  readonly user?: string | undefined;
+  readonly password?: string | undefined;
+  readonly token?: string | undefined;
+  /** The contents of a `.creds` file. */
+  readonly credentials?: Uint8Array | undefined;
+  /** PEM text. */
+  readonly tls?:
+    | { readonly ca?: string | undefined; readonly cert?: string | undefined; readonly key?: string | undefined }
+    | undefined;
+}

@@ -1,0 +1,105 @@
+import type { Change, StoredEntry, StoredQueue } from "./store.ts";
+
+type ChangeOf<Kind> = Extract<Change, { kind: Kind }>;
+
+/** A note, a queue or a message, held as the one change that would make it as it now is. */
+export interface Item<Stamp, Whole = ChangeOf<"note" | "save-queue" | "add">> {
+  change: Whole;
+  /** Given when it was last written whole. An update of an entry leaves it. */
+  readonly stamp: Stamp;
+}
+
+/** What a store holds, in memory. It keeps the changes that it is given, so nobody else may alter them. */
+export class Contents<Stamp> {
+  readonly #sizeOf: (change: Change) => number;
+  readonly #notes = new Map<string, Item<Stamp, ChangeOf<"note">>>();
+  readonly #queues = new Map<number, Item<Stamp, ChangeOf<"save-queue">>>();
+  readonly #messages = new Map<number, Map<number, Item<Stamp, ChangeOf<"add">>>>();
+  readonly #oldestFirst = new Set<Item<Stamp>>();
+  #sizeBytes = 0;
+
+  constructor(sizeOf: (change: Change) => number) {
+    this.#sizeOf = sizeOf;
+  }
+
+  get sizeBytes(): number {
+    return this.#sizeBytes;
+  }
+
+  oldestFirst(): Iterable<Readonly<Item<Stamp>>> {
+    return this.#oldestFirst;
+  }
+
+  queues(): StoredQueue[] {
+    return Array.from(this.#queues.values(), ({ change }) => change.queue).sort((a, b) => a.id - b.id);
+  }
+
+  notes(): [string, string][] {
+    return Array.from(this.#notes.values(), ({ change }) => [change.key, change.value]);
+  }
+
+  entries(queueId: number): StoredEntry[] {
+    // They are in order but for a few runs, which the sort merges in linear time.
+    const items = this.#messages.get(queueId)?.values() ?? [];
+    return Array.from(items, ({ change }) => change.entry).sort((a, b) => a.sequence - b.sequence);
+  }
+
+  message(queueId: number, sequence: number): Buffer | undefined {
+    const item = this.#messages.get(queueId)?.get(sequence);
+    return item && Buffer.from(item.change.message);
+  }
+
+  apply(change: Change, stamp: Stamp): void {
+    switch (change.kind) {
+      case "note":
+        this.#put(this.#notes, change.key, { change, stamp });
+        break;
+      case "save-queue":
+        this.#put(this.#queues, change.queue.id, { change, stamp });
+        break;
+      case "remove-queue":
+        this.#delete(this.#queues, change.queueId);
+        if (this.#messages.get(change.queueId)?.size === 0) this.#messages.delete(change.queueId);
+        break;
+      case "add":
+        this.#put(this.#messagesOf(change.queueId), change.entry.sequence, { change, stamp });
+        break;
+      case "update":
+        this.#update(change);
+        break;
+      case "remove":
+        this.#delete(this.#messages.get(change.queueId), change.sequence);
+        break;
+    }
+  }
+
+  #put<Key, Kept extends Item<Stamp>>(items: Map<Key, Kept>, key: Key, item: Kept): void {
+    this.#delete(items, key);
+    items.set(key, item);
+    this.#oldestFirst.add(item);
+    this.#sizeBytes += this.#sizeOf(item.change);
+  }
+
+  #delete<Key>(items: Map<Key, Item<Stamp>> | undefined, key: Key): void {
+    const item = items?.get(key);
+    if (item === undefined) return;
+    items?.delete(key);
+    this.#oldestFirst.delete(item);
+    this.#sizeBytes -= this.#sizeOf(item.change);
+  }
+
+  #update({ queueId, entry }: ChangeOf<"update">): void {
+    const item = this.#messages.get(queueId)?.get(entry.sequence);
+    // A trimmed log can hold an update whose message comes later, as a copy.
+    if (item === undefined) return;
+    this.#sizeBytes -= this.#sizeOf(item.change);
+    item.change = { ...item.change, entry };
+    this.#sizeBytes += this.#sizeOf(item.change);
+  }
+
+  #messagesOf(queueId: number): Map<number, Item<Stamp, ChangeOf<"add">>> {
+    const messages = this.#messages.get(queueId) ?? new Map();
+    this.#messages.set(queueId, messages);
+    return messages;
+  }
+}

@@ -1,0 +1,46 @@
+import { UnusableLogError } from "./log.ts";
+
+// A record is the format version, its flags, its writer's nonce, then a part of one commit's changes.
+
+/** Goes up with any change that an earlier release would misread. */
+export const FORMAT_VERSION = 1;
+export const NONCE_BYTES = 16;
+export const HEADER_BYTES = 2 + NONCE_BYTES;
+
+const BEGINS = 1;
+const ENDS = 2;
+const EPOCH = 4;
+
+export interface Part {
+  readonly begins: boolean;
+  readonly ends: boolean;
+  readonly bytes: Buffer;
+}
+
+/** To a reader it is an empty commit, and like any beginning it discards a commit that was left unfinished. */
+export function epochRecord(nonce: Buffer): Buffer {
+  return Buffer.concat([Buffer.of(FORMAT_VERSION, EPOCH | BEGINS | ENDS), nonce]);
+}
+
+export function* commitRecords(nonce: Buffer, body: Buffer, maxRecordBytes: number): Iterable<Buffer> {
+  const partBytes = maxRecordBytes - HEADER_BYTES;
+  for (let at = 0; at === 0 || at < body.length; at += partBytes) {
+    const flags = (at === 0 ? BEGINS : 0) | (at + partBytes >= body.length ? ENDS : 0);
+    yield Buffer.concat([Buffer.of(FORMAT_VERSION, flags), nonce, body.subarray(at, at + partBytes)]);
+  }
+}
+
+export function decodeRecord(record: Buffer): Part {
+  const [version = 0, flags = 0] = record;
+  if (version > FORMAT_VERSION) {
+    throw new UnusableLogError(
+      `was written by a newer Homeward (format ${version}; this one reads format ${FORMAT_VERSION}); upgrade Homeward`,
+    );
+  }
+  if (version !== FORMAT_VERSION || record.length < HEADER_BYTES) throw damaged();
+  return { begins: (flags & BEGINS) !== 0, ends: (flags & ENDS) !== 0, bytes: record.subarray(HEADER_BYTES) };
+}
+
+export function damaged(cause?: unknown): UnusableLogError {
+  return new UnusableLogError("holds a damaged record; restore its stream from a backup", { cause });
+}

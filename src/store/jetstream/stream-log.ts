@@ -1,0 +1,68 @@
+import {
+  JetStreamApiCodes,
+  JetStreamApiError,
+  type JetStreamClient,
+  type JetStreamManager,
+  type StreamConfig,
+} from "@nats-io/jetstream";
+import type { Log } from "./log.ts";
+
+/** NATS counts a record's headers toward its limits. */
+const NATS_HEADER_BYTES = 128;
+/** Even where NATS allows more, so that a record crosses a slow network before its request times out. */
+const MAX_PAYLOAD_BYTES = 2 ** 20;
+
+/** A log on a JetStream stream that has one subject. */
+export class StreamLog implements Log {
+  readonly maxRecordBytes: number;
+  readonly #manager: JetStreamManager;
+  readonly #publisher: JetStreamClient;
+  readonly #stream: string;
+  readonly #subject: string;
+
+  constructor(manager: JetStreamManager, config: StreamConfig, subject: string, maxPayloadBytes: number) {
+    const streamLimit = config.max_msg_size > 0 ? config.max_msg_size : Infinity;
+    this.maxRecordBytes = Math.min(maxPayloadBytes, streamLimit, MAX_PAYLOAD_BYTES) - NATS_HEADER_BYTES;
+    this.#manager = manager;
+    this.#publisher = manager.jetstream();
+    this.#stream = config.name;
+    this.#subject = subject;
+  }
+
+  async append(record: Uint8Array, after: number): Promise<number | "conflict"> {
+    try {
+      return (await this.#publisher.publish(this.#subject, record, { expect: { lastSequence: after } })).seq;
+    } catch (error) {
+      if (isConflict(error)) return "conflict";
+      throw error;
+    }
+  }
+
+  /**
+   * The stream's leader answers. A consumer would replay faster, but NATS may place it on a server that has just
+   * failed, which is when a replay is most needed.
+   */
+  async read(sequence: number): Promise<Buffer | undefined> {
+    const data = (await this.#manager.streams.getMessage(this.#stream, { seq: sequence }))?.data;
+    return data && Buffer.from(data.buffer, data.byteOffset, data.length);
+  }
+
+  async bounds(): Promise<{ first: number; last: number }> {
+    const { state, cluster } = await this.#manager.streams.info(this.#stream);
+    // Without a leader, a replica that is behind may answer.
+    if (cluster?.name && !cluster.leader) throw new Error("the stream has no leader");
+    return { first: Math.max(state.first_seq, 1), last: state.last_seq };
+  }
+
+  async purge(before: number): Promise<void> {
+    // NATS 2.9 takes a purge up to 1 for a purge of everything.
+    if (before > 1) await this.#manager.streams.purge(this.#stream, { seq: before });
+  }
+}
+
+/** Whether NATS refused a write because the sequence that it expected is not the last. */
+export function isConflict(error: unknown): boolean {
+  if (!(error instanceof JetStreamApiError)) return false;
+  const { StreamWrongLastSequence, StreamWrongLastSequenceUnknown } = JetStreamApiCodes;
+  return error.code === StreamWrongLastSequence || error.code === StreamWrongLastSequenceUnknown;
+}
