@@ -149,9 +149,12 @@ export class NatsServers {
   /** The server that leads an engine's stream, once the other running servers have caught up with it. */
   leaderOf(cluster: string, engine: string) {
     return this.#find(`a leader for ${engine}`, async (server) => {
-      const { account_details } = await server.monitor("/jsz?accounts=true&streams=true");
+      const { account_details } = await server.monitor("/jsz?accounts=true&streams=true&config=true");
       const streams = account_details.flatMap((account) => account.stream_detail ?? []);
-      const { leader, replicas = [] } = streams.find(({ name }) => name === streamOf(cluster, engine).name).cluster;
+      const stream = streams.find(({ name }) => name === streamOf(cluster, engine).name);
+      const { leader, replicas = [] } = stream.cluster;
+      // A server that has not joined the stream's group calls itself the leader of nobody.
+      if (replicas.length < stream.config.num_replicas - 1) return false;
       const isBehind = (peer) => !peer.current && this.servers.some((s) => s.running && s.name === peer.name);
       return leader === server.name && !replicas.some(isBehind);
     });
