@@ -2,15 +2,15 @@ import { createServer, type Server } from "node:http";
 import { createServer as createTlsServer } from "node:https";
 import type { SecureContextOptions } from "node:tls";
 import { fastify } from "fastify";
-import type { Engine } from "../engine/engine.ts";
-import type { Peers } from "../peers/peers.ts";
 import type { Doorman } from "./doorman.ts";
 import { authorize, type LogIn, type Sight } from "./login.ts";
+import type { Reports } from "./reports.ts";
 
 export interface AdminOptions {
-  readonly engines: readonly Engine[];
-  /** One for each engine. */
-  readonly peers: readonly Peers[];
+  /** The names of this process's own engines. */
+  readonly own: readonly string[];
+  /** Undefined while that engine is not running here. */
+  reportsOf(engine: string): Reports | undefined;
   readonly doorman: Doorman;
   readonly tls: SecureContextOptions | undefined;
   /** Undefined on a broker without users. */
@@ -20,7 +20,7 @@ export interface AdminOptions {
 const RECENT_DROPS = 100;
 
 /** The HTTP API, on a server that is not yet listening. */
-export async function createAdminServer({ engines, peers, doorman, tls, logIn }: AdminOptions): Promise<Server> {
+export async function createAdminServer({ own, reportsOf, doorman, tls, logIn }: AdminOptions): Promise<Server> {
   const app = fastify({ serverFactory: (handler) => (tls ? createTlsServer(tls, handler) : createServer(handler)) });
 
   app.addHook("onRequest", async ({ headers }, reply) => {
@@ -28,37 +28,41 @@ export async function createAdminServer({ engines, peers, doorman, tls, logIn }:
     if (error !== undefined) await reply.code(403).send({ error });
   });
 
+  const away = (engine: string | undefined): string => `engine ${engine} is not running in this process now`;
+
   app.get("/healthz", (_, reply) => {
-    const failure = engines.find((engine) => engine.storeFailure)?.storeFailure;
-    return failure ? reply.code(503).send({ status: "failing", reason: failure.message }) : { status: "ok" };
+    const [reason] = own.flatMap((engine) =>
+      reportsOf(engine) ? (reportsOf(engine)?.failure?.message ?? []) : away(engine),
+    );
+    return reason === undefined ? { status: "ok" } : reply.code(503).send({ status: "failing", reason });
   });
 
-  const api = (path: string, answer: (sees: Sight) => unknown): void => {
+  const api = (path: string, answer: (reports: Reports, sees: Sight) => Promise<unknown>): void => {
     app.get(path, async (request, reply) => {
       const sees = await authorize(logIn, request, reply);
-      return sees ? answer(sees) : reply;
+      if (sees === undefined) return reply;
+      const reports = reportsOf(own[0] as string);
+      return reports ? answer(reports, sees) : reply.code(503).send({ error: away(own[0]) });
     });
   };
 
-  api("/api/queues", (sees) =>
-    engines
-      .flatMap((engine) => engine.summarizeQueues())
+  api("/api/queues", async (reports, sees) =>
+    (await reports.queues())
       .filter(({ name }) => sees(name))
-      .sort((a, b) => (a.name < b.name ? -1 : 1)),
+      .sort((a, b) => Number(a.name > b.name) - Number(a.name < b.name)),
   );
 
-  api("/api/status", (sees) =>
-    peers
-      .map((ofEngine) => ofEngine.status())
-      .map((status) => ({ ...status, outboxes: status.outboxes.filter(({ name }) => sees(name)) })),
+  api("/api/status", async (reports, sees) =>
+    (await reports.statuses()).map((status) => ({
+      ...status,
+      outboxes: status.outboxes.filter(({ name }) => sees(name)),
+    })),
   );
 
-  api("/api/drops", (sees) =>
-    engines.map(({ settings, drops }) => ({
-      engine: settings.name,
-      counts: drops.counts,
-      recent: drops
-        .newestFirst()
+  api("/api/drops", async (reports, sees) =>
+    (await reports.drops()).map(({ recent, ...rest }) => ({
+      ...rest,
+      recent: recent
         .filter(({ address }) => sees(address))
         .slice(0, RECENT_DROPS)
         .map(({ atMs, engine: _, ...drop }) => ({ time: new Date(atMs).toISOString(), ...drop })),

@@ -12,6 +12,7 @@ export const Condition = {
   resourceDeleted: "amqp:resource-deleted",
   illegalState: "amqp:illegal-state",
   connectionForced: "amqp:connection:forced",
+  redirect: "amqp:connection:redirect",
   framingError: "amqp:connection:framing-error",
   handleInUse: "amqp:session:handle-in-use",
   unattachedHandle: "amqp:session:unattached-handle",
@@ -21,6 +22,7 @@ export const Condition = {
   unknownTransaction: "amqp:transaction:unknown-id",
   noResponder: "homeward:no-responder",
   nameClash: "homeward:name-clash",
+  staleEpoch: "homeward:stale-epoch",
   /** Never sent: stands for a connection that ended without a close frame. */
   connectionLost: "homeward:connection-lost",
 } as const;

@@ -13,4 +13,8 @@ export class Cache<Value> {
     this.#entries.set(key, value);
     return value;
   }
+
+  clear(): void {
+    this.#entries.clear();
+  }
 }

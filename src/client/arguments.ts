@@ -1,4 +1,5 @@
 import { inspect } from "node:util";
+import type { EngineTarget } from "../amqp/frames/targeting.ts";
 import { parseDuration } from "../base/units.ts";
 import type { Duration } from "./types.ts";
 
@@ -37,4 +38,10 @@ export function checkHandler(given: unknown): void {
 
 export function wrong(name: string, expected: string, given: unknown): TypeError {
   return new TypeError(`${name} must be ${expected}, not ${inspect(given, { depth: 0, maxStringLength: 80 })}`);
+}
+
+export function checkTarget(target: string | { prefer: string }): EngineTarget {
+  const engine = typeof target === "string" ? target : target?.prefer;
+  if (typeof engine === "string" && /^[^.@]+$/.test(engine)) return { engine, isRequired: typeof target === "string" };
+  throw wrong("target", "an engine's name, or { prefer: name }", target);
 }

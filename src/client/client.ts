@@ -1,10 +1,11 @@
 import { randomUUID } from "node:crypto";
 import { Capability, Property } from "../amqp/frames/capabilities.ts";
+import { hostnameFor } from "../amqp/frames/targeting.ts";
 import { asTopicAddress } from "../amqp/message/conventions.ts";
 import type { Clock } from "../base/clock.ts";
 import type { Dial } from "../io/dial.ts";
 import { parseEndpoints } from "../io/endpoints.ts";
-import { checkAddress, durationMs, wrong } from "./arguments.ts";
+import { checkAddress, checkTarget, durationMs, wrong } from "./arguments.ts";
 import { browse, purge, unsubscribe } from "./calls/errands.ts";
 import { Pending } from "./calls/pending.ts";
 import { Requestor } from "./calls/requestor.ts";
@@ -36,6 +37,7 @@ export class AmqpClient implements api.Client {
   readonly #requestor: Requestor;
   readonly #workers = new Set<Worker>();
   readonly #sends = new Set<Promise<unknown>>();
+  #engine = "";
   #closing: Promise<void> | undefined;
 
   static async open(
@@ -75,6 +77,7 @@ export class AmqpClient implements api.Client {
       endpoints: parseEndpoints(urls, options),
       open: {
         containerId: clientId ?? instance,
+        hostname: options.target === undefined ? undefined : hostnameFor(checkTarget(options.target)),
         desiredCapabilities: clientId === undefined ? undefined : [Capability.soleConnection],
         properties: new Map([
           ["product", "homeward"],
@@ -85,7 +88,10 @@ export class AmqpClient implements api.Client {
       connectTimeoutMs: durationMs("connectTimeout", options.connectTimeout ?? 10_000),
       clock,
       dial,
-      onUp: (session, remote) => subscriptions.restore(session, () => outbox.resume(session, remote)),
+      onUp: (session, remote) => {
+        this.#engine = remote.containerId;
+        subscriptions.restore(session, () => outbox.resume(session, remote));
+      },
       onRefused: this.#context.report,
       onDown: (error) => {
         subscriptions.suspend();
@@ -98,6 +104,10 @@ export class AmqpClient implements api.Client {
 
   get connected(): boolean {
     return this.#line.up;
+  }
+
+  get engine(): string {
+    return this.#engine;
   }
 
   get stats(): api.ClientStats {

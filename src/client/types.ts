@@ -21,6 +21,11 @@ export interface TlsOptions {
 export interface ConnectOptions {
   /** The JMS client id, which no other connection may have meanwhile. Random by default. */
   clientId?: string;
+  /**
+   * The engine of a cluster to connect to, whichever the URL leads to. While it is down the client waits for it or, with
+   * `{ prefer }`, takes another.
+   */
+  target?: string | { prefer: string };
   /** These override the URL's. */
   user?: string;
   password?: string;
@@ -193,6 +198,8 @@ export interface ClientStats {
 
 export interface Client extends AsyncDisposable {
   readonly connected: boolean;
+  /** The name of the engine to which it is connected, or last was. */
+  readonly engine: string;
   readonly stats: ClientStats;
 
   request<Reply = unknown, Body = unknown>(

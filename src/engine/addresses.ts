@@ -1,33 +1,46 @@
 import { TOPIC_PREFIX } from "../amqp/message/conventions.ts";
-import { Cache } from "../base/cache.ts";
+import type { Cache } from "../base/cache.ts";
+import type { Definitions } from "./definitions.ts";
 import { SYSTEM_PREFIX, TEMPORARY_PREFIX } from "./names.ts";
-import { declarationsFor, type EngineSettings } from "./settings.ts";
+import { declarationsFor } from "./settings.ts";
 
 /** What an address means on this engine. */
 export class Addresses {
   readonly engine: string;
-  readonly #settings: EngineSettings;
+  readonly #definitions: Definitions;
   readonly #ownSuffix: string;
   readonly #ownTemporaryPrefix: string;
-  readonly #remembered = new Cache<string>();
+  readonly #remembered: Cache<string>;
 
-  constructor(settings: EngineSettings) {
-    this.engine = settings.name;
-    this.#settings = settings;
-    this.#ownSuffix = `@${settings.name}`;
-    this.#ownTemporaryPrefix = `${TEMPORARY_PREFIX}${settings.name}.`;
+  constructor(definitions: Definitions) {
+    this.engine = definitions.self;
+    this.#definitions = definitions;
+    this.#ownSuffix = `@${this.engine}`;
+    this.#ownTemporaryPrefix = `${TEMPORARY_PREFIX}${this.engine}.`;
+    this.#remembered = definitions.cache();
   }
 
   /**
    * The one spelling of an address: `orders` for a queue here, `orders@B` for one on B, and a temporary address without
-   * `topic://`, since it is known for what it is whatever a client calls it. Not to be applied twice.
+   * `topic://`, since it is known for what it is whatever a client calls it. An alias is spelt as its queue. Not to be
+   * applied twice.
    */
   canonical(address: string): string {
     if (address.startsWith(TEMPORARY_PREFIX)) return address;
     if (address.startsWith(TOPIC_PREFIX + TEMPORARY_PREFIX)) return address.slice(TOPIC_PREFIX.length);
-    if (address.includes("@"))
-      return address.endsWith(this.#ownSuffix) ? address.slice(0, -this.#ownSuffix.length) : address;
-    return this.#settings.homes.size === 0 ? address : (this.#remembered.get(address) ?? this.#declared(address));
+    const { homes, aliases } = this.#definitions.declared;
+    const name = this.aliasIn(address) ?? address;
+    if (name.includes("@")) return name.endsWith(this.#ownSuffix) ? name.slice(0, -this.#ownSuffix.length) : name;
+    return homes.size + aliases.size === 0 ? name : (this.#remembered.get(name) ?? this.#declared(name));
+  }
+
+  /** An alias means the same all over the cluster, so it may come with the name of any of its engines. */
+  aliasIn(address: string): string | undefined {
+    const { declared, engines } = this.#definitions;
+    if (declared.aliases.size === 0) return undefined;
+    const name = bareName(address);
+    const isOurs = name === address || engines.includes(address.slice(name.length + 1));
+    return isOurs && declared.aliases.has(name) ? name : undefined;
   }
 
   /** The engine that a canonical address names, unless that is this one. */
@@ -45,13 +58,14 @@ export class Addresses {
     return address.includes("@") ? address : address + this.#ownSuffix;
   }
 
-  #declared(name: string): string {
-    if (name.startsWith(TOPIC_PREFIX) || name.startsWith(SYSTEM_PREFIX) || name.length > 300) return name;
-    const { queues, homes } = this.#settings;
+  #declared(given: string): string {
+    if (given.startsWith(TOPIC_PREFIX) || given.startsWith(SYSTEM_PREFIX) || given.length > 300) return given;
+    const { queues, homes, aliases } = this.#definitions.declared;
+    const name = aliases.get(given)?.queue ?? given;
     // A pattern without a home only sets options. An exact name without one is a queue here.
     const deciding = declarationsFor(name, queues).findLast((key) => key === name || homes.has(key));
     const home = deciding === undefined ? undefined : homes.get(deciding);
-    return this.#remembered.remember(name, home === undefined ? name : `${name}@${home}`);
+    return this.#remembered.remember(given, home === undefined ? name : `${name}@${home}`);
   }
 }
 

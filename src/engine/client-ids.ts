@@ -14,15 +14,18 @@ export class ClientIds {
 
   /** Returns whether the claim stands. */
   claim(claim: ClientIdClaim): boolean {
-    const { clientId, sole, instance } = claim;
+    if (this.contest(claim)) return false;
+    this.#claims.set(claim.clientId, (this.#claims.get(claim.clientId) ?? new Set<ClientIdClaim>()).add(claim));
+    return true;
+  }
+
+  /** Whether a connection here stands in the way of a claim, made here or on another engine. */
+  contest({ clientId, sole, instance }: Omit<ClientIdClaim, "evict">): boolean {
     const [earlier] = this.#claims.get(clientId) ?? [];
     // A client may notice that its connection is dead before we do.
     if (instance !== undefined && earlier?.instance === instance) earlier.evict();
-    const others = this.#claims.get(clientId) ?? new Set();
-    const [other] = others;
-    if (other !== undefined && (sole || other.sole)) return false;
-    this.#claims.set(clientId, others.add(claim));
-    return true;
+    const [other] = this.#claims.get(clientId) ?? [];
+    return other !== undefined && (sole || other.sole);
   }
 
   release(claim: ClientIdClaim): void {

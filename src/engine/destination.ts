@@ -22,3 +22,7 @@ export interface Posting {
   readonly replyTo: string | undefined;
   readonly reportTo: string | undefined;
 }
+
+export function wouldBeStored({ destination, envelope, sender }: Posting): boolean {
+  return envelope.durable && destination.queuesFor(envelope, sender).some((queue) => queue.stores);
+}

@@ -1,11 +1,17 @@
+import type { Envelope } from "../amqp/message/envelope.ts";
 import type { Clock } from "../base/clock.ts";
 import { Guard } from "./access/guard.ts";
 import { Addresses } from "./addresses.ts";
 import { type Beyond, NOWHERE } from "./beyond.ts";
 import type { Client } from "./client.ts";
 import type { Conversations } from "./conversations.ts";
+import type { Definitions } from "./definitions.ts";
 import type { Destination } from "./destination.ts";
-import { SYSTEM_PREFIX, UNDELIVERED } from "./names.ts";
+import type { Fellows } from "./fellows.ts";
+import { NO_FELLOWS } from "./fellows.ts";
+import { isPattern, SYSTEM_PREFIX, UNDELIVERED } from "./names.ts";
+import { Placement } from "./points/placement.ts";
+import type { Bindings } from "./points/points.ts";
 import type { Queues } from "./queues.ts";
 import { quote, Refusal } from "./refusal.ts";
 import { DEFAULT_QUEUE_SETTINGS, type EngineSettings, type QueueSettings } from "./settings.ts";
@@ -15,6 +21,7 @@ import { Topics } from "./topic/topics.ts";
 
 export interface DirectoryOptions {
   readonly settings: EngineSettings;
+  readonly definitions: Definitions;
   readonly queues: Queues;
   readonly conversations: Conversations;
   readonly clock: Clock;
@@ -24,6 +31,9 @@ export interface DirectoryOptions {
 /** Everything on an engine that has an address, and who may use it. */
 export class Directory {
   beyond: Beyond = NOWHERE;
+  fellows: Fellows = NO_FELLOWS;
+  readonly definitions: Definitions;
+  readonly placement: Placement;
   readonly addresses: Addresses;
   readonly queues: Queues;
   readonly topics: Topics;
@@ -33,14 +43,22 @@ export class Directory {
   readonly #conversations: Conversations;
   readonly #temporarySettings: QueueSettings;
 
-  constructor({ settings, queues, conversations, clock, nonce }: DirectoryOptions) {
-    this.addresses = new Addresses(settings);
+  constructor({ settings, definitions, queues, conversations, clock, nonce }: DirectoryOptions) {
+    this.definitions = definitions;
+    this.addresses = new Addresses(definitions);
+    this.placement = new Placement(definitions, this.addresses, {
+      resolve: (address) => this.resolve(address),
+      reaches: (address) => {
+        const home = this.addresses.homeOf(address);
+        return home === undefined || this.fellows.reaches(home);
+      },
+    });
     this.#conversations = conversations;
     // It refuses when full, because blocking would let one requestor that reads nothing hold up its responder.
     this.#temporarySettings = { ...DEFAULT_QUEUE_SETTINGS, maxBytes: settings.maxTemporaryBytes };
     this.queues = queues;
-    this.topics = new Topics(settings, () => this.beyond);
-    this.subscriptions = new Subscriptions(settings, queues, this.topics);
+    this.topics = new Topics(settings, definitions, () => this.beyond);
+    this.subscriptions = new Subscriptions(definitions, queues, this.topics, nonce);
     this.temporaries = new Temporaries({
       engine: settings.name,
       graceMs: settings.replyGraceMs,
@@ -49,17 +67,28 @@ export class Directory {
       createNode: (address, kind) => this.#createTemporary(address, kind),
     });
     this.guard = new Guard(this.addresses, this.temporaries);
+    this.#createDeclared();
+    definitions.watch(() => this.#createDeclared());
   }
 
   canonical(address: string): string {
     return this.addresses.canonical(address);
   }
 
-  /** Where a client's message for a canonical address goes. Permission comes first, so a refusal creates nothing. */
-  destination(sender: Client, address: string): Destination | Refusal {
-    return this.guard.check(sender, "send", address) ?? this.resolve(address);
+  /** Where a client's message goes. Permission comes first, so a refusal creates nothing. */
+  destination(sender: Client, given: string, envelope?: Envelope, bindings?: Bindings): Destination | Refusal {
+    return this.guard.check(sender, "send", this.canonical(given)) ?? this.place(given, envelope, bindings);
   }
 
+  /** Where a message for an address as it was written goes or, without a message, one place where it could. */
+  place(given: string, envelope?: Envelope, bindings?: Bindings): Destination | Refusal {
+    const points = this.placement.pointsOf(given);
+    if (points === undefined) return this.resolve(this.canonical(given));
+    if (points instanceof Refusal) return points;
+    return envelope ? points.destinationOf(envelope, bindings) : this.resolve(points.nearest);
+  }
+
+  /** What is at a canonical address. */
   resolve(address: string): Destination | Refusal {
     const home = this.addresses.homeOf(address);
     if (home !== undefined) return this.beyond.destination(address, home);
@@ -67,6 +96,13 @@ export class Directory {
       return new Refusal("not-allowed", `only the broker sends to ${quote(address)}`);
     }
     return (this.topics.owns(address) ? this.topics : this.queues).resolve(address);
+  }
+
+  #createDeclared(): void {
+    const { queues, homes } = this.definitions.declared;
+    for (const name of queues.keys()) {
+      if (!isPattern(name) && !homes.has(name) && this.placement.holdsPointOf(name)) this.queues.named(name);
+    }
   }
 
   #createTemporary(address: string, kind: TemporaryKind): TemporaryNode {

@@ -1,14 +1,18 @@
 import type { Clock } from "../base/clock.ts";
 import type { Store } from "../store/store.ts";
+import { Anteroom } from "./anteroom.ts";
 import type { Client } from "./client.ts";
 import { ClientIds } from "./client-ids.ts";
 import { Conversations } from "./conversations.ts";
+import { Definitions } from "./definitions.ts";
 import { Directory } from "./directory.ts";
 import { DropLog } from "./drops.ts";
-import { Journal } from "./journal.ts";
+import { afterCommit, Journal } from "./journal.ts";
+import type { Lease } from "./lease.ts";
 import { Losses } from "./losses.ts";
-import { ROUTED_PREFIX } from "./names.ts";
+import { borrowedAddress, SYSTEM_PREFIX } from "./names.ts";
 import { Notes } from "./notes.ts";
+import { PointReader } from "./points/point-reader.ts";
 import type { Queue } from "./queue/queue.ts";
 import { Queues } from "./queues.ts";
 import { Router } from "./router.ts";
@@ -23,10 +27,14 @@ export interface EnginePorts {
   /** Text that nobody can guess, always of one length, without "." or "@". */
   readonly nonce: () => string;
   readonly onStoreFailure: (error: Error) => void;
+  readonly lease?: Lease | undefined;
+  /** The engines of its cluster when it starts, in the order in which they joined. */
+  readonly engines?: readonly string[] | undefined;
 }
 
 /** What visits, and the engine's peers, work with. */
 export interface EngineParts extends VisitOptions {
+  readonly clustered: boolean;
   readonly losses: Losses;
   readonly notes: Notes;
   readonly nonce: () => string;
@@ -47,26 +55,27 @@ export class Engine {
   readonly conversations = new Conversations();
   readonly clientIds = new ClientIds();
   readonly parts: EngineParts;
-  readonly #journal: Journal | undefined;
-  readonly #queues: Queues;
 
-  constructor(settings: EngineSettings, { clock, store, nonce, onStoreFailure }: EnginePorts) {
-    const { name, maxMessageBytes, maxTransactionBytes } = settings;
+  constructor(settings: EngineSettings, { clock, store, nonce, onStoreFailure, lease, engines }: EnginePorts) {
+    const { name, autoCreate, clustered, declarations, maxMessageBytes, maxTransactionBytes } = settings;
     const { conversations } = this;
     const drops = new DropLog(name, clock);
-    const journal = store && new Journal(store, clock, onStoreFailure);
+    const journal = store && new Journal(store, clock, onStoreFailure, lease);
+    const definitions = new Definitions(name, declarations, engines ?? [name]);
     const losses = new Losses({ drops, conversations, clock, directory: () => this.parts.directory });
-    const queues = new Queues(settings, journal, clock, losses);
-    const directory = new Directory({ settings, queues, conversations, clock, nonce });
+    const queues = new Queues({ autoCreate, definitions, journal, clock, listener: losses });
+    const directory = new Directory({ settings, definitions, queues, conversations, clock, nonce });
     const router = new Router({ directory, conversations, losses, clock });
     this.settings = settings;
     this.drops = drops;
-    this.#journal = journal;
-    this.#queues = queues;
+
     this.parts = {
       directory,
       router,
+      clustered,
       losses,
+      reader: new PointReader(directory, clock, clustered),
+      anteroom: new Anteroom(journal?.lease, clock),
       notes: new Notes(journal),
       journal,
       clock,
@@ -78,7 +87,7 @@ export class Engine {
 
   /** Why persistent messages cannot be accepted, if they cannot. */
   get storeFailure(): Error | undefined {
-    return this.#journal?.failure;
+    return this.parts.journal?.failure;
   }
 
   visit(client: Client): Visit {
@@ -86,8 +95,9 @@ export class Engine {
   }
 
   summarizeQueues(): QueueSummary[] {
-    return [...this.#queues.all()].filter(isListed).map(({ name, depth, consumerCount, temporary }) => ({
-      name: name.startsWith(ROUTED_PREFIX) ? name.slice(ROUTED_PREFIX.length) : name,
+    const listed = [...this.parts.directory.queues.all()].filter((queue) => this.#isListed(queue));
+    return listed.map(({ name, depth, consumerCount, temporary }) => ({
+      name: borrowedAddress(name) ?? name,
       engine: this.settings.name,
       depth,
       consumers: consumerCount,
@@ -97,20 +107,19 @@ export class Engine {
 
   /** Call once every client has gone. `stopped` runs when the last commit is done, and the store may be closed. */
   stop(stopped: () => void): void {
-    this.parts.directory.temporaries.stop();
-    this.#afterCommit(() => {
-      for (const queue of this.#queues.all()) queue.stop();
-      this.#afterCommit(stopped);
+    const { directory, anteroom, journal } = this.parts;
+    directory.temporaries.stop();
+    anteroom.stop();
+    afterCommit(journal, () => {
+      for (const queue of directory.queues.all()) queue.stop();
+      afterCommit(journal, stopped);
     });
   }
 
-  #afterCommit(action: () => void): void {
-    if (this.#journal) this.#journal.afterCommit(() => action());
-    else action();
+  /** Outboxes belong with the routes, and a queue that belongs elsewhere is of interest only while it is used here. */
+  #isListed({ name, isOutbox, temporary, depth, consumerCount }: Queue): boolean {
+    if (borrowedAddress(name) !== undefined) return depth + consumerCount > 0;
+    if (name.startsWith(SYSTEM_PREFIX) || temporary) return !isOutbox;
+    return depth > 0 || this.parts.directory.placement.holdsPointOf(name);
   }
-}
-
-/** Outboxes belong with the routes, and another engine's queue is of interest only while it is used from here. */
-function isListed({ name, isOutbox, depth, consumerCount }: Queue): boolean {
-  return !isOutbox && (!name.startsWith(ROUTED_PREFIX) || depth + consumerCount > 0);
 }

@@ -1,13 +1,14 @@
 import { Annotation, type FailureCode } from "../amqp/message/conventions.ts";
 import type { Envelope } from "../amqp/message/envelope.ts";
 import type { Clock } from "../base/clock.ts";
+import { bareName } from "./addresses.ts";
 import { NOBODY } from "./client.ts";
 import type { Conversation, Conversations } from "./conversations.ts";
 import type { Destination } from "./destination.ts";
 import type { Directory } from "./directory.ts";
 import type { DropLog, DropReason, UndeliveredReason } from "./drops.ts";
 import { Message, NO_RECEIPT } from "./message.ts";
-import { ROUTED_PREFIX, SYSTEM_PREFIX, TEMPORARY_PREFIX, UNDELIVERED } from "./names.ts";
+import { borrowedAddress, SYSTEM_PREFIX, TEMPORARY_PREFIX, UNDELIVERED } from "./names.ts";
 import type { Queue, QueueListener } from "./queue/queue.ts";
 import { Refusal, type RefusalReason } from "./refusal.ts";
 import { failureReport, type Reportable, reportAddressOf } from "./reports.ts";
@@ -43,7 +44,7 @@ export class Losses implements QueueListener {
     if (answers && reason === "too-large") this.#report(answers, reason, `the reply was refused: ${detail}`);
   }
 
-  onDropped(queue: Destination, message: Message, reason: DropReason): void {
+  onDropped(queue: Pick<Destination, "name">, message: Message, reason: DropReason): void {
     this.#record(queue.name, message.envelope, reason, message.answers);
     if (reason === "discarded" && isOrdinary(queue)) {
       this.#report(asRequest(message), "queue-full", `"${queue.name}" discarded it to make room for a newer message`);
@@ -52,7 +53,7 @@ export class Losses implements QueueListener {
 
   onUndeliverable(queue: Queue, message: Message, reason: UndeliveredReason, detail: string): void {
     this.#record(queue.name, message.envelope, reason, message.answers);
-    if (queue.name === UNDELIVERED) return;
+    if (bareName(borrowedAddress(queue.name) ?? queue.name) === UNDELIVERED) return;
     this.#setAside(message, reason, detail);
     if (isOrdinary(queue))
       this.#report(asRequest(message), "dead-lettered", `it was moved to ${UNDELIVERED}: ${detail}`);
@@ -75,7 +76,7 @@ export class Losses implements QueueListener {
       new Map([
         [Annotation.reason, reason],
         [Annotation.detail, detail],
-        [Annotation.origin, message.address],
+        [Annotation.origin, borrowedAddress(message.address) ?? message.address],
       ]),
     );
     const expiresAtMs = clock.now() + undelivered.settings.expiryMs;
@@ -91,9 +92,9 @@ export class Losses implements QueueListener {
     const { reportTo, expiresAtMs } = request;
     const { directory, conversations, clock } = this.#options;
     if (reportTo === undefined) return;
-    const destination = directory().resolve(directory().canonical(reportTo));
-    if (destination instanceof Refusal) return;
     const envelope = failureReport(request, code, detail);
+    const destination = directory().place(reportTo, envelope);
+    if (destination instanceof Refusal) return;
     const report = new Message(destination.name, envelope, expiresAtMs);
     report.answers = conversations.answer(destination, envelope, clock.now());
     for (const { capacity, intake } of destination.queuesFor(envelope, NOBODY)) {
@@ -108,6 +109,6 @@ function asRequest({ envelope, expiresAtMs }: Message): Reportable {
 }
 
 /** A request that one subscription loses may yet be answered through another, and one set aside was reported already. */
-function isOrdinary({ name }: Destination): boolean {
-  return !name.startsWith(SYSTEM_PREFIX) || name.startsWith(ROUTED_PREFIX);
+function isOrdinary({ name }: Pick<Destination, "name">): boolean {
+  return !(borrowedAddress(name) ?? name).startsWith(SYSTEM_PREFIX);
 }

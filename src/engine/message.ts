@@ -15,6 +15,8 @@ export class Message {
   availableAtMs = 0;
   /** The conversation to which this is the reply. */
   answers: Conversation | undefined;
+  /** Its sender's client id, for the subscribers on other engines who do not want their own messages. */
+  sender: string | undefined;
   /** The rest is for a message that has been in a queue before, on this engine or another. */
   label: string | undefined;
   deliveryCount = 0;

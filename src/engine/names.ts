@@ -9,6 +9,11 @@ export const TEMPORARY_PREFIX = "$TMP$.";
 
 const MAX_NAME_LENGTH = 255;
 
+/** If a queue here holds the messages of one on another engine, that one's address. */
+export function borrowedAddress(queueName: string): string | undefined {
+  return queueName.startsWith(ROUTED_PREFIX) ? queueName.slice(ROUTED_PREFIX.length) : undefined;
+}
+
 /** What is wrong with an engine's name, if anything. */
 export function engineNameProblem(name: string): string | undefined {
   return /[.@]/.test(name) ? 'an engine name holds no "." or "@"' : textProblem(name);

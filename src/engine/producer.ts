@@ -1,11 +1,15 @@
 import type { Envelope } from "../amqp/message/envelope.ts";
+import { Cache } from "../base/cache.ts";
 import type { Clock } from "../base/clock.ts";
 import { formatSize } from "../base/units.ts";
 import { replyAddressOf, toAddressOf } from "./address.ts";
+import type { Anteroom } from "./anteroom.ts";
 import type { Client } from "./client.ts";
 import type { Posting } from "./destination.ts";
+import { wouldBeStored } from "./destination.ts";
 import type { Directory } from "./directory.ts";
 import type { Receipt } from "./message.ts";
+import type { Bindings } from "./points/points.ts";
 import type { Queue } from "./queue/queue.ts";
 import { Refusal } from "./refusal.ts";
 import { reportAddressOf } from "./reports.ts";
@@ -15,17 +19,22 @@ import type { Transaction } from "./transaction.ts";
 export interface ProducerOptions {
   readonly directory: Directory;
   readonly router: Router;
+  readonly anteroom: Anteroom;
   readonly clock: Clock;
   readonly maxMessageBytes: number;
 }
 
-/** One source of messages: for one canonical address or, without one, for whichever each message names. */
+/** One source of messages: for one address or, without one, for whichever each message names. */
 export class Producer {
   readonly #options: ProducerOptions;
   readonly #client: Client;
   readonly #address: string | undefined;
+  readonly #bindings: Bindings = new Cache();
   /** The queues at which its messages may be waiting for room. */
   readonly #blockingQueues = new Set<Queue>();
+  /** By address, how many of its messages are in the anteroom. */
+  readonly #waiting = new Map<string, number>();
+  #closed = false;
 
   constructor(options: ProducerOptions, client: Client, address: string | undefined) {
     this.#options = options;
@@ -35,40 +44,73 @@ export class Producer {
 
   /** `sizeBytes` is the size as sent: the envelope of a message over the limit need hold only its start. */
   send(envelope: Envelope, sizeBytes: number, receipt: Receipt, transaction?: Transaction): void {
-    const { directory, router } = this.#options;
-    const address = this.#address ?? directory.canonical(toAddressOf(envelope) ?? "");
-    const posting = this.#post(address, envelope, sizeBytes);
+    const given = this.#address ?? toAddressOf(envelope) ?? "";
+    const posting = this.#post(given, envelope, sizeBytes);
     const refusal = posting instanceof Refusal ? posting : transaction?.send(posting);
     if (refusal !== undefined) {
       transaction?.doom(refusal);
-      router.noteRefusal(address, envelope, refusal);
-      receipt.refuse(refusal);
+      this.#refuse(given, envelope, refusal, receipt);
     } else if (transaction !== undefined) {
       receipt.confirm();
+    } else if (this.#mustWait(given, posting as Posting)) {
+      this.#wait(given, posting as Posting, receipt);
     } else {
-      // Subscriptions come and go, so a queue is remembered only while it blocks.
-      for (const queue of this.#blockingQueues) if (!queue.intake.isBlocked) this.#blockingQueues.delete(queue);
-      for (const queue of router.route(posting as Posting, receipt)) {
-        if (queue.intake.isBlocked) this.#blockingQueues.add(queue);
-      }
+      this.#route(posting as Posting, receipt);
     }
   }
 
   close(): void {
+    this.#closed = true;
     for (const queue of this.#blockingQueues) queue.intake.withdraw(this);
   }
 
-  #post(address: string, envelope: Envelope, sizeBytes: number): Posting | Refusal {
+  #route(posting: Posting, receipt: Receipt): void {
+    // Subscriptions come and go, so a queue is remembered only while it blocks.
+    for (const queue of this.#blockingQueues) if (!queue.intake.isBlocked) this.#blockingQueues.delete(queue);
+    for (const queue of this.#options.router.route(posting, receipt)) {
+      if (queue.intake.isBlocked) this.#blockingQueues.add(queue);
+    }
+  }
+
+  #refuse(given: string, envelope: Envelope, refusal: Refusal, receipt: Receipt): void {
+    const { directory, router } = this.#options;
+    router.noteRefusal(directory.canonical(given), envelope, refusal);
+    receipt.refuse(refusal);
+  }
+
+  /** A non-persistent message waits only to keep its place behind this producer's persistent ones. */
+  #mustWait(given: string, posting: Posting): boolean {
+    if (this.#waiting.size > 0 && this.#waiting.has(given)) return true;
+    return posting.envelope.durable && !this.#options.anteroom.isOpen && wouldBeStored(posting);
+  }
+
+  #wait(given: string, posting: Posting, receipt: Receipt): void {
+    const { directory, anteroom } = this.#options;
+    posting.envelope.compact();
+    this.#waiting.set(given, (this.#waiting.get(given) ?? 0) + 1);
+    anteroom.wait((outage) => {
+      const others = (this.#waiting.get(given) as number) - 1;
+      if (others > 0) this.#waiting.set(given, others);
+      else this.#waiting.delete(given);
+      const refusal = this.#closed ? WITHDRAWN : wouldBeStored(posting) ? outage : undefined;
+      const destination = refusal ?? directory.resolve(posting.destination.name);
+      if (destination instanceof Refusal) this.#refuse(given, posting.envelope, destination, receipt);
+      else this.#route({ ...posting, destination }, receipt);
+    });
+  }
+
+  #post(given: string, sent: Envelope, sizeBytes: number): Posting | Refusal {
     const { directory, clock, maxMessageBytes } = this.#options;
     const sender = this.#client;
-    if (address === "") return new Refusal("invalid-address", 'the message has no "to", and its link no address');
-    const destination = directory.destination(sender, address);
+    if (given === "") return new Refusal("invalid-address", 'the message has no "to", and its link no address');
+    const destination = directory.destination(sender, given, sent, this.#bindings);
     if (destination instanceof Refusal) return destination;
     if (sizeBytes > maxMessageBytes) return tooLarge(sizeBytes, maxMessageBytes);
-    const reportTo = this.#returnAddress(reportAddressOf(envelope));
+    const reportTo = this.#returnAddress(reportAddressOf(sent));
     if (reportTo instanceof Refusal) return reportTo;
-    const replyTo = this.#returnAddress(replyAddressOf(envelope)) ?? reportTo;
+    const replyTo = this.#returnAddress(replyAddressOf(sent)) ?? reportTo;
     if (replyTo instanceof Refusal) return replyTo;
+    const envelope = replyTo === undefined ? sent : directory.placement.scopeReplies(sent);
     return { sender, destination, envelope, arrivedAtMs: clock.now(), replyTo, reportTo };
   }
 
@@ -79,6 +121,8 @@ export class Producer {
     return directory.guard.checkReplyTo(this.#client, address) ?? address;
   }
 }
+
+const WITHDRAWN = new Refusal("not-stored", "its sender left while it waited for the store");
 
 export function tooLarge(sizeBytes: number, maxBytes: number): Refusal {
   const limit = `${maxBytes} bytes (maxMessageSize: ${formatSize(maxBytes)})`;

@@ -1,40 +1,60 @@
 import type { Clock } from "../base/clock.ts";
 import type { StoredQueue } from "../store/store.ts";
+import type { Definitions } from "./definitions.ts";
 import type { Journal } from "./journal.ts";
-import { isPattern, nameProblem, TEMPORARY_PREFIX, UNDELIVERED } from "./names.ts";
+import { nameProblem, TEMPORARY_PREFIX, UNDELIVERED } from "./names.ts";
 import { Queue, type QueueListener, type QueueOptions } from "./queue/queue.ts";
 import { Shelf } from "./queue/shelf.ts";
 import { quote, Refusal } from "./refusal.ts";
-import { type EngineSettings, type QueueSettings, settingsFor, undeliveredSettings } from "./settings.ts";
+import { type QueueSettings, queueSettings } from "./settings.ts";
 
 type LabelFor = QueueOptions["labelFor"];
+
+export interface QueuesOptions {
+  readonly autoCreate: boolean;
+  readonly definitions: Definitions;
+  readonly journal: Journal | undefined;
+  readonly clock: Clock;
+  readonly listener: QueueListener;
+}
 
 /** An engine's queues, by canonical address. */
 export class Queues {
   /** Those with a definition are left for their makers to `restore`. */
   readonly #defined: StoredQueue[] = [];
   readonly #byName = new Map<string, Queue>();
-  readonly #settings: EngineSettings;
+  /** Those that the definitions speak of. */
+  readonly #ordinary: Queue[] = [];
+  readonly #autoCreate: boolean;
+  readonly #definitions: Definitions;
   readonly #journal: Journal | undefined;
   readonly #clock: Clock;
   readonly #listener: QueueListener;
   #nextId = 1;
 
-  constructor(settings: EngineSettings, journal: Journal | undefined, clock: Clock, listener: QueueListener) {
-    this.#settings = settings;
+  constructor({ autoCreate, definitions, journal, clock, listener }: QueuesOptions) {
+    this.#autoCreate = autoCreate;
+    this.#definitions = definitions;
     this.#journal = journal;
     this.#clock = clock;
     this.#listener = listener;
     for (const stored of journal?.store.queues() ?? []) {
       this.#nextId = Math.max(this.#nextId, stored.id + 1);
-      if (stored.definition === undefined) this.restore(stored, this.#settingsOf(stored.name));
+      if (stored.definition === undefined) this.#ordinary.push(this.restore(stored, this.#settingsOf(stored.name)));
       else this.#defined.push(stored);
     }
-    for (const name of settings.queues.keys()) if (!isPattern(name) && !settings.homes.has(name)) this.named(name);
+    definitions.watch(() => {
+      for (const queue of this.#ordinary) queue.redefine(this.#settingsOf(queue.name));
+    });
   }
 
   all(): Iterable<Queue> {
     return this.#byName.values();
+  }
+
+  /** The points of named queues. */
+  ordinary(): Iterable<Queue> {
+    return this.#ordinary;
   }
 
   find(name: string): Queue | undefined {
@@ -48,7 +68,11 @@ export class Queues {
 
   /** The queue of this name, which is created whatever the settings say. */
   named(name: string): Queue {
-    return this.#byName.get(name) ?? this.#add(name, this.#settingsOf(name), this.#newShelf(name, undefined), false);
+    const known = this.#byName.get(name);
+    if (known !== undefined) return known;
+    const queue = this.#add(name, this.#settingsOf(name), this.#newShelf(name, undefined), false);
+    this.#ordinary.push(queue);
+    return queue;
   }
 
   storedUnder(namePrefix: string): StoredQueue[] {
@@ -64,8 +88,8 @@ export class Queues {
     return this.#add(name, settings, this.#newShelf(name, definition), false, labelFor);
   }
 
-  createTemporary(name: string, settings: QueueSettings): Queue {
-    return this.#add(name, settings, undefined, true);
+  createTemporary(name: string, settings: QueueSettings, labelFor?: LabelFor): Queue {
+    return this.#add(name, settings, undefined, true, labelFor);
   }
 
   delete(queue: Queue): void {
@@ -93,8 +117,7 @@ export class Queues {
   }
 
   #settingsOf(name: string): QueueSettings {
-    const { queues } = this.#settings;
-    return name === UNDELIVERED ? undeliveredSettings(queues) : settingsFor(name, queues);
+    return queueSettings(name, this.#definitions.declared.queues);
   }
 
   #objectionToCreating(name: string): Refusal | undefined {
@@ -105,7 +128,7 @@ export class Queues {
     const problem = nameProblem(name);
     if (problem !== undefined)
       return new Refusal("invalid-address", `${quote(name)} is not a valid address: ${problem}`);
-    if (this.#settings.autoCreate) return undefined;
+    if (this.#autoCreate || this.#definitions.declared.queues.has(name)) return undefined;
     return new Refusal("not-found", `queue ${quote(name)} is not declared, and autoCreate is off`);
   }
 }

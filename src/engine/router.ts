@@ -54,6 +54,7 @@ export class Router {
     const message = new Message(destination.name, envelope, expiresAtMs);
     message.availableAtMs = deliveryTime(envelope, arrivedAtMs);
     message.answers = answers;
+    message.sender = posting.sender.clientId;
     if (expiresAtMs <= arrivedAtMs) {
       losses.onDropped(destination, message, "expired");
       return undefined;

@@ -1,6 +1,16 @@
 import { isPattern, matchesPattern, UNDELIVERED } from "./names.ts";
 
-export interface QueueSettings {
+/** Which of a queue's points are used. An alias may set these too. */
+export interface PlacementSettings {
+  /** The engines that hold a point. Undefined for all of the cluster's. */
+  readonly engines: readonly string[] | undefined;
+  readonly gather: boolean;
+  readonly preferLocal: boolean;
+  readonly bind: boolean;
+  readonly scope: "cluster" | "local";
+}
+
+export interface QueueSettings extends PlacementSettings {
   /** Lifetime of messages that bring none; Infinity for none. */
   readonly expiryMs: number;
   readonly replyExpiry: "own" | "inherit";
@@ -26,6 +36,11 @@ export const DEFAULT_QUEUE_SETTINGS: QueueSettings = {
   redeliveryDelayMs: 0,
   exclusive: false,
   global: false,
+  engines: undefined,
+  gather: true,
+  preferLocal: true,
+  bind: false,
+  scope: "cluster",
 };
 
 /** A subscriber that stops reading must neither hold up the publisher nor fill the memory. */
@@ -37,24 +52,36 @@ export const DEFAULT_SUBSCRIBER_SETTINGS: QueueSettings = {
 
 export interface EngineSettings {
   readonly name: string;
+  /** Whether other engines may join it in a cluster. */
+  readonly clustered: boolean;
   readonly autoCreate: boolean;
   readonly replyGraceMs: number;
   readonly maxMessageBytes: number;
   readonly maxTransactionBytes: number;
   /** The `maxBytes` of each temporary queue. */
   readonly maxTemporaryBytes: number;
+  /** As they are when the engine starts. `Definitions` has them as they are now. */
+  readonly declarations: Declarations;
+}
+
+export interface Alias extends Partial<PlacementSettings> {
+  readonly queue: string;
+}
+
+export interface Declarations {
   /** By queue name or pattern. A setting that is absent or undefined is left to a wider pattern, or to its default. */
   readonly queues: ReadonlyMap<string, Partial<QueueSettings>>;
   /** The engine on which a queue lives, by name or pattern, where that is not this one. */
   readonly homes: ReadonlyMap<string, string>;
   /** As `queues`, by topic. They apply to each subscription. */
   readonly topics: ReadonlyMap<string, Partial<QueueSettings>>;
+  readonly aliases: ReadonlyMap<string, Alias>;
 }
 
 /** An exact name beats a pattern, and a longer pattern beats a shorter one, setting by setting. */
 export function settingsFor(
   name: string,
-  declared: EngineSettings["queues"],
+  declared: Declarations["queues"],
   defaults = DEFAULT_QUEUE_SETTINGS,
 ): QueueSettings {
   return declarationsFor(name, declared).reduce((settings, key) => override(settings, declared.get(key)), defaults);
@@ -66,15 +93,12 @@ export function declarationsFor(name: string, declared: ReadonlyMap<string, unkn
   return [...patterns.sort((a, b) => a.length - b.length), ...(declared.has(name) ? [name] : [])];
 }
 
-/** `$sys.undelivered` is the end of the line: it takes every message, and passes none on. */
-export function undeliveredSettings(declared: EngineSettings["queues"]): QueueSettings {
-  return {
-    ...override(DEFAULT_QUEUE_SETTINGS, declared.get(UNDELIVERED)),
-    overflow: "discard-old",
-    maxDeliveries: Infinity,
-  };
+export function queueSettings(name: string, declared: Declarations["queues"]): QueueSettings {
+  if (name !== UNDELIVERED) return settingsFor(name, declared);
+  // It is the end of the line: it takes every message, and passes none on.
+  return { ...override(DEFAULT_QUEUE_SETTINGS, declared.get(name)), overflow: "discard-old", maxDeliveries: Infinity };
 }
 
-function override(settings: QueueSettings, given: Partial<QueueSettings> = {}): QueueSettings {
+export function override(settings: QueueSettings, given: Partial<QueueSettings> = {}): QueueSettings {
   return { ...settings, ...Object.fromEntries(Object.entries(given).filter(([, value]) => value !== undefined)) };
 }

@@ -1,5 +1,7 @@
 import { formatSize } from "../base/units.ts";
+import type { Anteroom } from "./anteroom.ts";
 import type { Posting } from "./destination.ts";
+import { wouldBeStored } from "./destination.ts";
 import type { Directory } from "./directory.ts";
 import type { Journal } from "./journal.ts";
 import { NO_RECEIPT } from "./message.ts";
@@ -14,6 +16,7 @@ export interface TransactionOptions {
   readonly directory: Directory;
   readonly router: Router;
   readonly journal: Journal | undefined;
+  readonly anteroom: Anteroom;
   readonly maxTransactionBytes: number;
 }
 
@@ -69,6 +72,18 @@ export class Transaction {
 
   /** With a refusal, it has been rolled back. */
   commit(done: (refusal?: Refusal) => void): void {
+    const { anteroom } = this.#options;
+    if (anteroom.isOpen || !(this.#accepted.some(({ isStored }) => isStored) || this.#postings.some(wouldBeStored))) {
+      this.#commit(done);
+      return;
+    }
+    anteroom.wait((refusal) => {
+      if (refusal) this.doom(refusal);
+      this.#commit(done);
+    });
+  }
+
+  #commit(done: (refusal?: Refusal) => void): void {
     const { router, journal } = this.#options;
     const finish = (refusal?: Refusal): void => {
       if (refusal) this.rollBack();
@@ -87,9 +102,11 @@ export class Transaction {
       if (message === undefined) continue;
       for (const { intake } of queues) intake.takeNow(message, NO_RECEIPT, stores);
     }
-    // Its messages may also be in line behind somebody else's commit, and must be in their queues when it is answered.
-    if (stores || placed.some(({ queues }) => queues.some(({ intake }) => intake.isCommitting))) {
-      journal?.afterCommit((error) => finish(error && stores ? notStored(error) : undefined));
+    if (stores) {
+      journal?.afterCommit((error) => finish(error && notStored(error)));
+    } else if (placed.some(({ queues }) => queues.some(({ intake }) => intake.isCommitting))) {
+      // Its messages are in line behind somebody else's commit, and must be in their queues when it is answered.
+      journal?.afterCommitUnlessOverdue(() => finish());
     } else {
       finish();
     }
@@ -118,7 +135,7 @@ export class Transaction {
     const loads = new Map<Queue, Tally>();
     for (const posting of this.#postings) {
       const { envelope, sender } = posting;
-      const destination = directory.destination(sender, posting.destination.name);
+      const destination = directory.resolve(posting.destination.name);
       const queues = destination instanceof Refusal ? [] : destination.queuesFor(envelope, sender);
       const refusal =
         destination instanceof Refusal

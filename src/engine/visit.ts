@@ -1,29 +1,37 @@
+import { topicNameOf } from "../amqp/message/conventions.ts";
 import type { Selector } from "../selector/index.ts";
+import { bareName } from "./addresses.ts";
 import type { Client } from "./client.ts";
 import type { Directory } from "./directory.ts";
+import type { Answered } from "./fellows.ts";
+import { afterCommit } from "./journal.ts";
 import { SYSTEM_PREFIX, TEMPORARY_PREFIX, UNDELIVERED } from "./names.ts";
+import type { PointReader } from "./points/point-reader.ts";
 import { Producer, type ProducerOptions } from "./producer.ts";
-import type { Queue } from "./queue/queue.ts";
 import type { Feed, Recipient } from "./queue/recipient.ts";
+import { knownAfter } from "./queue/recipient.ts";
 import { quote, Refusal } from "./refusal.ts";
 import type { TemporaryKind, Tenancy } from "./temporaries.ts";
 import type { SubscriptionName } from "./topic/subscription-name.ts";
-import type { SubscriptionRequest } from "./topic/subscriptions.ts";
-import type { Subscription } from "./topic/topic.ts";
+import { queueNameOf } from "./topic/subscription-name.ts";
+import type { SubscriptionRequest, SubscriptionTerms } from "./topic/subscriptions.ts";
+import { queueNameFor, termsOf } from "./topic/subscriptions.ts";
 import { Transaction, type TransactionOptions } from "./transaction.ts";
 
-export type VisitOptions = ProducerOptions & TransactionOptions;
+export type VisitOptions = ProducerOptions & TransactionOptions & { readonly reader: PointReader };
 
 /** All that one client can ask of an engine. Addresses come as the client wrote them, and permissions are checked. */
 export class Visit {
   readonly client: Client;
   readonly #options: VisitOptions;
   readonly #directory: Directory;
+  readonly #reader: PointReader;
 
   constructor(client: Client, options: VisitOptions) {
     this.client = client;
     this.#options = options;
     this.#directory = options.directory;
+    this.#reader = options.reader;
   }
 
   isTopic(address: string): boolean {
@@ -35,81 +43,85 @@ export class Visit {
   }
 
   produce(given: string | undefined): Producer | Refusal {
-    const directory = this.#directory;
-    const address = given === undefined ? undefined : directory.canonical(given);
+    const { temporaries } = this.#directory;
+    const address = given === undefined ? undefined : this.#directory.canonical(given);
     // A client that reconnects restores all of its producers or none, so one whose requestor has gone must not be
     // refused. Its messages are.
     if (
+      given !== undefined &&
       address !== undefined &&
-      (directory.temporaries.has(address) || !directory.temporaries.couldHaveIssued(address))
+      (temporaries.has(address) || !temporaries.couldHaveIssued(address))
     ) {
-      const destination = directory.destination(this.client, address);
+      const destination = this.#directory.destination(this.client, given);
       if (destination instanceof Refusal) return destination;
     }
-    return new Producer(this.#options, this.client, address);
+    return new Producer(this.#options, this.client, given);
   }
 
   consume(given: string, selector: Selector | undefined, recipient: Recipient): Feed | Refusal {
-    const { queues, guard, addresses, beyond } = this.#directory;
     const address = this.#directory.canonical(given);
-    if (address.startsWith(SYSTEM_PREFIX) && address !== UNDELIVERED) {
+    if (address.startsWith(SYSTEM_PREFIX) && bareName(address) !== UNDELIVERED) {
       return new Refusal(
         "not-allowed",
         `${quote(address)} belongs to the broker; join a subscription through its topic`,
       );
     }
-    const options = { recipient, selector, onHanded: guard.inviter(this.client) };
-    const refusal = this.#objectionToReading("consume", address);
-    const home = addresses.homeOf(address);
-    if (home !== undefined) return refusal ?? beyond.consume(address, home, options);
-    const queue = refusal ?? queues.resolve(address);
-    return queue instanceof Refusal ? queue : queue.subscribe(options);
+    const onHanded = this.#directory.guard.inviter(this.client);
+    return (
+      this.#objectionToReading("consume", address) ?? this.#reader.consume(given, { recipient, selector, onHanded })
+    );
   }
 
   browse(given: string, selector: Selector | undefined, recipient: Recipient): Feed | Refusal {
     const address = this.#directory.canonical(given);
-    const home = this.#directory.addresses.homeOf(address);
-    if (home !== undefined) {
-      return (
-        this.#objectionToReading("browse", address) ?? this.#directory.beyond.browse(address, home, selector, recipient)
-      );
-    }
-    const queue =
-      this.#queueBehind(address) ??
-      this.#objectionToReading("browse", address) ??
-      this.#directory.queues.resolve(address);
-    return queue instanceof Refusal ? queue : queue.browse(recipient, selector);
+    // A subscription's queue shows what its topic was sent, so it takes the right to browse that.
+    const shown = this.#directory.subscriptions.ofQueue(address)?.topic ?? address;
+    return this.#objectionToReading("browse", shown) ?? this.#reader.browse(given, selector, recipient);
   }
 
-  /** Returns how many messages it discarded. */
-  purge(given: string, selector: Selector | undefined): number | Refusal {
-    const address = this.#directory.canonical(given);
-    const home = this.#directory.addresses.homeOf(address);
-    if (home !== undefined)
-      return new Refusal("not-allowed", `${quote(address)} can be purged only on engine ${quote(home)}`);
-    const queue = this.#directory.guard.check(this.client, "admin", address) ?? this.#directory.queues.find(address);
-    if (queue === undefined) return new Refusal("not-found", `there is no queue ${quote(address)}`);
-    return queue instanceof Refusal ? queue : queue.purge(selector);
+  /** Answers with how many messages it discarded. */
+  purge(given: string, selector: Selector | undefined, done: Answered<number>): void {
+    const refusal = this.#directory.guard.check(this.client, "admin", this.#directory.canonical(given));
+    if (refusal) done(refusal);
+    else this.#reader.purge(given, selector, done);
   }
 
-  subscribe(given: SubscriptionRequest, recipient: Recipient): Feed | Refusal {
-    const { subscriptions, topics, guard } = this.#directory;
+  subscribe(given: SubscriptionRequest, recipient: Recipient, done: Answered<Feed>): void {
+    const { subscriptions, topics, guard, fellows } = this.#directory;
     const request = { ...given, topic: this.#directory.canonical(given.topic) };
-    if (!topics.owns(request.topic))
-      return new Refusal("not-found", `temporary topic ${quote(request.topic)} does not exist`);
-    // To replace a subscription is to discard its messages, which only one who may read them may do.
-    const replaced = subscriptions.namedBy(request)?.topic ?? request.topic;
-    const refusal = this.#objectionToReading("consume", request.topic) ?? this.#objectionToReading("consume", replaced);
-    return refusal ?? subscriptions.join(request, { recipient, onHanded: guard.inviter(this.client) });
+    const queueName = queueNameFor(request);
+    // A temporary topic is on this engine alone, with all that subscribes to it.
+    const isNamed = topicNameOf(request.topic) !== undefined;
+    const options = { recipient, onHanded: guard.inviter(this.client) };
+    const join = (existing: SubscriptionTerms | undefined): Feed | Refusal => {
+      // To replace a subscription is to discard its messages, which only one who may read them may do.
+      const refusal = existing && this.#objectionToReading("consume", existing.topic);
+      if (refusal !== undefined) return refusal;
+      if (queueName !== undefined && isNamed && !this.#isSenior) return fellows.subscribe(request, options);
+      const subscription = subscriptions.open(request);
+      if (subscription instanceof Refusal) return subscription;
+      const feed = subscriptions.consume(subscription, options);
+      return isNamed ? knownAfter(feed, (known) => fellows.announce(known)) : feed;
+    };
+    const refusal = topics.owns(request.topic)
+      ? this.#objectionToReading("consume", request.topic)
+      : new Refusal("not-found", `temporary topic ${quote(request.topic)} does not exist`);
+    if (refusal !== undefined) done(refusal);
+    else if (queueName === undefined) done(join(undefined));
+    else this.#findSubscription(queueName, (existing) => done(existing instanceof Refusal ? existing : join(existing)));
   }
 
-  findDurable(name: SubscriptionName): Subscription | undefined {
-    return this.#directory.subscriptions.findDurable(name);
+  findDurable(name: SubscriptionName, done: Answered<SubscriptionTerms | undefined>): void {
+    this.#findSubscription(queueNameOf("durable", name), done);
   }
 
   /** Only for a client that has just been its consumer. */
-  unsubscribe(name: SubscriptionName): Refusal | undefined {
-    return this.#directory.subscriptions.unsubscribe(name);
+  unsubscribe(name: SubscriptionName, done: Answered<undefined>): void {
+    const { subscriptions, fellows } = this.#directory;
+    const refusal = this.#isSenior ? subscriptions.unsubscribe(name) : undefined;
+    if (!this.#isSenior) fellows.unsubscribe(name, done);
+    else if (refusal) done(refusal);
+    else this.afterCommit(done);
   }
 
   beginTransaction(): Transaction {
@@ -117,15 +129,20 @@ export class Visit {
   }
 
   /** Calls back once what this client has changed so far is stored, or cannot be. */
-  afterCommit(done: (error?: Error) => void): void {
-    if (this.#options.journal) this.#options.journal.afterCommit(done);
-    else done();
+  afterCommit(done: Answered<undefined>): void {
+    afterCommit(this.#options.journal, done);
   }
 
-  /** A subscription's queue shows what its topic was sent, so it takes the right to browse that. */
-  #queueBehind(address: string): Queue | Refusal | undefined {
-    const subscription = this.#directory.subscriptions.ofQueue(address);
-    return subscription && (this.#objectionToReading("browse", subscription.topic) ?? subscription.queue);
+  get #isSenior(): boolean {
+    const { senior, self } = this.#directory.definitions;
+    return senior === self;
+  }
+
+  #findSubscription(queueName: string, done: Answered<SubscriptionTerms | undefined>): void {
+    const { subscriptions, fellows } = this.#directory;
+    const here = subscriptions.ofQueue(queueName);
+    if (this.#isSenior) done(here && termsOf(here));
+    else fellows.findSubscription(queueName, done);
   }
 
   #objectionToReading(action: "consume" | "browse", address: string): Refusal | undefined {

@@ -1,9 +1,11 @@
 import type { Envelope } from "../amqp/message/envelope.ts";
 import { replyAddressOf } from "../engine/address.ts";
+import type { Client } from "../engine/client.ts";
 import { NOBODY } from "../engine/client.ts";
 import type { Destination, Posting } from "../engine/destination.ts";
 import type { EngineParts } from "../engine/engine.ts";
 import { Message, NO_RECEIPT, ownExpiry } from "../engine/message.ts";
+import { Points } from "../engine/points/points.ts";
 import { tooLarge } from "../engine/producer.ts";
 import type { Queue } from "../engine/queue/queue.ts";
 import { quote, Refusal } from "../engine/refusal.ts";
@@ -13,13 +15,15 @@ import { Topic } from "../engine/topic/topic.ts";
 import type { Border } from "./border.ts";
 import type { Borrowers } from "./demand/borrowers.ts";
 import type { Lenders } from "./demand/lenders.ts";
+import type { Questions } from "./fellows/questions.ts";
 import type { Lane } from "./forward/lane.ts";
 import type { LaneId } from "./forward/lane-id.ts";
 import type { Outbox } from "./forward/outbox.ts";
 import type { Parcel } from "./forward/parcel.ts";
-import type { GlobalTopics } from "./global-topics.ts";
+import type { Interests } from "./interests.ts";
 import type { LabelOf, ReturnAddresses } from "./labels.ts";
-import type { Neighbour } from "./links/neighbour.ts";
+import { isSignal } from "./labels.ts";
+import type { Origin } from "./origin.ts";
 import type { ReplyAddresses } from "./reply-addresses.ts";
 
 export interface ArrivalsOptions {
@@ -27,9 +31,10 @@ export interface ArrivalsOptions {
   readonly border: Border;
   readonly replies: ReplyAddresses;
   readonly outbox: Outbox;
-  readonly topics: GlobalTopics;
+  readonly topics: Interests;
   readonly lenders: Lenders;
   readonly borrowers: Borrowers;
+  readonly questions: Questions;
 }
 
 /**
@@ -43,13 +48,13 @@ export class Arrivals {
     this.#options = options;
   }
 
-  take(parcel: Parcel, lane: LaneId, from: Neighbour): Queue | undefined {
-    const { parts, lenders, borrowers } = this.#options;
+  take(parcel: Parcel, lane: LaneId, from: Origin): Queue | undefined {
+    const { parts, lenders, borrowers, questions } = this.#options;
     const { label } = parcel;
     if (lane.home !== parts.directory.addresses.engine) return this.#passOn(parcel, lane, from);
     switch (label.kind) {
       case "send":
-        return this.#send(parcel, label, from);
+        return this.#send(parcel, label, from, NOBODY);
       case "publish":
         return this.#publish(parcel, label, lane, from);
       case "loan":
@@ -65,29 +70,24 @@ export class Arrivals {
       case "mark":
         borrowers.onMark(label);
         return undefined;
+      case "question":
+      case "answer":
+        if (from.isInside) questions.hear(label);
+        return undefined;
     }
   }
 
-  #passOn(parcel: Parcel, lane: LaneId, from: Neighbour): Queue | undefined {
-    const { border, outbox, lenders } = this.#options;
+  #passOn(parcel: Parcel, lane: LaneId, from: Origin): Queue | undefined {
+    const { border, lenders } = this.#options;
     const { label, envelope } = parcel;
-    const address = "to" in label ? label.to : label.queue;
-    const isLent = label.kind === "loan" || label.kind === "copy" || label.kind === "mark";
-    let refusal: Refusal | undefined;
-    if (isLent) refusal = border.objectionToLending(from, address);
-    else if (label.kind === "send") refusal = border.objectionToSendingOn(from, address, lane.home);
-    else refusal = border.objectionToPassing(from, address);
-    if (label.kind === "send" || label.kind === "publish" || label.kind === "return") {
-      refusal ??= border.objectionToPassingReplyAddresses(from, envelope, label);
-    }
+    const address = "to" in label ? label.to : "queue" in label ? label.queue : "";
+    const refusal = from.isInside ? undefined : border.objectionToTransit(from, parcel, address, lane.home);
     if (refusal !== undefined) {
       if (label.kind === "demand") lenders.refuse(label, refusal);
-      else if (label.kind === "send" || label.kind === "publish" || label.kind === "loan" || label.kind === "return") {
-        this.#refuse(parcel, address, label, from, refusal);
-      }
+      else if (!isSignal(label) && label.kind !== "copy") this.#refuse(parcel, address, label, from, refusal);
       return undefined;
     }
-    const onward = outbox.lane(lane);
+    const onward = this.#onward(lane, from);
     const { queue } = onward;
     if (mustWaitFor(onward, envelope)) return queue;
     if (label.kind === "send" || label.kind === "publish" || label.kind === "loan") border.expectReplies(from, label);
@@ -97,28 +97,39 @@ export class Arrivals {
     return undefined;
   }
 
-  #send(parcel: Parcel, label: LabelOf<"send">, from: Neighbour): Queue | undefined {
+  #onward(lane: LaneId, from: Origin): Lane {
+    const { parts, outbox } = this.#options;
+    return outbox.lane({ ...lane, foreign: (parts.clustered && !from.isInside) || undefined });
+  }
+
+  #send(parcel: Parcel, label: LabelOf<"send">, from: Origin, sender: Client): Queue | undefined {
     const { border, parts } = this.#options;
-    const destination = border.objectionToSending(from, label.to) ?? this.#resolve(label.to);
+    const destination = border.objectionToSending(from, label.to) ?? this.#resolve(label.to, parcel.envelope);
     if (destination instanceof Refusal) return this.#refuse(parcel, label.to, label, from, destination);
-    const posting = this.#postingOf(parcel, label, destination);
+    const posting = this.#postingOf(parcel, label, destination, from);
+    const { envelope } = posting;
     const queues =
-      destination instanceof Topic ? destination.subscribersOf(posting.envelope, NOBODY) : [destination as Queue];
+      destination instanceof Topic
+        ? destination.subscribersOf(envelope, sender)
+        : destination.queuesFor(envelope, sender);
+    // A request on a topic may well have found its responder on another engine of the cluster.
+    if (from.isInside && queues.length === 0 && !destination.temporary) return undefined;
     // All temporary traffic shares one lane, so none of it may wait.
-    const full = destination.temporary ? undefined : queues.find((queue) => mustWait(queue, posting.envelope));
+    const full = destination.temporary ? undefined : queues.find((queue) => mustWait(queue, envelope));
     if (full !== undefined) return full;
-    const refusal = this.#objectionTo(posting.envelope, from) ?? objectionTo(posting, queues);
+
+    const refusal = this.#objectionTo(envelope, from) ?? objectionTo(posting, queues);
     if (refusal !== undefined) return this.#refuse(parcel, label.to, label, from, refusal);
     // The requestor's engine keeps the ledger. An entry here might never see its reply, and has one use only.
     const isNoted = posting.replyTo === undefined || destination.settings.replyExpiry === "inherit";
     const message = parts.router.admit(isNoted ? posting : { ...posting, replyTo: undefined }, queues);
-    for (const { intake } of message ? queues : [])
-      intake.takeNow(message as Message, NO_RECEIPT, posting.envelope.durable);
+    const withCommit = envelope.durable && !(from.isInside && destination.temporary);
+    for (const { intake } of message ? queues : []) intake.takeNow(message as Message, NO_RECEIPT, withCommit);
     return undefined;
   }
 
-  #publish(parcel: Parcel, label: LabelOf<"publish">, lane: LaneId, from: Neighbour): Queue | undefined {
-    const { border, outbox, topics, parts } = this.#options;
+  #publish(parcel: Parcel, label: LabelOf<"publish">, lane: LaneId, from: Origin): Queue | undefined {
+    const { border, topics, parts } = this.#options;
     const { to, replyTo, reportTo } = label;
     const refusal =
       border.objectionToPassing(from, to) ?? border.objectionToPassingReplyAddresses(from, parcel.envelope, label);
@@ -127,14 +138,15 @@ export class Arrivals {
     const others = label.engines.filter((engine) => engine !== self);
     const via = [...label.via, self];
     const onward = Array.from(topics.divide(others, to, parcel.envelope, via), ([home, engines]) => ({
-      next: outbox.lane({ ...lane, home, stage: label.via.length }),
+      next: this.#onward({ ...lane, home, stage: label.via.length }, from),
       label: { ...label, engines, via },
     }));
     // A wildcard subscriber's interest may cover topics that are global only where they were published.
-    const isForUs = others.length < label.engines.length && border.isGlobal(to);
+    const isForUs = others.length < label.engines.length && (from.isInside || border.isGlobal(to));
+    const sender = from.isInside && label.sender !== undefined ? { ...NOBODY, clientId: label.sender } : NOBODY;
     const full =
       onward.find(({ next }) => mustWaitFor(next, parcel.envelope))?.next.queue ??
-      (isForUs ? this.#send(parcel, { kind: "send", to, replyTo, reportTo }, from) : undefined);
+      (isForUs ? this.#send(parcel, { kind: "send", to, replyTo, reportTo }, from, sender) : undefined);
     if (full !== undefined) return full;
     if (onward.length > 0) border.expectReplies(from, label);
     for (const { next, label } of onward) next.put(messageOf(parcel, to), label);
@@ -145,11 +157,11 @@ export class Arrivals {
   #receiveLent(
     parcel: Parcel,
     label: LabelOf<"loan" | "return">,
-    from: Neighbour,
+    from: Origin,
     receive: (message: Message) => Refusal | undefined,
   ): undefined {
     const { border, replies, parts } = this.#options;
-    const envelope = replies.localise(parcel.envelope, label);
+    const envelope = replies.localise(parcel.envelope, label, from);
     const message = messageOf(parcel, label.queue, envelope);
     message.deliveryCount = label.deliveryCount;
     // A borrower needs the label to give the message back.
@@ -163,15 +175,21 @@ export class Arrivals {
     return refusal && this.#refuse(parcel, label.queue, label, from, refusal);
   }
 
-  #resolve(address: string): Destination | Refusal {
+  /** A message stays on the point to which it was sent. If there is none here, it is placed as a client's would be. */
+  #resolve(address: string, envelope: Envelope): Destination | Refusal {
     const { directory } = this.#options.parts;
-    if (directory.addresses.homeOf(address) === undefined) return directory.resolve(address);
-    return new Refusal("not-found", `${quote(address)} is not on engine ${quote(directory.addresses.engine)}`);
+    const { addresses, placement } = directory;
+    if (addresses.homeOf(address) !== undefined) {
+      return new Refusal("not-found", `${quote(address)} is not on engine ${quote(addresses.engine)}`);
+    }
+    const points = placement.pointsOf(address);
+    const isHere = points === undefined || (points instanceof Points && points.queue === address && points.hasLocal);
+    return isHere ? directory.resolve(address) : directory.place(address, envelope);
   }
 
-  #postingOf(parcel: Parcel, label: ReturnAddresses, destination: Destination): Posting {
+  #postingOf(parcel: Parcel, label: ReturnAddresses, destination: Destination, from: Origin): Posting {
     const { replies, parts } = this.#options;
-    const envelope = replies.localise(parcel.envelope, label);
+    const envelope = replies.localise(parcel.envelope, label, from);
     const canonical = (address: string | undefined): string | undefined =>
       address && parts.directory.canonical(address);
     const reportTo = canonical(reportAddressOf(envelope));
@@ -179,7 +197,7 @@ export class Arrivals {
     return { sender: NOBODY, destination, envelope, arrivedAtMs: parcel.arrivedAtMs, replyTo, reportTo };
   }
 
-  #objectionTo(envelope: Envelope, from: Neighbour): Refusal | undefined {
+  #objectionTo(envelope: Envelope, from: Origin): Refusal | undefined {
     const { border, parts } = this.#options;
     const { length } = envelope.bytes;
     // Its header and its reply-to may have grown on the way.
@@ -187,9 +205,9 @@ export class Arrivals {
     return border.objectionToReplyAddresses(from, envelope);
   }
 
-  #refuse(parcel: Parcel, address: string, label: ReturnAddresses, from: Neighbour, refusal: Refusal): undefined {
+  #refuse(parcel: Parcel, address: string, label: ReturnAddresses, from: Origin, refusal: Refusal): undefined {
     const { replies, border, parts } = this.#options;
-    const envelope = replies.localise(parcel.envelope, label);
+    const envelope = replies.localise(parcel.envelope, label, from);
     const mayReport = border.objectionToReplyAddresses(from, envelope) === undefined;
     parts.losses.onRefusedLate(messageOf(parcel, address, envelope), refusal, mayReport);
     return undefined;

@@ -1,8 +1,9 @@
 import type { Clock } from "../base/clock.ts";
 import type { Notes } from "../engine/notes.ts";
-import { flag, listOf, record, type ShapeOf, text } from "./shapes.ts";
+import { flag, listOf, optional, record, type ShapeOf, text } from "./shapes.ts";
 
-const interest = record({ topic: text, durable: flag });
+/** One that is `inner` concerns no global topic, and is not told outside the cluster. */
+const interest = record({ topic: text, durable: flag, inner: optional(flag) });
 const advert = record({
   name: text,
   /** Lasts as long as the engine's store, and tells two engines of one name apart. */
@@ -29,6 +30,7 @@ interface Memory {
 export interface AtlasOptions {
   readonly self: Identity;
   readonly maxHops: number;
+  isFellow(engine: string): boolean;
   /** How long the subscribers of an unreachable engine are waited for, unless they are durable. */
   readonly graceMs: number;
   readonly notes: Notes;
@@ -94,9 +96,12 @@ export class Atlas {
   }
 
   /** In order of name. A table is sent whenever its text changes, and a change of order alone could circle for ever. */
-  table(ownInterests: readonly Interest[]): Advert[] {
+  table(ownInterests: readonly Interest[], isForFellow: boolean): Advert[] {
     const others = [...this.#best.values()].sort((a, b) => (a.name < b.name ? -1 : 1));
-    return [{ ...this.self, path: [], interests: ownInterests }, ...others];
+    const table = [{ ...this.self, path: [], interests: ownInterests }, ...others];
+    return isForFellow
+      ? table
+      : table.map((each) => ({ ...each, interests: each.interests.filter(({ inner }) => !inner) }));
   }
 
   /** The first name that the table gives to another engine than the one we know by it. */
@@ -121,12 +126,15 @@ export class Atlas {
 
   /** Between paths of one length, the one in use stays, because a change of path can change the order of messages. */
   #shortestPaths(before: ReadonlyMap<string, Advert>): Map<string, Advert> {
+    const { isFellow } = this.#options;
     const best = new Map<string, Advert>();
     for (const [neighbour, table] of this.#heard) {
       for (const heard of table) {
         const path = [neighbour, ...heard.path];
         if (path.length > this.#options.maxHops || path.includes(this.self.name) || path.at(-1) !== heard.name)
           continue;
+        // What left the cluster on its way would come back as a stranger.
+        if (isFellow(heard.name) && !path.every(isFellow)) continue;
         const shortest = best.get(heard.name)?.path.length ?? Infinity;
         const isInUse = before.get(heard.name)?.path[0] === neighbour;
         if (path.length < shortest || (path.length === shortest && isInUse)) best.set(heard.name, { ...heard, path });

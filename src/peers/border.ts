@@ -1,62 +1,79 @@
 import { Annotation, topicNameOf } from "../amqp/message/conventions.ts";
 import type { Envelope } from "../amqp/message/envelope.ts";
-import { Cache } from "../base/cache.ts";
+import type { Cache } from "../base/cache.ts";
 import { replyAddressOf } from "../engine/address.ts";
 import { type Addresses, bareName } from "../engine/addresses.ts";
+import type { Definitions } from "../engine/definitions.ts";
+import type { Directory } from "../engine/directory.ts";
 import { SYSTEM_PREFIX, TEMPORARY_PREFIX } from "../engine/names.ts";
 import { quote, Refusal } from "../engine/refusal.ts";
 import { reportAddressOf } from "../engine/reports.ts";
-import { type EngineSettings, settingsFor } from "../engine/settings.ts";
+import { settingsFor } from "../engine/settings.ts";
 import type { Atlas } from "./atlas.ts";
+import type { Parcel } from "./forward/parcel.ts";
 import type { ReturnAddresses } from "./labels.ts";
-import type { Neighbour } from "./links/neighbour.ts";
+import type { Origin } from "./origin.ts";
 import type { ReplyAddresses } from "./reply-addresses.ts";
 
 /** What other engines may reach on this one: what is global, and the addresses at which it expects replies. */
 export class Border {
-  readonly #settings: EngineSettings;
+  readonly #definitions: Definitions;
   readonly #addresses: Addresses;
   readonly #replies: ReplyAddresses;
   readonly #atlas: Atlas;
   readonly #hasUsers: boolean;
-  /** The options of a queue that lives elsewhere open nothing here. */
-  readonly #ownQueues: EngineSettings["queues"];
-  readonly #global = new Cache<boolean>();
+  readonly #global: Cache<boolean>;
 
-  constructor(
-    settings: EngineSettings,
-    addresses: Addresses,
-    replies: ReplyAddresses,
-    atlas: Atlas,
-    hasUsers: boolean,
-  ) {
+  constructor({ definitions, addresses }: Directory, replies: ReplyAddresses, atlas: Atlas, hasUsers: boolean) {
     this.#hasUsers = hasUsers;
     this.#atlas = atlas;
-    this.#settings = settings;
+    this.#definitions = definitions;
     this.#addresses = addresses;
     this.#replies = replies;
-    this.#ownQueues = new Map([...settings.queues].filter(([key]) => !settings.homes.has(key)));
+    this.#global = definitions.cache();
   }
 
   /** For traffic of any kind, whether it ends here or not. */
-  objectionToPassing(from: Neighbour, address: string): Refusal | undefined {
+  objectionToPassing(from: Origin, address: string): Refusal | undefined {
     if (address.startsWith(TEMPORARY_PREFIX) || (from.permissions?.allow("route", address) ?? true)) return undefined;
-    const { name } = this.#settings;
+    const name = this.#addresses.engine;
     return new Refusal(
       "not-allowed",
-      `engine ${quote(from.who.name)} has no route permission for ${quote(address)} on ${quote(name)}`,
+      `engine ${quote(from.neighbour)} has no route permission for ${quote(address)} on ${quote(name)}`,
     );
   }
 
-  /** For a send that only passes through on its way to `home`. */
-  objectionToSendingOn(from: Neighbour, name: string, home: string): Refusal | undefined {
+  /** For a parcel about `address` that only passes through on its way to `home`. */
+  objectionToTransit(from: Origin, { label, envelope }: Parcel, address: string, home: string): Refusal | undefined {
+    switch (label.kind) {
+      case "send":
+        return (
+          this.#objectionToSendingOn(from, address, home) ??
+          this.objectionToPassingReplyAddresses(from, envelope, label)
+        );
+      case "publish":
+      case "return":
+        return this.objectionToPassing(from, address) ?? this.objectionToPassingReplyAddresses(from, envelope, label);
+      case "demand":
+        return this.objectionToPassing(from, address);
+      case "loan":
+      case "copy":
+      case "mark":
+        return this.objectionToLending(from, address);
+      case "question":
+      case "answer":
+        return new Refusal("not-allowed", "only the engines of one cluster ask each other things");
+    }
+  }
+
+  #objectionToSendingOn(from: Origin, name: string, home: string): Refusal | undefined {
     const refusal = this.objectionToPassing(from, name);
     // An invitation counts only from the side on which its home is now.
     return refusal && this.#replies.passedFrom(`${name}@${home}`) === this.#atlas.likelyHop(home) ? undefined : refusal;
   }
 
   /** The engines further on judge a reply-to by our permissions, so we judge it by the neighbour's. */
-  objectionToPassingReplyAddresses(from: Neighbour, envelope: Envelope, label: ReturnAddresses): Refusal | undefined {
+  objectionToPassingReplyAddresses(from: Origin, envelope: Envelope, label: ReturnAddresses): Refusal | undefined {
     if (from.permissions === undefined) return undefined;
     // The far end writes a label's address over the message's own, unless that is a topic's.
     const meant = (written: string | undefined, labelled: string | undefined): (string | undefined)[] =>
@@ -77,36 +94,40 @@ export class Border {
    * A request that passes through lets its reply pass back, if it comes from the side of that reply's home. Without
    * users there is nothing to let, and nothing is kept.
    */
-  expectReplies(from: Neighbour, { replyTo, reportTo }: ReturnAddresses): void {
+  expectReplies(from: Origin, { replyTo, reportTo }: ReturnAddresses): void {
     if (!this.#hasUsers) return;
     for (const address of [replyTo, reportTo]) {
       const home = address && this.#addresses.homeOf(address);
-      if (home && this.#atlas.likelyHop(home) === from.who.name) this.#replies.notePassed(address, from.who.name);
+      if (home && this.#atlas.likelyHop(home) === from.neighbour) this.#replies.notePassed(address, from.neighbour);
     }
   }
 
   /** What a queue's home sends was asked for, and has left the queue. So it needs no permission from that side. */
-  objectionToLending(from: Neighbour, address: string): Refusal | undefined {
+  objectionToLending(from: Origin, address: string): Refusal | undefined {
     const home = this.#addresses.homeOf(address);
-    if (home !== undefined && this.#atlas.likelyHop(home) === from.who.name) return undefined;
+    if (home !== undefined && this.#atlas.likelyHop(home) === from.neighbour) return undefined;
     return this.objectionToPassing(from, address);
   }
 
-  objectionToSending(from: Neighbour, address: string): Refusal | undefined {
+  objectionToSending(from: Origin, address: string): Refusal | undefined {
     return this.#expectsReplies(address) ? undefined : this.objectionToUsing(from, address);
   }
 
-  objectionToUsing(from: Neighbour, address: string): Refusal | undefined {
-    if (this.isGlobal(address)) return this.objectionToPassing(from, address);
-    return new Refusal("not-allowed", `${quote(address)} is not global on engine ${quote(this.#settings.name)}`);
+  objectionToUsing(from: Origin, address: string): Refusal | undefined {
+    if (from.isInside || this.isGlobal(address)) return this.objectionToPassing(from, address);
+    return new Refusal("not-allowed", `${quote(address)} is not global on engine ${quote(this.#addresses.engine)}`);
   }
 
   /** Or another engine could have a responder here write where it may not write itself. */
-  objectionToReplyAddresses(from: Neighbour, envelope: Envelope): Refusal | undefined {
+  objectionToReplyAddresses(from: Origin, envelope: Envelope): Refusal | undefined {
+    if (from.isInside) return undefined;
     for (const given of [replyAddressOf(envelope), reportAddressOf(envelope)]) {
       const address = given === undefined ? undefined : this.#addresses.canonical(given);
-      if (address === undefined || this.#addresses.homeOf(address)) continue;
-      const refusal = this.objectionToSending(from, address);
+      if (address === undefined) continue;
+      // What a responder here sends to another engine of the cluster is trusted there.
+      const home = this.#addresses.homeOf(address);
+      if (home !== undefined && (!this.#definitions.isFellow(home) || address.startsWith(TEMPORARY_PREFIX))) continue;
+      const refusal = this.objectionToSending(from, bareName(address));
       if (refusal !== undefined) return closedReplyTo(refusal);
     }
     return undefined;
@@ -123,17 +144,20 @@ export class Border {
     const known = this.#global.get(address);
     if (known !== undefined) return known;
     const topic = topicNameOf(address);
-    const { global } = settingsFor(topic ?? address, topic === undefined ? this.#ownQueues : this.#settings.topics);
+    const { queues, homes, topics } = this.#definitions.declared;
+    // The options of a queue that lives elsewhere open nothing here.
+    const declared = topic === undefined ? new Map([...queues].filter(([key]) => !homes.has(key))) : topics;
+    const { global } = settingsFor(topic ?? address, declared);
     return this.#global.remember(address, global);
   }
 
-  #objectionToNaming(from: Neighbour, address: string): Refusal | undefined {
+  #objectionToNaming(from: Origin, address: string): Refusal | undefined {
     const home = address.startsWith(TEMPORARY_PREFIX) ? undefined : this.#addresses.homeOf(address);
     if (home === undefined) return this.objectionToPassing(from, address);
     if (home === this.#addresses.engine) return this.objectionToSending(from, bareName(address));
-    return this.#atlas.likelyHop(home) === from.who.name
+    return this.#atlas.likelyHop(home) === from.neighbour
       ? undefined
-      : this.objectionToSendingOn(from, bareName(address), home);
+      : this.#objectionToSendingOn(from, bareName(address), home);
   }
 
   #expectsReplies(address: string): boolean {

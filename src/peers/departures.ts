@@ -1,30 +1,31 @@
 import type { Envelope } from "../amqp/message/envelope.ts";
-import { Cache } from "../base/cache.ts";
+import type { Cache } from "../base/cache.ts";
 import { bareName } from "../engine/addresses.ts";
 import { type Beyond, unknownEngine } from "../engine/beyond.ts";
+import type { Definitions } from "../engine/definitions.ts";
 import type { Destination } from "../engine/destination.ts";
 import type { Message } from "../engine/message.ts";
-import { nameProblem, TEMPORARY_PREFIX } from "../engine/names.ts";
+import { nameProblem, TEMPORARY_PREFIX, UNDELIVERED } from "../engine/names.ts";
 import type { ConsumerOptions } from "../engine/queue/consumer.ts";
 import type { Queue } from "../engine/queue/queue.ts";
 import type { Feed, Recipient } from "../engine/queue/recipient.ts";
 import { quote, Refusal } from "../engine/refusal.ts";
-import { DEFAULT_QUEUE_SETTINGS, type EngineSettings, settingsFor } from "../engine/settings.ts";
+import { DEFAULT_QUEUE_SETTINGS, settingsFor } from "../engine/settings.ts";
 import type { Selector } from "../selector/index.ts";
 import type { Atlas } from "./atlas.ts";
 import type { Borrowers } from "./demand/borrowers.ts";
 import type { Lane } from "./forward/lane.ts";
 import type { LaneId } from "./forward/lane-id.ts";
 import type { Outbox } from "./forward/outbox.ts";
-import type { GlobalTopics } from "./global-topics.ts";
+import type { Interests } from "./interests.ts";
 import type { Label } from "./labels.ts";
 import type { ReplyAddresses } from "./reply-addresses.ts";
 
 export interface DeparturesOptions {
-  readonly settings: EngineSettings;
+  readonly definitions: Definitions;
   readonly atlas: Atlas;
   readonly outbox: Outbox;
-  readonly topics: GlobalTopics;
+  readonly topics: Interests;
   readonly replies: ReplyAddresses;
   readonly borrowers: Borrowers;
   onSubscriptionsChanged(): void;
@@ -37,11 +38,12 @@ export class Departures implements Beyond {
   readonly onSubscriptionsChanged: () => void;
   readonly #options: DeparturesOptions;
   /** Named queues only. A temporary address leaves nothing behind on an engine that is not its home. */
-  readonly #named = new Cache<Destination>();
+  readonly #named: Cache<Destination>;
   readonly #temporaryLanes = new Map<string, readonly Queue[]>();
 
   constructor(options: DeparturesOptions) {
     this.#options = options;
+    this.#named = options.definitions.cache();
     this.onSubscriptionsChanged = options.onSubscriptionsChanged;
   }
 
@@ -59,7 +61,7 @@ export class Departures implements Beyond {
   }
 
   consume(address: string, home: string, options: ConsumerOptions): Feed | Refusal {
-    return this.#objectionTo(address, home) ?? this.#options.borrowers.consume(address, options);
+    return this.#objectionToReading(address, home) ?? this.#options.borrowers.consume(address, options);
   }
 
   browse(address: string, home: string, selector: Selector | undefined, recipient: Recipient): Feed | Refusal {
@@ -68,33 +70,53 @@ export class Departures implements Beyond {
     const unreachable = atlas.find(home)
       ? undefined
       : new Refusal("not-found", `no path leads to engine ${quote(home)} now`);
-    return this.#objectionTo(address, home) ?? unreachable ?? borrowers.browse(address, selector, recipient);
+    return this.#objectionToReading(address, home) ?? unreachable ?? borrowers.browse(address, selector, recipient);
   }
 
   outboxesFor(topic: string, envelope: Envelope): Queue[] {
     const { topics, outbox } = this.#options;
-    const hops = topics.divide(topics.interestedIn(topic), topic, envelope).keys();
+    const hops = topics.divide(topics.interestedIn(topic, envelope), topic, envelope).keys();
     return Array.from(hops, (home) => outbox.lane({ home, kind: "topic", subject: topics.laneSubjectOf(topic) }).queue);
   }
 
-  labelFor({ address, envelope }: Message, { home, kind, subject }: LaneId): Label {
-    const { atlas, topics, replies } = this.#options;
-    const { replyTo, reportTo } = replies.of(envelope);
-    if (kind !== "topic") return { kind: "send", to: kind === "queue" ? subject : address, replyTo, reportTo };
-    const engines = topics.divide(topics.interestedIn(address), address, envelope).get(home) ?? [];
-    return { kind: "publish", to: address, engines, via: [atlas.self.name], replyTo, reportTo };
+  labelFor({ address, envelope, sender }: Message, { home, kind, subject }: LaneId): Label {
+    const { atlas, topics, replies, definitions } = this.#options;
+    if (kind !== "topic") {
+      const { replyTo, reportTo } = replies.of(envelope, [home]);
+      return { kind: "send", to: kind === "queue" ? subject : address, replyTo, reportTo };
+    }
+    const engines = topics.divide(topics.interestedIn(address, envelope), address, envelope).get(home) ?? [];
+    const inside = definitions.isFellow(home) ? { sender } : {};
+    return {
+      kind: "publish",
+      to: address,
+      engines,
+      via: [atlas.self.name],
+      ...inside,
+      ...replies.of(envelope, engines),
+    };
   }
 
   #name(address: string, home: string): Destination {
-    const { settings, outbox } = this.#options;
+    const { definitions, outbox } = this.#options;
     const subject = bareName(address);
     let lane: Lane | undefined;
     const queuesFor = (): readonly Queue[] => {
       if (lane === undefined || lane.stopped) lane = outbox.lane({ home, kind: "queue", subject });
       return lane.queue.queuesFor();
     };
-    const destination = { name: address, temporary: false, settings: settingsFor(subject, settings.queues), queuesFor };
+    const destination = {
+      name: address,
+      temporary: false,
+      settings: settingsFor(subject, definitions.declared.queues),
+      queuesFor,
+    };
     return this.#named.remember(address, destination);
+  }
+
+  #objectionToReading(address: string, home: string): Refusal | undefined {
+    const isOurs = bareName(address) === UNDELIVERED && this.#options.definitions.isFellow(home);
+    return isOurs ? undefined : this.#objectionTo(address, home);
   }
 
   #objectionTo(address: string, home: string): Refusal | undefined {

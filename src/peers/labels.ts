@@ -1,5 +1,7 @@
+import type { Refusal } from "../engine/refusal.ts";
 import {
   anyOf,
+  anything,
   count,
   flag,
   listOf,
@@ -20,8 +22,15 @@ const returnAddresses = { replyTo: optional(text), reportTo: optional(text) };
 /** It has to fit a message's header, with room to grow. */
 const deliveryCount: Shape<number> = (given): given is number => count(given) && given < 2 ** 31;
 
-/** Where a lent message was in its queue. A sequence means something only to the run of the engine that gave it. */
-const origin = { queue: text, run: text, sequence: count, deliveryCount };
+/**
+ * Where a lent message was in its queue. A sequence means something only to the run of the engine that gave it, and a
+ * subscription's message only to that edition of it.
+ */
+const origin = { queue: text, run: text, sequence: count, deliveryCount, edition: optional(text) };
+const refusal = record({
+  reason: oneOf("not-found", "not-allowed", "in-use", "invalid-address", "not-stored"),
+  detail: text,
+});
 
 const send = record({ kind: oneOf("send"), to: text, ...returnAddresses });
 /** `engines` are those whose subscribers it has yet to reach, and `via` those that have passed it on. */
@@ -30,6 +39,8 @@ const publish = record({
   to: text,
   engines: listOf(text),
   via: listOf(text),
+  /** The publisher's client id, within a cluster. */
+  sender: optional(text),
   ...returnAddresses,
 });
 /** `count` says which it is of all that have been sent for its demand. */
@@ -46,6 +57,17 @@ const demand = record({
   queue: text,
   selector: optional(text),
   browsing: flag,
+  /** Within a cluster, the durable or shared subscription whose queue this is, to be made if need be. */
+  subscription: optional(
+    record({
+      topic: text,
+      selector: optional(text),
+      exceptFrom: optional(text),
+      shared: flag,
+      durable: flag,
+      name: record({ name: text, clientId: optional(text) }),
+    }),
+  ),
   /** The highest count that has arrived, and the highest that may be sent. */
   seen: count,
   limit: count,
@@ -65,15 +87,30 @@ const mark = record({
   probe: optional(count),
   /** The queue had nothing more for the demand. */
   exhausted: flag,
-  terms: optional(record({ maxDeliveries: count, redeliveryDelayMs: count, exclusive: flag })),
-  refusal: optional(record({ reason: oneOf("not-found", "not-allowed"), detail: text })),
+  terms: optional(record({ maxDeliveries: count, redeliveryDelayMs: count, exclusive: flag, edition: optional(text) })),
+  refusal: optional(refusal),
 });
 
-const label = anyOf(loan, send, publish, demand, mark, giveBack, copy);
+/** Only the engines of one cluster ask each other things. */
+const question = record({ kind: oneOf("question"), id: text, from: text, subject: text, details: anything });
+const answer = record({ kind: oneOf("answer"), id: text, result: anything, refusal: optional(refusal) });
+
+const label = anyOf(loan, send, publish, demand, mark, giveBack, copy, question, answer);
 
 export type Label = ShapeOf<typeof label>;
 export type LabelOf<Kind extends Label["kind"]> = Extract<Label, { kind: Kind }>;
 export type ReturnAddresses = Pick<LabelOf<"send">, "replyTo" | "reportTo">;
+
+/** Whether it says all there is to say, and has no message. */
+export function isSignal(given: Label): given is LabelOf<"demand" | "mark" | "question" | "answer"> {
+  const { kind } = given;
+  return kind === "demand" || kind === "mark" || kind === "question" || kind === "answer";
+}
+
+export function refusalLabel({ reason, detail }: Refusal): ShapeOf<typeof refusal> {
+  const given = { reason, detail };
+  return refusal(given) ? given : { reason: "not-found", detail };
+}
 
 export function writeLabel(value: Label): string {
   return JSON.stringify(value);

@@ -5,43 +5,47 @@ import { Border } from "./border.ts";
 import { Borrowers } from "./demand/borrowers.ts";
 import { Lenders } from "./demand/lenders.ts";
 import { Departures } from "./departures.ts";
+import { Epochs } from "./fellows/epochs.ts";
+import { Evacuations } from "./fellows/evacuation.ts";
+import { LinkedFellows } from "./fellows/linked-fellows.ts";
+import { Questions } from "./fellows/questions.ts";
 import { Inboxes } from "./forward/inboxes.ts";
 import { Outbox } from "./forward/outbox.ts";
-import { GlobalTopics } from "./global-topics.ts";
+import { Interests } from "./interests.ts";
 import { Routes } from "./links/routes.ts";
 import { ReplyAddresses } from "./reply-addresses.ts";
 import type { PeerLog, PeerSettings } from "./settings.ts";
-import { type PeerStatus, statusOf } from "./status.ts";
+import type { PeerStatus } from "./status.ts";
+import { statusOf } from "./status.ts";
 
 /** Joins an engine to others. It only puts the parts together; docs/architecture.md says how they work. */
 export class Peers {
   readonly routes: Routes;
+  readonly questions: Questions;
   readonly #engine: Engine;
   readonly #settings: PeerSettings;
   readonly #atlas: Atlas;
   readonly #outbox: Outbox;
   readonly #lenders: Lenders;
   readonly #borrowers: Borrowers;
+  readonly #evacuations: Evacuations;
   #advertScheduled = false;
 
   constructor(engine: Engine, settings: PeerSettings, log: PeerLog) {
-    const { parts, settings: own } = engine;
-    const { directory, notes, clock, nonce } = parts;
-    const identity = notes.get("identity") ?? nonce();
-    notes.set("identity", identity);
-    const self = { name: own.name, identity, run: nonce() };
-    const atlas = new Atlas({ self, maxHops: settings.maxHops, graceMs: own.replyGraceMs, notes, clock });
-    for (const home of own.homes.values()) atlas.expect(home);
-
-    const topics = new GlobalTopics(own.topics, settings.routes, atlas);
-    const replies = new ReplyAddresses(directory.addresses, notes, atlas);
-    const border = new Border(own, directory.addresses, replies, atlas, settings.hasUsers);
+    const { parts } = engine;
+    const { directory, clock, nonce } = parts;
+    const { definitions } = directory;
+    const atlas = atlasOf(engine, settings);
+    const topics = new Interests(definitions, settings.routes, atlas);
+    const replies = new ReplyAddresses(directory, parts.notes, atlas);
+    const border = new Border(directory, replies, atlas, settings.hasUsers);
     const routes = new Routes({
       atlas,
       settings,
+      epochs: new Epochs(settings.membership, definitions),
       clock,
       log,
-      table: () => JSON.stringify(atlas.table(topics.interestsOf(directory.subscriptions.all()))),
+      table: (isForFellow) => JSON.stringify(atlas.table(topics.of(directory.subscriptions.all()), isForFellow)),
       onChange: () => this.#onPathsChanged(),
       onLane: (neighbour, link, remote) => inboxes.attach(neighbour, link, remote),
     });
@@ -49,6 +53,7 @@ export class Peers {
       atlas,
       neighbours: routes.neighbours,
       queues: directory.queues,
+      definitions,
       limits: settings.outbox,
       clock,
       nonce,
@@ -56,10 +61,12 @@ export class Peers {
     });
     const lenders = new Lenders({ parts, atlas, border, outbox, replies });
     const borrowers = new Borrowers({ parts, atlas, outbox, replies });
-    const inboxes = new Inboxes(parts, new Arrivals({ parts, border, replies, outbox, topics, lenders, borrowers }));
-    const onSubscriptionsChanged = (): void => void (topics.exist && this.#advertiseSoon());
+    const questions = new Questions(parts, atlas, outbox);
+    const arrivals = new Arrivals({ parts, border, replies, outbox, topics, lenders, borrowers, questions });
+    const inboxes = new Inboxes(parts, arrivals);
+    const onSubscriptionsChanged = (): void => void (topics.matter && this.#advertiseSoon());
     const departures = new Departures({
-      settings: own,
+      definitions,
       atlas,
       outbox,
       topics,
@@ -68,14 +75,19 @@ export class Peers {
       onSubscriptionsChanged,
     });
     directory.beyond = departures;
+    directory.fellows = new LinkedFellows({ engine, atlas, questions, borrowers, advertise: () => routes.advertise() });
 
     this.routes = routes;
+    this.questions = questions;
     this.#engine = engine;
     this.#settings = settings;
     this.#atlas = atlas;
     this.#outbox = outbox;
     this.#lenders = lenders;
     this.#borrowers = borrowers;
+    this.#evacuations = new Evacuations(directory, outbox);
+    this.#onDefinitions();
+    definitions.watch(() => this.#onDefinitions());
   }
 
   start(): void {
@@ -83,21 +95,26 @@ export class Peers {
   }
 
   status(): PeerStatus {
-    return statusOf(
-      this.#atlas,
-      this.#settings.routes,
-      this.routes.states,
-      this.#outbox.all(),
-      this.#engine.parts.clock.now(),
-    );
+    const { clock, directory } = this.#engine.parts;
+    const [{ routes }, { states }] = [this.#settings, this.routes];
+    return statusOf(this.#atlas, directory.definitions, routes, states, this.#outbox.all(), clock.now());
   }
 
   /** Call once the engine's clients have gone, and before the engine stops. */
   stop(): void {
     this.routes.stop();
+    this.questions.stop();
+    this.#evacuations.stop();
     this.#lenders.stop();
     this.#borrowers.stop();
     for (const lane of this.#outbox.all()) lane.stop();
+  }
+
+  #onDefinitions(): void {
+    const { declared, engines, self } = this.#engine.parts.directory.definitions;
+    for (const name of [...declared.homes.values(), ...engines]) if (name !== self) this.#atlas.expect(name);
+    this.#evacuations.review();
+    this.routes.advertise();
   }
 
   #onPathsChanged(): void {
@@ -106,6 +123,7 @@ export class Peers {
     this.#lenders.onPathsChanged();
     for (const lane of this.#outbox.all()) lane.update();
     this.#borrowers.onPathsChanged();
+    this.questions.onPathsChanged();
   }
 
   #advertiseSoon(): void {
@@ -116,4 +134,14 @@ export class Peers {
       this.routes.advertise();
     });
   }
+}
+
+function atlasOf({ parts, settings: own }: Engine, { maxHops, membership }: PeerSettings): Atlas {
+  const { directory, notes, clock, nonce } = parts;
+  // An engine of a cluster is the same one in whichever process, even if it stores nothing.
+  const identity = notes.get("identity") ?? (membership ? `${membership.cluster}.${own.name}` : nonce());
+  notes.set("identity", identity);
+  const self = { name: own.name, identity, run: nonce() };
+  const isFellow = (engine: string): boolean => directory.definitions.isFellow(engine);
+  return new Atlas({ self, maxHops, graceMs: own.replyGraceMs, notes, clock, isFellow });
 }

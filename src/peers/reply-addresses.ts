@@ -2,32 +2,39 @@ import { Annotation, topicNameOf } from "../amqp/message/conventions.ts";
 import type { Envelope } from "../amqp/message/envelope.ts";
 import { replyAddressOf } from "../engine/address.ts";
 import { type Addresses, bareName } from "../engine/addresses.ts";
+import type { Directory } from "../engine/directory.ts";
 import { engineNameProblem, nameProblem, TEMPORARY_PREFIX } from "../engine/names.ts";
 import type { Notes } from "../engine/notes.ts";
+import { Points } from "../engine/points/points.ts";
 import type { Atlas } from "./atlas.ts";
 import type { ReturnAddresses } from "./labels.ts";
+import type { Origin } from "./origin.ts";
 
 const NOTE = "reply-to:";
 const PASSED = "passed:";
 const MAX_ADDRESS_LENGTH = 600;
+const NONE: ReturnAddresses = {};
 
 /**
  * Makes a named reply queue work from anywhere. Its home travels in the label, and is written into the message only by
  * the engine at the far end, and only if the bare name would mean another queue there.
  */
 export class ReplyAddresses {
+  readonly #directory: Directory;
   readonly #addresses: Addresses;
   readonly #notes: Notes;
   readonly #atlas: Atlas;
 
-  constructor(addresses: Addresses, notes: Notes, atlas: Atlas) {
-    this.#addresses = addresses;
+  constructor(directory: Directory, notes: Notes, atlas: Atlas) {
+    this.#directory = directory;
+    this.#addresses = directory.addresses;
     this.#notes = notes;
     this.#atlas = atlas;
   }
 
-  /** For the label of a message that leaves this engine. */
-  of(envelope: Envelope): ReturnAddresses {
+  /** For the label of a message that leaves for these engines. Within a cluster a name means the same everywhere. */
+  of(envelope: Envelope, engines: readonly string[]): ReturnAddresses {
+    if (engines.every((engine) => this.#directory.definitions.isFellow(engine))) return {};
     const reportTo = envelope.annotation(Annotation.reportTo);
     return {
       replyTo: this.#sendOut(replyAddressOf(envelope)),
@@ -50,7 +57,8 @@ export class ReplyAddresses {
   }
 
   /** The message as this engine's clients must see it. */
-  localise(arrived: Envelope, { replyTo, reportTo }: ReturnAddresses): Envelope {
+  localise(arrived: Envelope, label: ReturnAddresses, from: Origin): Envelope {
+    const { replyTo, reportTo } = from.isInside ? NONE : label;
     let envelope = arrived;
     if (replyTo !== undefined && this.#differ(envelope.replyTo, replyTo)) envelope = envelope.withReplyTo(replyTo);
     if (reportTo !== undefined && this.#differ(envelope.annotation(Annotation.reportTo), reportTo)) {
@@ -64,14 +72,20 @@ export class ReplyAddresses {
   }
 
   #differ(written: unknown, meant: string): boolean {
-    return typeof written === "string" && this.#addresses.canonical(written) !== this.#addresses.canonical(meant);
+    if (typeof written !== "string") return false;
+    const points = this.#directory.placement.pointsOf(written);
+    const isAmbiguous = points instanceof Points && points.all.length > 1;
+    return isAmbiguous || this.#addresses.canonical(written) !== this.#addresses.canonical(meant);
   }
 
   #sendOut(given: string | undefined): string | undefined {
     if (given === undefined || given.startsWith(TEMPORARY_PREFIX) || topicNameOf(given) !== undefined) return undefined;
-    const address = this.#addresses.canonical(given);
+    const canonical = this.#addresses.canonical(given);
+    const home = this.#addresses.homeOf(canonical);
+    // An alias goes out as itself, so that the reply is placed by its options.
+    const address = (home === undefined && this.#addresses.aliasIn(given)) || canonical;
     if (nameProblem(bareName(address)) !== undefined || address.length > MAX_ADDRESS_LENGTH) return undefined;
-    if (this.#addresses.homeOf(address) === undefined) this.#notes.set(NOTE + address, "sent");
+    if (home === undefined) this.#notes.set(NOTE + address, "sent");
     return this.#addresses.qualified(address);
   }
 }

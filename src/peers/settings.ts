@@ -19,7 +19,24 @@ export interface Dialling {
   dial(connect: (transport: Transport) => Connection): Connection;
 }
 
+/** One engine's standing in its cluster. */
+export interface Membership {
+  /** The cluster's id, which no other cluster has. */
+  readonly cluster: string;
+  readonly epoch: number;
+  /** Another engine has said something of the cluster that this one did not know, such as that it has been taken over. */
+  onNews(): void;
+}
+
+/** Another engine of the cluster, as the process that hosts it now can be reached. */
+export interface Fellow {
+  readonly name: string;
+  readonly epoch: number;
+  readonly dialling: Dialling | undefined;
+}
+
 export interface PeerSettings {
+  readonly membership?: Membership | undefined;
   readonly routes: ReadonlyMap<string, RouteSettings>;
   readonly maxHops: number;
   /** The limits of each lane. */

@@ -6,6 +6,7 @@ export type Shape<Value> = (given: unknown) => given is Value;
 export type ShapeOf<S> = S extends Shape<infer Value> ? Value : never;
 
 export const text: Shape<string> = (given) => typeof given === "string";
+export const anything: Shape<unknown> = (_): _ is unknown => true;
 export const flag: Shape<boolean> = (given) => typeof given === "boolean";
 export const count: Shape<number> = (given): given is number => Number.isSafeInteger(given) && (given as number) >= 0;
 

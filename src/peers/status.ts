@@ -1,3 +1,4 @@
+import type { Definitions } from "../engine/definitions.ts";
 import type { Atlas } from "./atlas.ts";
 import type { Lane } from "./forward/lane.ts";
 import type { RouteState } from "./links/routes.ts";
@@ -13,6 +14,8 @@ export interface PeerStatus {
   /** The links to neighbours, each with what waits to cross it. */
   readonly routes: readonly {
     readonly name: string;
+    /** Whether it leads to another engine of the cluster, and so needs no configuration. */
+    readonly inCluster: boolean;
     readonly state: "up" | "down";
     /** How long it has been in that state. */
     readonly forMs: number;
@@ -32,6 +35,7 @@ export interface PeerStatus {
 
 export function statusOf(
   atlas: Atlas,
+  definitions: Definitions,
   routes: PeerSettings["routes"],
   states: ReadonlyMap<string, RouteState>,
   all: Iterable<Lane>,
@@ -46,6 +50,7 @@ export function statusOf(
     engine: atlas.self.name,
     routes: Array.from(states, ([name, { up, sinceMs, problem }]) => ({
       name,
+      inCluster: definitions.isFellow(name),
       state: up ? "up" : "down",
       forMs: nowMs - sinceMs,
       url: routes.get(name)?.dialling?.url,

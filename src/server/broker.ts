@@ -1,11 +1,7 @@
-import { randomUUID } from "node:crypto";
-import { Engine } from "../engine/engine.ts";
-import { systemClock } from "../io/system-clock.ts";
-import { Peers } from "../peers/peers.ts";
-import type { Store } from "../store/store.ts";
 import { type BrokerOptions, type Config, resolveConfig } from "./config/index.ts";
+import { prepareAlone } from "./hosting/alone.ts";
+import { advertised, prepareCluster } from "./hosting/prepare-cluster.ts";
 import { createLog } from "./log.ts";
-import { peerSettingsOf } from "./network/peer-settings.ts";
 import { type Addresses, serve } from "./network/serve.ts";
 import { VERSION } from "./version.ts";
 
@@ -37,35 +33,26 @@ export async function startBroker(options: BrokerOptions = {}): Promise<Broker> 
 }
 
 async function start(config: Config, undos: Undo[]): Promise<Addresses> {
-  const { dataFolder } = config;
+  const { engines, dataFolder, cluster, engine } = config;
   const log = createLog(config.logLevel ?? "warn");
-  const peerSettings = await peerSettingsOf(config);
+  const premises = await (engine.clustered ? prepareCluster : prepareAlone)(config, log);
+  let closePorts = async (): Promise<void> => {};
+  // The ports stay open until the engines have stopped, because they still talk to each other.
+  undos.push(
+    () => closePorts(),
+    () => premises.stop(),
+  );
 
-  const store = dataFolder === undefined ? undefined : await openStore(dataFolder);
-  if (store) undos.push(() => store.close());
-
-  const engine = new Engine(config.engine, {
-    clock: systemClock,
-    store,
-    nonce: () => randomUUID().replaceAll("-", ""),
-    onStoreFailure: (err) => log.error({ err }, "a commit failed, so its persistent messages were refused"),
-  });
-  undos.push(() => new Promise<void>((stopped) => engine.stop(stopped)));
-
-  const peers = new Peers(engine, peerSettings, log);
-  undos.push(async () => peers.stop());
-
-  const { close, ...addresses } = await serve(engine, peers, config, log);
-  undos.push(close, async () => log.info("stopping"));
-  log.info({ engine: config.engine.name, ...addresses, data: dataFolder ?? "memory", version: VERSION }, "ready");
-  peers.start();
+  const { close, accept, ...addresses } = await serve(premises, config, log);
+  closePorts = close;
+  await premises.start(
+    addresses.urls.map((url) => advertised(url, config)),
+    accept,
+  );
+  undos.push(async () => log.info("stopping"));
+  const data = dataFolder === undefined ? "memory" : cluster ? "NATS" : dataFolder;
+  log.info({ engine: engines.join(","), ...addresses, data, version: VERSION }, "ready");
   return addresses;
-}
-
-/** The native module is loaded only by a broker that needs it. */
-async function openStore(folder: string): Promise<Store> {
-  const { openLmdbStore } = await import("../store/lmdb/lmdb-store.ts");
-  return openLmdbStore(folder);
 }
 
 async function undoAll(undos: readonly Undo[]): Promise<void> {

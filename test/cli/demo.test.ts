@@ -14,6 +14,12 @@ test("demo prints the four hops of each pattern and a failure, exits 0 and leave
     ["Temporary queue", 4],
     ["No responder", 2],
     ["Route", 4],
+    ["Cluster", 4],
+    ["Cure 1, a temporary queue", 4],
+    ["Cure 2, scope", 4],
+    ["Cure 3, a scoped alias", 4],
+    ["Cure 4, gathering, which is the default", 4],
   ]);
+  expect(scenes.slice(-5).map((scene) => scene.trimEnd().endsWith('"4.20"'))).toEqual([false, true, true, true, true]);
   expect(readdirSync(cwd)).toEqual([]);
 });

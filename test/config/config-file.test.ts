@@ -51,7 +51,7 @@ describe("a file", () => {
     const yaml = `name: 007\nqueues:\n${names.map((name) => `  ${name}: { expiry: 1s }\n`).join("")}`;
     const { engine } = resolveConfig(await read(yaml));
     expect(engine.name).toBe("007");
-    expect(engine.queues).toEqual(new Map(names.map((name) => [name, { expiryMs: 1_000 }])));
+    expect(engine.declarations.queues).toEqual(new Map(names.map((name) => [name, { expiryMs: 1_000 }])));
   });
 
   test("may share options through anchors", async () => {
@@ -120,8 +120,12 @@ test("the manual's example means what the manual says", async () => {
   const page = readFileSync(new URL("../../docs/configuration.md", import.meta.url), "utf8");
   const { engine } = resolveConfig(await read(/```yaml(.*?)```/s.exec(page)?.[1] ?? ""));
   expect(engine.name).toBe("EMS-B");
-  expect(engine.queues.get("orders")).toEqual({});
-  expect(engine.queues.get("pricing.audit")).toEqual({ expiryMs: Infinity, maxBytes: 2 ** 30, overflow: "block" });
+  expect(engine.declarations.queues.get("orders")).toEqual({});
+  expect(engine.declarations.queues.get("pricing.audit")).toEqual({
+    expiryMs: Infinity,
+    maxBytes: 2 ** 30,
+    overflow: "block",
+  });
 });
 
 describe("security settings", () => {
@@ -194,8 +198,12 @@ describe("route settings", () => {
     const yaml =
       'queues:\n  orders@B: { global: true }\n  "stock.>@C":\n  quotes@A:\noutbox: { maxBytes: none }\nmaxHops: 2';
     const { engine, outbox, maxHops } = resolveConfig(await read(yaml));
-    expect(Object.fromEntries(engine.homes)).toEqual({ orders: "B", "stock.>": "C" });
-    expect(Object.fromEntries(engine.queues)).toEqual({ orders: { global: true }, "stock.>": {}, quotes: {} });
+    expect(Object.fromEntries(engine.declarations.homes)).toEqual({ orders: "B", "stock.>": "C" });
+    expect(Object.fromEntries(engine.declarations.queues)).toEqual({
+      orders: { global: true },
+      "stock.>": {},
+      quotes: { engines: ["A"] },
+    });
     expect([outbox.maxBytes, maxHops]).toEqual([Infinity, 2]);
   });
 

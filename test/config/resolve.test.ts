@@ -18,16 +18,18 @@ test.each([undefined, {}, { port: undefined, queues: undefined }])("options of %
     routes: new Map(),
     maxHops: 16,
     outbox: { maxMessages: Infinity, maxBytes: 256 * 2 ** 20, overflow: "reject" },
+    engines: ["A"],
+    cluster: undefined,
+    declared: { queues: {}, topics: {}, aliases: {} },
     engine: {
       name: "A",
+      clustered: false,
       autoCreate: true,
       replyGraceMs: 90_000,
       maxMessageBytes: 64 * 2 ** 20,
       maxTransactionBytes: 256 * 2 ** 20,
       maxTemporaryBytes: 256 * 2 ** 20,
-      queues: new Map(),
-      homes: new Map(),
-      topics: new Map(),
+      declarations: { queues: new Map(), homes: new Map(), topics: new Map(), aliases: new Map() },
     },
   });
 });
@@ -83,7 +85,7 @@ test("a queue gets the options that it sets and no defaults", () => {
     "$sys.undelivered": { expiry: "1d" },
     orders: null,
   };
-  expect(Object.fromEntries(resolveConfig({ queues }).engine.queues)).toEqual({
+  expect(Object.fromEntries(resolveConfig({ queues }).engine.declarations.queues)).toEqual({
     "pricing.>": {
       expiryMs: 300_000,
       replyExpiry: "inherit",
@@ -100,11 +102,30 @@ test("a queue gets the options that it sets and no defaults", () => {
   });
 });
 
+test("NATS servers may be a list, or joined by commas or spaces", () => {
+  const serversIn = (nats) => resolveConfig({ cluster: { nats } }).cluster.servers;
+  for (const nats of ["nats://n1:4222,n2", " nats://n1:4222, n2, ", ["nats://n1:4222", "n2"]]) {
+    expect(serversIn(nats)).toEqual(["nats://n1:4222", "n2"]);
+  }
+});
+
 const queue = (options: unknown, name = "q") => ({ queues: { [name]: options } });
 
 test.each([
   ["broker.yaml", 'expected settings, such as "port: 5672", but found "broker.yaml"'],
   [{ port: 65_536 }, "port: expected a port from 0 to 65535, but found 65536"],
+  [{ engines: 3, name: "X" }, "name: the engines of one process are called A, B and C; remove name"],
+  [{ engines: 3, port: 65_534 }, "port: 3 consecutive ports from 65534 do not fit"],
+  [{ engines: 2, cluster: { nats: "n1" } }, "engines: a process that joins others on NATS has one engine"],
+  [{ cluster: { name: "bus" } }, "cluster: nats is missing"],
+  [{ cluster: { nats: "http://me:hush@n1" } }, "cluster.nats.0: expected a NATS server's URL, such as nats://n1:4222"],
+  [{ cluster: { nats: "n1", user: "me" } }, "cluster.user: this needs password too"],
+  [{ engines: 2, ...queue({ engines: ["C"] }) }, "queues.q.engines: there is no engine C: this cluster has only A, B"],
+  [{ topics: { news: { gather: false } } }, "topics.news.gather: only a queue has points"],
+  [{ aliases: { r: { engines: ["A"] } } }, "aliases.r: queue is missing"],
+  [{ aliases: { r: { queue: "q@B" } } }, "aliases.r.queue: name the queue alone, and its engines in engines"],
+  [{ aliases: { q: { queue: "r" } }, ...queue({}) }, "aliases.q: a queue has this name already"],
+  [{ aliases: { r: { queue: "s" }, s: { queue: "q" } } }, "aliases.r: s is an alias itself"],
   [{ httpPort: 1.5 }, "httpPort: expected a port"],
   [{ port: "" }, "port: expected a port"],
   [{ name: "a.b" }, 'name: an engine name holds no "." or "@"'],

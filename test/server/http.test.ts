@@ -11,7 +11,7 @@ async function statusFor(url, host) {
   return response.resume().statusCode;
 }
 
-async function serve(engine, doormanOptions = {}) {
+async function serve({ hosted, engine }, doormanOptions = {}) {
   const doorman = new Doorman({
     host: "127.0.0.1",
     hasUsers: false,
@@ -19,7 +19,7 @@ async function serve(engine, doormanOptions = {}) {
     allowedOrigins: [],
     ...doormanOptions,
   });
-  const server = await createAdminServer({ engines: [engine], doorman });
+  const server = await createAdminServer({ own: [engine.settings.name], reportsOf: () => hosted.reports, doorman });
   await once(server.listen(0, "127.0.0.1"), "listening");
   onTestFinished(() => server.close().closeAllConnections());
   return `http://127.0.0.1:${server.address().port}`;
@@ -33,7 +33,7 @@ test("/healthz answers ok, and an unknown path 404", async () => {
 
 test("/healthz answers 503 with the reason while the store is failing", async () => {
   const { broker, clock, send } = await twoClients();
-  const url = `${await serve(broker.engine)}/healthz`;
+  const url = `${await serve(broker)}/healthz`;
   broker.store.commit = (_, done) => clock.atEndOfTurn(() => done(new Error("the disk is full")));
   await expect(send("jobs", "sweep")).rejects.toMatchObject({ code: "refused" });
   const response = await fetch(url);
@@ -46,7 +46,7 @@ test("/api/queues lists queues by name, and counts unacknowledged messages in th
   await send("jobs", "sweep");
   watch(requestor.request("jobs", "dust"));
   await clock.pass();
-  expect(await (await fetch(`${await serve(broker.engine)}/api/queues`)).json()).toEqual([
+  expect(await (await fetch(`${await serve(broker)}/api/queues`)).json()).toEqual([
     { name: expect.stringMatching(/^\$TMP\$\.B\./), engine: "B", depth: 0, consumers: 1, temporary: true },
     { name: "idle", engine: "B", depth: 0, consumers: 0, temporary: false },
     { name: "jobs", engine: "B", depth: 2, consumers: 1, temporary: false },
@@ -89,8 +89,6 @@ test.each([
   "a broker that is open to the network, with %j, answers the Host header %s with %i",
   async (options, host, status) => {
     const { broker } = await twoClients();
-    expect(await statusFor(`${await serve(broker.engine, { host: "0.0.0.0", ...options })}/healthz`, host)).toBe(
-      status,
-    );
+    expect(await statusFor(`${await serve(broker, { host: "0.0.0.0", ...options })}/healthz`, host)).toBe(status);
   },
 );

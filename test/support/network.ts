@@ -3,6 +3,7 @@ import type { Transport } from "../../src/amqp/connection/output.ts";
 import type { BrokerOptions } from "../../src/server/config/index.ts";
 import { VirtualBroker } from "./virtual-broker.ts";
 import { VirtualClock } from "./virtual-clock.ts";
+import type { VirtualCluster } from "./virtual-cluster.ts";
 
 /** The way between two hosts, and the sockets that cross it. */
 export class Wire {
@@ -89,9 +90,9 @@ export class Network {
     for (const [host, options] of Object.entries(hosts)) this.add(host, options);
   }
 
-  add(host: string, options: BrokerOptions = {}) {
+  add(host: string, options: BrokerOptions = {}, cluster?: VirtualCluster) {
     const dial = (target, connect) => this.wire(host, target).open(connect, () => this.brokers[target]);
-    this.brokers[host] = new VirtualBroker({ name: host, ...options }, this.clock, dial);
+    this.brokers[host] = new VirtualBroker({ name: host, ...options }, this.clock, dial, cluster);
     return this.brokers[host];
   }
 

@@ -4,17 +4,24 @@ import { Condition } from "../../src/amqp/errors.ts";
 import { amqpError } from "../../src/amqp/frames/outcomes.ts";
 import { AmqpClient } from "../../src/client/client.ts";
 import type { ConnectOptions, HomewardError } from "../../src/client/index.ts";
-import { Engine } from "../../src/engine/engine.ts";
-import { Peers } from "../../src/peers/peers.ts";
+import { Permissions } from "../../src/engine/access/permissions.ts";
 import { ClientConnection } from "../../src/server/amqp/client-connection.ts";
 import { Authenticator } from "../../src/server/auth/authenticator.ts";
+import { declarationsOf } from "../../src/server/config/declarations.ts";
 import { type BrokerOptions, type Config, resolveConfig } from "../../src/server/config/index.ts";
+import { CLUSTER_USER } from "../../src/server/config/security-schema.ts";
+import { HostedEngine } from "../../src/server/hosting/hosted-engine.ts";
+import { Member } from "../../src/server/hosting/member.ts";
 import { VirtualClock } from "./virtual-clock.ts";
+import type { VirtualCluster } from "./virtual-cluster.ts";
+import { VirtualLease } from "./virtual-lease.ts";
 import { WatchedStore } from "./watched-store.ts";
 
 export type DialRoute = (host: string, connect: (transport: Transport) => Connection) => Connection;
 
 let brokersStarted = 0;
+
+const SECRET = "the cluster's secret";
 
 /** A socket between two connections, which a test can stall or cut. */
 export class Pipe {
@@ -89,26 +96,53 @@ export class VirtualBroker {
   readonly config: Config;
   /** What the engine logged about its routes. */
   readonly routeLog: { message: string; route?: string; reason?: string }[] = [];
-  engine: Engine;
-  peers: Peers;
+  hosted: HostedEngine;
+  /** In a cluster, how often it has been started. */
+  epoch = 0;
+  readonly lease = new VirtualLease();
   /** While false, connections are refused. */
   reachable = true;
   alive = true;
   readonly #authenticator: Authenticator | undefined;
   readonly #dialRoute: DialRoute | undefined;
+  readonly #cluster: VirtualCluster | undefined;
+  #member: Member | undefined;
   #nonces = 0;
   #life: Life;
 
   /** Brokers that are joined by routes share a clock, and are given a way to reach each other. */
-  constructor(options: BrokerOptions = {}, clock = new VirtualClock(), dialRoute?: DialRoute) {
+  constructor(
+    options: BrokerOptions = {},
+    clock = new VirtualClock(),
+    dialRoute?: DialRoute,
+    cluster?: VirtualCluster,
+  ) {
+    this.#cluster = cluster;
     this.clock = clock;
     this.store = new WatchedStore(clock);
     this.#life = new Life(clock);
     this.#dialRoute = dialRoute;
-    this.config = resolveConfig(options);
+    this.config = resolveConfig(cluster ? { cluster: { nats: "nats://virtual" }, ...options } : options);
     const { users } = this.config;
-    this.#authenticator = users.size > 0 ? new Authenticator(users, this.clock) : undefined;
+    const logins = new Map([
+      ...users,
+      [CLUSTER_USER, { password: SECRET, engine: "", permissions: new Permissions({}) }],
+    ]);
+    this.#authenticator = users.size > 0 ? new Authenticator(logins, this.clock) : undefined;
     this.#start();
+  }
+
+  get engine() {
+    return this.hosted.engine;
+  }
+
+  get peers() {
+    return this.hosted.peers;
+  }
+
+  /** Looks at its cluster's directory again. */
+  follow() {
+    if (this.alive && this.reachable) this.#member?.follow();
   }
 
   /** The broker's end of a new connection. A bug in the broker fails the test. */
@@ -119,9 +153,14 @@ export class VirtualBroker {
     };
     const log = { debug: ignore, info: ignore, warn: ignore, error };
     const { idleTimeoutMs } = this.config;
+    const own = this.config.engine.name;
     const serving = {
-      engine: this.engine,
-      peers: this.peers,
+      premises: {
+        engines: new Map([[own, this.hosted]]),
+        knows: (name) => this.engine.parts.directory.definitions.engines.includes(name),
+        urlOf: (name) => (this.engine.parts.directory.fellows.reaches(name) ? `amqp://${name}:5672` : undefined),
+      },
+      own,
       clock: this.#life.clock,
       idleTimeoutMs,
       authenticator: this.#authenticator,
@@ -130,17 +169,19 @@ export class VirtualBroker {
     return this.#life.accept(transport, (mortal) => new ClientConnection(mortal, "test", serving).connection);
   }
 
-  connect(options: ConnectOptions = {}) {
+  /** In a cluster, each engine is at the host of its name. */
+  connect(options: ConnectOptions = {}, urls: string | string[] = "amqp://virtual") {
     const { clock } = this;
-    const dial = (_, connect: (transport: Transport) => Connection) => {
+    const dial = ({ host }, connect: (transport: Transport) => Connection) => {
       const pipe = new Pipe(clock);
-      pipe.ends.push(connect(pipe.transportTo(1)), this.serve(pipe.transportTo(0)));
+      const broker = this.#cluster?.brokers[host] ?? this;
+      pipe.ends.push(connect(pipe.transportTo(1)), broker.serve(pipe.transportTo(0)));
       this.pipes.push(pipe);
-      if (!this.reachable || !this.alive) clock.atEndOfTurn(() => pipe.cut());
+      if (!broker.reachable || !broker.alive) clock.atEndOfTurn(() => pipe.cut());
       return pipe.ends[0];
     };
     const onError = (error: HomewardError) => this.errors.push(error);
-    return clock.until(AmqpClient.open("amqp://virtual", { onError, ...options }, { clock, dial }));
+    return clock.until(AmqpClient.open(urls, { onError, ...options }, { clock, dial }));
   }
 
   queue(name: string) {
@@ -165,8 +206,8 @@ export class VirtualBroker {
     for (const connection of connections) connection.close(shuttingDown);
     this.clock.after(0, () => {
       for (const connection of connections) connection.onTransportClosed("the peer did not answer");
-      this.peers.stop();
-      this.engine.stop(() => {
+      this.#member?.stop();
+      this.hosted.stop(() => {
         this.kill();
         this.reachable = reachable;
         stopped();
@@ -192,18 +233,22 @@ export class VirtualBroker {
     this.alive = true;
     this.#life = new Life(this.clock);
     this.#start();
+    this.#cluster?.spreadNews();
   }
 
   #start() {
     const life = this.#life;
     const { routes, maxHops, outbox, idleTimeoutMs } = this.config;
     const prefix = this.#dialRoute ? (++brokersStarted).toString(16) : "";
-    this.engine = new Engine(this.config.engine, {
+    const cluster = this.#cluster;
+    const ports = {
       clock: life.clock,
+      lease: cluster && this.lease,
+      engines: cluster?.charter.engines,
       store: this.config.dataFolder === undefined ? undefined : this.store,
       nonce: () => prefix.padStart(8, "0") + (++this.#nonces).toString(16).padStart(24, "0"),
       onStoreFailure: () => {},
-    });
+    };
     const diallingOf = ({ url, credentials, host }) => ({
       url,
       credentials,
@@ -224,8 +269,23 @@ export class VirtualBroker {
       idleTimeoutMs,
       hasUsers: this.config.users.size > 0,
       permissionsOf: () => undefined,
+      membership: cluster && { cluster: cluster.charter.id, epoch: ++this.epoch, onNews: () => {} },
     };
-    this.peers = new Peers(this.engine, settings, { info: note, warn: note, error });
-    this.peers.start();
+    const { name } = this.config.engine;
+    const declarations = declarationsOf(cluster?.charter.definitions ?? this.config.declared, name);
+    const log = { info: note, warn: note, error };
+    this.hosted = new HostedEngine({ settings: { ...this.config.engine, declarations }, ports, peers: settings, log });
+    if (cluster === undefined) {
+      this.hosted.open();
+      this.peers.start();
+      return;
+    }
+    this.#member = new Member(this.hosted, this.lease, {
+      get charter() {
+        return cluster.charter;
+      },
+      holdingOf: (engine) => cluster.holdingOf(engine),
+      diallingOf: (host, url) => diallingOf({ host, url, credentials: { user: CLUSTER_USER, password: SECRET } }),
+    });
   }
 }

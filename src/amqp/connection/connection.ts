@@ -53,9 +53,12 @@ export class Connection {
   readonly #heartbeat: Heartbeat;
   #state: State;
   #localOpen: OpenFields | undefined;
+  #idleTimeoutMs: number;
+  #pauses = 0;
 
   constructor(options: ConnectionOptions) {
     this.#options = options;
+    this.#idleTimeoutMs = options.idleTimeoutMs;
     this.#frames = new FrameReader(
       {
         onProtocolHeader: (header) => this.#step(options.handshake.onProtocolHeader(header, this.#output)),
@@ -83,6 +86,22 @@ export class Connection {
   open(fields: OpenFields): void {
     this.#localOpen = fields;
     if (this.#state.phase !== "handshake") this.#sendOpen(fields);
+  }
+
+  /** From within `onOpen`, and before our own open, which tells the peer. */
+  setIdleTimeout(idleTimeoutMs: number): void {
+    this.#idleTimeoutMs = idleTimeoutMs;
+  }
+
+  /** Reads no frame while `task` is under way, and then does what that ends with. It may end at once, or pause again. */
+  pauseFor(task: (resume: (first: () => void) => void) => void): void {
+    if (this.#pauses++ === 0) this.#frames.hold();
+    task((first) =>
+      this.#guarded(() => {
+        if (this.#state.phase === "open") first();
+        if (--this.#pauses === 0) this.#frames.release();
+      }),
+    );
   }
 
   writeEarlyFrom(bytes: number): void {
@@ -177,12 +196,12 @@ export class Connection {
     this.#state = { phase: "open" };
     this.#output.maxFrameBytes = maxFrameSize;
     if (idleTimeOut > 0) this.#heartbeat.beat(idleTimeOut, this.#output);
-    const { idleTimeoutMs, handler } = this.#options;
-    if (idleTimeoutMs > 0) {
+    this.#options.handler.onOpen(open);
+    const idleTimeoutMs = this.#idleTimeoutMs;
+    if (idleTimeoutMs > 0 && this.#state.phase === "open") {
       const silence = `nothing was heard from the peer for ${formatDuration(idleTimeoutMs)} (idle timeout)`;
       this.#heartbeat.listen(idleTimeoutMs, () => this.#abort(amqpError(Condition.resourceLimitExceeded, silence)));
     }
-    handler.onOpen(open);
   }
 
   #onClose(error: AmqpError | undefined): void {
@@ -192,7 +211,7 @@ export class Connection {
 
   #sendOpen(fields: OpenFields): void {
     // §2.4.5: advertise half of the real timeout.
-    const idleTimeOut = Math.min(Math.ceil(this.#options.idleTimeoutMs / 2), 2 ** 31 - 1) || undefined;
+    const idleTimeOut = Math.min(Math.ceil(this.#idleTimeoutMs / 2), 2 ** 31 - 1) || undefined;
     const limits = { maxFrameSize: MAX_FRAME_BYTES, channelMax: CHANNEL_MAX, idleTimeOut };
     this.#output.frame(0, { kind: "open", ...fields, ...limits });
   }

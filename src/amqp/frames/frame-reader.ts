@@ -58,7 +58,7 @@ export class FrameReader {
 
   #keep(held: Buffer, more: Buffer): void {
     if (held.length + more.length > MAX_HELD_BYTES)
-      throw framingError("too much was sent before the login was answered");
+      throw framingError("too much was sent before the login or the open was answered");
     this.#held = Buffer.concat([held, more]);
   }
 

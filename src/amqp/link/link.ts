@@ -41,6 +41,11 @@ export abstract class Link<Handler extends LinkHandler> {
     return this.#phase === "attached" && !this.session.ended;
   }
 
+  /** Whether the peer has asked for it, and still waits to hear. */
+  get isUnanswered(): boolean {
+    return this.#phase === "new";
+  }
+
   /** Gives a link that the peer asked for its handler, ahead of an answer that has to wait. */
   adopt(handler: Handler): void {
     this.handler = handler;

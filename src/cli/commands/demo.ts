@@ -2,16 +2,18 @@ import { Command } from "commander";
 
 export function demoCommand(): Command {
   return new Command("demo")
-    .description("play the request/reply patterns, and a route, on brokers in this process")
+    .description("play the request/reply patterns, a route and a cluster, on brokers in this process")
     .action(demo);
 }
 
 async function demo(): Promise<void> {
   // The other commands start faster without the server's code.
-  const [{ playPatterns }, { playRoute }] = await Promise.all([
+  const [{ playPatterns }, { playRoute }, { playCluster }] = await Promise.all([
     import("../demo/patterns.ts"),
     import("../demo/route.ts"),
+    import("../demo/cluster.ts"),
   ]);
   await playPatterns();
   await playRoute();
+  await playCluster();
 }

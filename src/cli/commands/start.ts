@@ -3,7 +3,12 @@ import type { BrokerOptions } from "../../server/index.ts";
 import { wholeNumber } from "../options.ts";
 import { interrupted } from "../signals.ts";
 
-type StartFlags = Pick<BrokerOptions, "name" | "host" | "port" | "httpPort" | "data" | "memory" | "logLevel"> & {
+type StartFlags = Pick<
+  BrokerOptions,
+  "name" | "host" | "port" | "httpPort" | "data" | "memory" | "logLevel" | "engines"
+> & {
+  readonly nats?: string;
+  readonly redefine?: boolean;
   readonly config?: string;
 };
 
@@ -17,19 +22,30 @@ export function startCommand(): Command {
     .option("--http-port <port>", "for HTTP; 0 picks a free one (default: 8161)", wholeNumber(0, 65535))
     .option("--data <folder>", "where persistent messages are kept (default: ./homeward-data)")
     .addOption(new Option("--memory", "store nothing").conflicts("data"))
+    .option(
+      "--engines <count>",
+      "run a whole cluster here: A, B, C and so on, on consecutive ports",
+      wholeNumber(1, 26),
+    )
+    .addOption(new Option("--nats <urls>", "join a cluster of processes on these NATS servers").conflicts("engines"))
+    .option("--redefine", "replace the cluster's queues, topics and aliases with this process's")
     .option("--log-level <level>", "debug, info, warn, error or silent (default: info)")
     .action(start);
 }
 
-async function start({ config, ...flags }: StartFlags): Promise<void> {
+async function start({ config, nats, redefine, ...flags }: StartFlags): Promise<void> {
   const stop = interrupted();
   // The other commands start faster without the server's code.
   const [{ startBroker }, { readConfigFile }] = await Promise.all([
     import("../../server/index.ts"),
     import("../../server/config/index.ts"),
   ]);
-  const { data, memory, ...file } = config === undefined ? {} : await readConfigFile(config);
+  const { data, memory, engines, cluster, ...file } = config === undefined ? {} : await readConfigFile(config);
   const storage = flags.data !== undefined || flags.memory ? {} : { data, memory };
-  await using _broker = await startBroker({ logLevel: "info", ...file, ...storage, ...flags });
+  const joining =
+    nats === undefined && redefine === undefined ? cluster : { ...cluster, nats: nats ?? cluster?.nats, redefine };
+  const shape =
+    flags.engines === undefined ? { engines: nats === undefined ? engines : undefined, cluster: joining } : {};
+  await using _broker = await startBroker({ logLevel: "info", ...file, ...storage, ...shape, ...flags });
   await stop;
 }

@@ -1,28 +1,33 @@
 import { Command } from "commander";
+import type { EngineStatus } from "../../admin/reports.ts";
 import { formatDuration, formatSize } from "../../base/units.ts";
-import type { Backlog, PeerStatus } from "../../peers/status.ts";
+import type { Backlog } from "../../peers/status.ts";
 import { type AdminFlags, adminOption, readAdmin } from "../admin.ts";
 import { printable, printJson, printTable, write } from "../output.ts";
 
 export function statusCommand(): Command {
   return new Command("status")
-    .description("show each route's state and backlog, and the path to each engine")
+    .description("show where each engine runs, each route's state and backlog, and the path to each engine")
     .addOption(adminOption())
     .option("--json", "print JSON")
     .action(showStatus);
 }
 
 async function showStatus({ admin, json }: AdminFlags): Promise<void> {
-  const statuses = await readAdmin<PeerStatus[]>(admin, "/api/status");
+  const statuses = await readAdmin<EngineStatus[]>(admin, "/api/status");
   if (json) return printJson(statuses);
-  for (const { engine, routes, engines, outboxes } of statuses) {
-    await write(`Engine ${printable(engine)} is running${routes.length === 0 ? ", with no routes" : ""}.\n`);
+  for (const [index, { engine, hosting, routes, engines, outboxes }] of statuses.entries()) {
+    const where = hosting
+      ? ` at ${hosting.url}${hosting.isStandIn ? ", in a process that stands in for its own" : ""}`
+      : "";
+    const headline = `Engine ${engine} is running${where}${routes.length === 0 ? ", with no routes" : ""}.`;
+    await write(`${index > 0 ? "\n" : ""}${printable(headline)}\n`);
     await section(["ROUTE", "STATE", "FOR", "BACKLOG", "URL", "PROBLEM"], routes, (route) => [
-      route.name,
+      route.inCluster ? `${route.name} (cluster)` : route.name,
       route.state,
       route.forMs < 1000 ? "0s" : formatDuration(route.forMs - (route.forMs % 1000)),
       describe(route.backlog),
-      route.url ?? "(it dials us)",
+      route.url ?? (route.inCluster ? "" : "(it dials us)"),
       route.problem ?? "",
     ]);
     await section(["ENGINE", "PATH", "BACKLOG"], engines, ({ name, path, backlog }) => [

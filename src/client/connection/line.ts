@@ -4,6 +4,8 @@ import { Condition } from "../../amqp/errors.ts";
 import { Property } from "../../amqp/frames/capabilities.ts";
 import { type AmqpError, amqpError, describeError } from "../../amqp/frames/outcomes.ts";
 import type { Open } from "../../amqp/frames/performatives.ts";
+import type { Redirection } from "../../amqp/frames/targeting.ts";
+import { redirectionIn } from "../../amqp/frames/targeting.ts";
 import type { Session } from "../../amqp/session/session.ts";
 import type { Clock, Timer } from "../../base/clock.ts";
 import { formatDuration } from "../../base/units.ts";
@@ -13,6 +15,7 @@ import { type ErrorCode, type Failure, HomewardError, textOfThrown } from "../er
 
 export interface LineOptions {
   readonly endpoints: readonly Endpoint[];
+  /** Without a `hostname`, each endpoint's is sent. */
   readonly open: OpenFields;
   readonly idleTimeoutMs: number;
   readonly connectTimeoutMs: number;
@@ -26,6 +29,7 @@ export interface LineOptions {
 
 const FIRST_PAUSE_MS = 50;
 const LONGEST_PAUSE_MS = 5000;
+const MAX_REDIRECTS = 3;
 
 /** A connection that comes back: when it is lost, one loop tries the endpoints in turn, at longer and longer pauses. */
 export class Line {
@@ -76,9 +80,13 @@ export class Line {
 
   /** Resolves when the connection is up, or with the reason why it is not. */
   #attempt(index: number): Promise<Failure | undefined> {
-    const { endpoints, open, idleTimeoutMs, connectTimeoutMs, clock, dial, onUp } = this.#options;
-    const endpoint = endpoints[index] as Endpoint;
     this.#current = index;
+    return this.#reach(this.#options.endpoints[index] as Endpoint, MAX_REDIRECTS);
+  }
+
+  #reach(endpoint: Endpoint, redirectsLeft: number): Promise<Failure | undefined> {
+    const { open, idleTimeoutMs, connectTimeoutMs, clock, dial, onUp } = this.#options;
+
     return new Promise((resolve) => {
       let upSinceMs: number | undefined;
       let bug = "";
@@ -106,8 +114,9 @@ export class Line {
         onClose: (error) => {
           patience.cancel();
           onEnded();
-          if (upSinceMs === undefined) resolve(failureOf(error, bug));
-          else this.#onLost(endpoint, failureOf(error, bug), clock.now() - upSinceMs);
+          const next = this.#persistent && redirectsLeft > 0 ? redirected(endpoint, redirectionIn(error)) : undefined;
+          if (upSinceMs !== undefined) this.#onLost(endpoint, failureOf(error, bug), clock.now() - upSinceMs);
+          else resolve(next ? this.#reach(next, redirectsLeft - 1) : failureOf(error, bug));
         },
       };
       const handshake = new ClientHandshake(endpoint.credentials);
@@ -119,7 +128,7 @@ export class Line {
       // Only now, because `dial` throws on TLS options that cannot be used.
       const silence = amqpError(Condition.connectionLost, `no answer came within ${formatDuration(connectTimeoutMs)}`);
       const patience = clock.after(connectTimeoutMs, () => connection.close(silence));
-      connection.open({ ...open, hostname: endpoint.host });
+      connection.open({ ...open, hostname: open.hostname ?? endpoint.host });
     });
   }
 
@@ -151,6 +160,23 @@ export class Line {
       }
     });
   }
+}
+
+/** The login goes along, so encryption is never given up for a redirect. */
+function redirected(from: Endpoint, to: Redirection | undefined): Endpoint | undefined {
+  const isEncrypted = to?.scheme === undefined ? from.tls !== undefined : to.scheme === "amqps";
+  if (to === undefined || (from.tls !== undefined && !isEncrypted) || !(to.port > 0 && to.port < 65_536))
+    return undefined;
+  const { host, port } = to;
+  const url = `${isEncrypted ? "amqps" : "amqp"}://${host}:${port}`;
+  return {
+    host,
+    port,
+    url,
+    webSocket: false,
+    tls: isEncrypted ? (from.tls ?? {}) : undefined,
+    credentials: from.credentials,
+  };
 }
 
 function failureOf(error: AmqpError | undefined, bug: string): Failure {

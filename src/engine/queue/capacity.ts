@@ -23,31 +23,32 @@ export class Capacity {
   readonly held = new Tally();
   /** Let in, but not yet committed. */
   readonly promised = new Tally();
-  readonly #limits: QueueSettings;
+  limits: QueueSettings;
 
   constructor(limits: QueueSettings) {
-    this.#limits = limits;
+    this.limits = limits;
   }
 
   get isExceeded(): boolean {
-    return this.held.messages > this.#limits.maxMessages || this.held.bytes > this.#limits.maxBytes;
+    return this.held.messages > this.limits.maxMessages || this.held.bytes > this.limits.maxBytes;
   }
 
-  hasRoomFor(sizeBytes: number, messages = 1): boolean {
+  hasRoomFor(sizeBytes: number, messages = 1, { maxMessages, maxBytes } = this.limits): boolean {
+    const { held, promised } = this;
     return (
-      this.#hasRoomForCount(messages) && this.held.bytes + this.promised.bytes + sizeBytes <= this.#limits.maxBytes
+      held.messages + promised.messages + messages <= maxMessages && held.bytes + promised.bytes + sizeBytes <= maxBytes
     );
   }
 
   /** Why a message of this size is turned away, unless the queue makes room or lets it wait for some. */
   objectionTo(sizeBytes: number): string | undefined {
-    const { maxBytes, overflow } = this.#limits;
+    const { maxBytes, overflow } = this.limits;
     const isLetIn = sizeBytes <= maxBytes && (overflow !== "reject" || this.hasRoomFor(sizeBytes));
     return isLetIn ? undefined : this.describeShortage(sizeBytes, 1);
   }
 
   describeShortage(sizeBytes: number, messages: number): string {
-    const { maxMessages, maxBytes } = this.#limits;
+    const { maxMessages, maxBytes } = this.limits;
     if (!this.#hasRoomForCount(1)) return `it holds its maxMessages of ${maxMessages}`;
     if (!this.#hasRoomForCount(messages))
       return `${messages} more would take it past its maxMessages of ${maxMessages}`;
@@ -55,6 +56,6 @@ export class Capacity {
   }
 
   #hasRoomForCount(messages: number): boolean {
-    return this.held.messages + this.promised.messages + messages <= this.#limits.maxMessages;
+    return this.held.messages + this.promised.messages + messages <= this.limits.maxMessages;
   }
 }

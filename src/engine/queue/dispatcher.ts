@@ -190,13 +190,14 @@ export class Dispatcher {
     consumer.hand(entry, envelope, lifetimeMs);
   }
 
-  /** While the shelf moves its horizon nobody counts as hungry, since the entry that waits may be for anyone. */
+  /** While an entry may not go out nobody counts as hungry, since it may be for anyone. */
   #mayDeliver(entry: Entry): boolean {
-    if (!entry.stored || this.#shelf === undefined || this.#shelf.reach(entry)) return true;
+    const shelf = this.#shelf;
+    if (!entry.stored || shelf === undefined || shelf.mayDeliver(entry)) return true;
     for (const consumer of this.consumers.all) this.consumers.setHungry(consumer, false);
     if (!this.#awaitingShelf) {
       this.#awaitingShelf = true;
-      this.#shelf.journal.afterCommit(() => {
+      shelf.whenToAskAgain(() => {
         this.#awaitingShelf = false;
         for (const consumer of this.consumers.all) consumer.pull();
       });

@@ -21,6 +21,10 @@ export class Groups {
   /** Longest idle first. */
   readonly #idle = new Set<string>();
 
+  get areUsed(): boolean {
+    return this.#byId.size > 0;
+  }
+
   join({ groupId }: Entry): void {
     if (groupId === undefined) return;
     const group = this.#byId.get(groupId) ?? { owner: undefined, members: 0, last: undefined };

@@ -1,6 +1,7 @@
 import type { Clock } from "../../base/clock.ts";
 import { shorten } from "../../base/text.ts";
 import type { Journal } from "../journal.ts";
+import { Overdue } from "../journal.ts";
 import type { Message, Receipt } from "../message.ts";
 import { notStored } from "../refusal.ts";
 import type { Capacity } from "./capacity.ts";
@@ -12,8 +13,7 @@ export interface IntakeOptions {
   readonly shelf: Shelf | undefined;
   readonly journal: Journal | undefined;
   readonly clock: Clock;
-  /** Whether a message waits for room. */
-  readonly blocks: boolean;
+
   /** Set for an outbox. */
   readonly labelFor: ((message: Message) => string) | undefined;
   /** Whether a new entry is likely to go straight to a consumer. */
@@ -34,6 +34,7 @@ export class Intake {
   #blocked: Blocked[] = [];
   #watchers: (() => void)[] = [];
   #committing = 0;
+  #lastAdmitted = 0;
   #unblockScheduled = false;
 
   constructor(options: IntakeOptions) {
@@ -41,8 +42,9 @@ export class Intake {
   }
 
   take(message: Message, receipt: Receipt): void {
-    const { blocks, capacity, labelFor } = this.#options;
-    if (blocks && (this.#blocked.length > 0 || !capacity.hasRoomFor(message.envelope.bytes.length))) {
+    const { capacity, labelFor } = this.#options;
+    const blocks = capacity.limits.overflow === "block";
+    if (this.#blocked.length > 0 || (blocks && !capacity.hasRoomFor(message.envelope.bytes.length))) {
       message.envelope.compact();
       // Its label belongs with the paths that chose this outbox, and those may change while it waits.
       this.#blocked.push({ message: labelFor ? { ...message, label: labelFor(message) } : message, receipt });
@@ -112,8 +114,8 @@ export class Intake {
 
   #admit(message: Message, receipt: Receipt, withCommit = false): void {
     const { envelope } = message;
-    const { shelf, journal, capacity, isWaitedFor, onAdmitted, onTurnedAway } = this.#options;
-    const isReturning = message.formerSequence !== undefined;
+    const { shelf, journal, capacity, isWaitedFor, onTurnedAway } = this.#options;
+
     const entry = entryFor(message.formerSequence ?? ++this.lastSequence, message, this.#options.labelFor);
     if (shelf !== undefined && envelope.durable) {
       shelf.add(entry, envelope);
@@ -122,23 +124,34 @@ export class Intake {
     // A non-persistent message waits for those ahead of it, so that it does not overtake them.
     if (journal === undefined || !(entry.stored || withCommit || this.#committing > 0)) {
       receipt.confirm();
-      onAdmitted(entry, isReturning);
+      this.#enter(entry, message);
       return;
     }
     this.#committing++;
     capacity.promised.add(entry.sizeBytes);
-    journal.afterCommit((error) => {
+    const committed = (error?: Error): void => {
       this.#committing--;
       capacity.promised.remove(entry.sizeBytes);
       if (error && (entry.stored || withCommit)) {
+        if (error instanceof Overdue) shelf?.remove(entry);
         receipt.refuse(notStored(error));
         onTurnedAway(message, "not-stored");
         this.onRoom();
       } else {
         receipt.confirm();
-        onAdmitted(entry, isReturning);
+        this.#enter(entry, message);
       }
-    });
+    };
+    // A client can be told that it has waited in vain. A message on its way between queues has nowhere else to be.
+    if (withCommit || (entry.stored && receipt.sender === undefined)) journal.afterCommit(committed);
+    else journal.afterCommitUnlessOverdue(committed);
+  }
+
+  /** Besides a message that comes back, one that an overdue commit held up may belong before others. */
+  #enter(entry: Entry, { formerSequence }: Message): void {
+    const isReturning = formerSequence !== undefined || entry.sequence < this.#lastAdmitted;
+    if (!isReturning) this.#lastAdmitted = entry.sequence;
+    this.#options.onAdmitted(entry, isReturning);
   }
 }
 

@@ -44,8 +44,7 @@ export interface QueueOptions {
 export class Queue implements Destination {
   readonly name: string;
   readonly temporary: boolean;
-  /** A queue whose home is another engine learns some of these from there. */
-  settings: QueueSettings;
+
   readonly isOutbox: boolean;
   readonly shelf: Shelf | undefined;
   readonly capacity: Capacity;
@@ -62,7 +61,7 @@ export class Queue implements Destination {
     this.#clock = clock;
     this.name = name;
     this.temporary = temporary;
-    this.settings = settings;
+
     this.shelf = shelf;
     this.#listener = listener;
     this.#backlog = new Backlog(shelf);
@@ -79,7 +78,7 @@ export class Queue implements Destination {
       shelf,
       journal,
       clock,
-      blocks: settings.overflow === "block",
+
       labelFor,
       isWaitedFor: () => this.consumerCount > 0 && this.#backlog.entries.size === 0,
       onAdmitted: (entry, isReturning) => this.#enqueue(entry, isReturning),
@@ -90,6 +89,18 @@ export class Queue implements Destination {
       this.capacity.held.add(entry.sizeBytes);
       this.dispatcher.offer(entry);
     }
+  }
+
+  get settings(): QueueSettings {
+    return this.capacity.limits;
+  }
+
+  /** For when the definitions change, or the queue's home is another engine and has said what they are. */
+  redefine(settings: QueueSettings): void {
+    const wasExclusive = this.settings.exclusive;
+    this.capacity.limits = settings;
+    this.intake.onRoom();
+    if (settings.exclusive !== wasExclusive) this.dispatcher.rematch();
   }
 
   /** Includes the messages that consumers hold. */
@@ -131,10 +142,12 @@ export class Queue implements Destination {
 
   /** Discards the matching messages that no consumer holds, and returns how many. */
   purge(selector: Selector | undefined): number {
-    const doomed = this.dispatcher
-      .idleEntries()
-      .filter((entry) => selector?.matches(this.#backlog.fieldsOf(entry)) ?? true);
-    for (const entry of doomed) this.#discard(entry, "purged");
+    return this.discardWhere((entry) => selector?.matches(this.#backlog.fieldsOf(entry)) ?? true, "purged");
+  }
+
+  discardWhere(isDoomed: (entry: Entry) => boolean, reason: DropReason): number {
+    const doomed = this.dispatcher.idleEntries().filter(isDoomed);
+    for (const entry of doomed) this.#discard(entry, reason);
     return doomed.length;
   }
 

@@ -33,4 +33,16 @@ export interface Feed {
   readonly recipient: Recipient;
   pull(): void;
   close(how: Parting): void;
+  /** For a feed that other engines take part in: calls back once they count on it, or with why they do not. */
+  whenKnown?(done: (refusal?: Refusal) => void): void;
+}
+
+export function whenKnown(feed: Feed, done: (refusal?: Refusal) => void): void {
+  if (feed.whenKnown) feed.whenKnown(done);
+  else done();
+}
+
+/** The same feed, with something to wait for before it counts as known. */
+export function knownAfter(feed: Feed, whenKnown: NonNullable<Feed["whenKnown"]>): Feed {
+  return { recipient: feed.recipient, pull: () => feed.pull(), close: (how) => feed.close(how), whenKnown };
 }

@@ -1,16 +1,11 @@
 import { topicNameOf } from "../../amqp/message/conventions.ts";
 import { parseSelector } from "../../selector/index.ts";
+import type { Definitions } from "../definitions.ts";
 import { SYSTEM_PREFIX } from "../names.ts";
 import type { Consumer, ConsumerOptions } from "../queue/consumer.ts";
 import type { Queues } from "../queues.ts";
 import { quote, Refusal } from "../refusal.ts";
-import {
-  DEFAULT_QUEUE_SETTINGS,
-  DEFAULT_SUBSCRIBER_SETTINGS,
-  type EngineSettings,
-  type QueueSettings,
-  settingsFor,
-} from "../settings.ts";
+import { DEFAULT_QUEUE_SETTINGS, DEFAULT_SUBSCRIBER_SETTINGS, type QueueSettings, settingsFor } from "../settings.ts";
 import { MAX_SUBSCRIPTION_NAME_LENGTH, queueNameOf, type SubscriptionName } from "./subscription-name.ts";
 import type { Interest, Subscription } from "./topic.ts";
 import type { Topics } from "./topics.ts";
@@ -22,34 +17,59 @@ export interface SubscriptionRequest extends Interest {
   readonly name: SubscriptionName;
 }
 
-/** What the store keeps of a durable subscription. */
-interface Definition {
+/** A subscription as plain data. */
+export interface SubscriptionTerms {
   readonly topic: string;
   readonly selector?: string | undefined;
   readonly exceptFrom?: string | undefined;
   readonly shared: boolean;
 }
 
+/** What the store keeps of a durable subscription. */
+interface Definition extends SubscriptionTerms {
+  readonly edition?: string;
+}
+
+export function termsOf({ topic, selector, exceptFrom, shared }: Interest & { shared: boolean }): SubscriptionTerms {
+  return { topic, selector: selector?.text, exceptFrom, shared };
+}
+
+/** The queue of the subscription that a request would join or replace, unless it is for a private one. */
+export function queueNameFor({ durable, shared, name }: SubscriptionRequest): string | undefined {
+  return durable || shared ? queueNameOf(durable ? "durable" : "shared", name) : undefined;
+}
+
 /** The life of subscriptions, by the rules of JMS 3.1 §8.3. One that is not durable ends with its last consumer. */
 export class Subscriptions {
   readonly #byQueueName = new Map<string, Subscription>();
-  readonly #settings: EngineSettings;
+  readonly #definitions: Definitions;
+  readonly #nonce: () => string;
   readonly #queues: Queues;
   readonly #topics: Topics;
   #privateCount = 0;
 
-  constructor(settings: EngineSettings, queues: Queues, topics: Topics) {
-    this.#settings = settings;
+  constructor(definitions: Definitions, queues: Queues, topics: Topics, nonce: () => string) {
+    this.#definitions = definitions;
+    this.#nonce = nonce;
     this.#queues = queues;
     this.#topics = topics;
     for (const stored of queues.storedUnder(`${SYSTEM_PREFIX}durable.`)) {
-      const { topic, selector = "", exceptFrom, shared }: Definition = JSON.parse(stored.definition as string);
+      const {
+        topic,
+        selector = "",
+        exceptFrom,
+        shared,
+        edition = "",
+      }: Definition = JSON.parse(stored.definition as string);
       // An earlier one of this name is still there if its removal failed to commit.
       const replaced = this.#byQueueName.get(stored.name);
       if (replaced) this.#delete(replaced);
       const queue = queues.restore(stored, this.#settingsOf(topic, true));
-      this.#add({ queue, topic, selector: parseSelector(selector), exceptFrom, shared, durable: true });
+      this.#add({ queue, topic, selector: parseSelector(selector), exceptFrom, shared, edition, durable: true });
     }
+    definitions.watch(() => {
+      for (const { queue, topic, durable } of this.all()) queue.redefine(this.#settingsOf(topic, durable));
+    });
   }
 
   all(): Iterable<Subscription> {
@@ -60,23 +80,20 @@ export class Subscriptions {
     return this.#byQueueName.get(name);
   }
 
-  findDurable(name: SubscriptionName): Subscription | undefined {
-    return this.#byQueueName.get(queueNameOf("durable", name));
-  }
-
-  /** The subscription that a request would join or replace. */
-  namedBy({ durable, shared, name }: SubscriptionRequest): Subscription | undefined {
-    return durable || shared ? this.#byQueueName.get(queueNameOf(durable ? "durable" : "shared", name)) : undefined;
-  }
-
-  join(request: SubscriptionRequest, options: Pick<ConsumerOptions, "recipient" | "onHanded">): Consumer | Refusal {
-    const existing = this.namedBy(request);
+  /** Finds, makes or replaces the subscription. `consume` must follow at once. */
+  open(request: SubscriptionRequest): Subscription | Refusal {
+    const existing = this.ofQueue(queueNameFor(request) ?? "");
     const refusal = this.#topics.objectionToSubscribing(request.topic) ?? objection(request, existing);
     if (refusal !== undefined) return refusal;
+
     const isKept = existing !== undefined && isSame(existing, request);
     if (existing !== undefined && !isKept) this.#delete(existing);
     const subscription = isKept ? existing : this.#create(request);
     subscription.queue.save();
+    return subscription;
+  }
+
+  consume(subscription: Subscription, options: Omit<ConsumerOptions, "selector">): Consumer {
     const onClosed = (): void => {
       if (!subscription.durable && subscription.queue.consumerCount === 0) this.#delete(subscription);
     };
@@ -84,9 +101,9 @@ export class Subscriptions {
   }
 
   unsubscribe(name: SubscriptionName): Refusal | undefined {
-    const subscription = this.findDurable(name);
+    const subscription = this.ofQueue(queueNameOf("durable", name));
     if (subscription === undefined) return undefined;
-    if (subscription.queue.isInUse) return inUse(name, "still has a consumer, or a message in a transaction");
+    if (subscription.queue.isInUse) return stillInUse(name);
     this.#delete(subscription);
     return undefined;
   }
@@ -95,9 +112,11 @@ export class Subscriptions {
     for (const subscription of this.#topics.subscriptionsTo(temporaryTopic)) this.#delete(subscription);
   }
 
-  #create({ topic, selector, exceptFrom, durable, shared, name }: SubscriptionRequest): Subscription {
+  #create(request: SubscriptionRequest): Subscription {
+    const { topic, selector, exceptFrom, durable, shared, name } = request;
+    const edition = durable || shared ? this.#nonce() : "";
     const settings = this.#settingsOf(topic, durable);
-    const definition: Definition = { topic, selector: selector?.text, exceptFrom, shared };
+    const definition: Definition = { ...termsOf(request), edition };
     const ownName = { clientId: name.clientId?.slice(0, 100), name: String(++this.#privateCount) };
     const queue = durable
       ? this.#queues.define(queueNameOf("durable", name), settings, JSON.stringify(definition))
@@ -105,7 +124,7 @@ export class Subscriptions {
           shared ? queueNameOf("shared", name) : queueNameOf("subscriber", ownName),
           settings,
         );
-    return this.#add({ queue, topic, selector, exceptFrom, durable, shared });
+    return this.#add({ queue, topic, selector, exceptFrom, durable, shared, edition });
   }
 
   #add(subscription: Subscription): Subscription {
@@ -123,7 +142,7 @@ export class Subscriptions {
   #settingsOf(topic: string, durable: boolean): QueueSettings {
     const defaults = durable ? DEFAULT_QUEUE_SETTINGS : DEFAULT_SUBSCRIBER_SETTINGS;
     const name = topicNameOf(topic);
-    return name === undefined ? defaults : settingsFor(name, this.#settings.topics, defaults);
+    return name === undefined ? defaults : settingsFor(name, this.#definitions.declared.topics, defaults);
   }
 }
 
@@ -145,6 +164,10 @@ function objection(request: SubscriptionRequest, existing: Subscription | undefi
 
 function isSame(a: Interest, b: Interest): boolean {
   return a.topic === b.topic && a.selector?.text === b.selector?.text && a.exceptFrom === b.exceptFrom;
+}
+
+export function stillInUse(name: SubscriptionName): Refusal {
+  return inUse(name, "still has a consumer, or a message in a transaction");
 }
 
 function inUse({ name }: SubscriptionName, how: string): Refusal {

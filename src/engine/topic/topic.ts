@@ -23,6 +23,8 @@ export interface Subscription extends Interest {
   readonly queue: Queue;
   readonly durable: boolean;
   readonly shared: boolean;
+  /** Tells it from an earlier subscription of the same name. */
+  readonly edition: string;
 }
 
 /** A topic holds nothing: each message goes to the queue of every subscription that wants it. */
@@ -30,11 +32,17 @@ export class Topic implements Destination {
   readonly name: string;
   readonly temporary: boolean;
   readonly settings: QueueSettings;
-  readonly #beyond: () => Beyond;
+  /** Undefined for a topic whose messages stay on this engine. */
+  readonly #beyond: (() => Beyond) | undefined;
   readonly #segments: readonly string[];
   readonly #subscriptions: PatternTree<Subscription>;
 
-  constructor(name: string, settings: QueueSettings, subscriptions: PatternTree<Subscription>, beyond: () => Beyond) {
+  constructor(
+    name: string,
+    settings: QueueSettings,
+    subscriptions: PatternTree<Subscription>,
+    beyond: (() => Beyond) | undefined,
+  ) {
     this.#beyond = beyond;
     this.name = name;
     this.temporary = topicNameOf(name) === undefined;
@@ -45,7 +53,7 @@ export class Topic implements Destination {
 
   queuesFor(envelope: Envelope, sender: Client): Queue[] {
     const here = this.subscribersOf(envelope, sender);
-    return this.settings.global ? [...here, ...this.#beyond().outboxesFor(this.name, envelope)] : here;
+    return this.#beyond ? [...here, ...this.#beyond().outboxesFor(this.name, envelope)] : here;
   }
 
   /** The queues of this engine's own subscriptions. */

@@ -1,6 +1,7 @@
 import { topicNameOf } from "../../amqp/message/conventions.ts";
-import { Cache } from "../../base/cache.ts";
+import type { Cache } from "../../base/cache.ts";
 import type { Beyond } from "../beyond.ts";
+import type { Definitions } from "../definitions.ts";
 import { isPattern, matchesPattern, nameProblem, patternProblem } from "../names.ts";
 import { quote, Refusal } from "../refusal.ts";
 import { DEFAULT_QUEUE_SETTINGS, type EngineSettings, settingsFor } from "../settings.ts";
@@ -10,13 +11,16 @@ import { type Subscription, segmentsOf, Topic } from "./topic.ts";
 /** An engine's topics, and the subscriptions that listen to them. */
 export class Topics {
   readonly #settings: EngineSettings;
+  readonly #definitions: Definitions;
   readonly #beyond: () => Beyond;
   readonly #tree = new PatternTree<Subscription>();
   readonly #temporary = new Map<string, Topic>();
   /** A named topic has no state. These only save working out its settings for each message. */
-  readonly #remembered = new Cache<Topic>();
+  readonly #remembered: Cache<Topic>;
 
-  constructor(settings: EngineSettings, beyond: () => Beyond) {
+  constructor(settings: EngineSettings, definitions: Definitions, beyond: () => Beyond) {
+    this.#definitions = definitions;
+    this.#remembered = definitions.cache();
     this.#beyond = beyond;
     this.#settings = settings;
   }
@@ -32,7 +36,13 @@ export class Topics {
     const name = topicNameOf(address) ?? address;
     const refusal = this.#objection(name, nameProblem(name));
     if (refusal !== undefined) return refusal;
-    const topic = new Topic(address, settingsFor(name, this.#settings.topics), this.#tree, this.#beyond);
+    const settings = settingsFor(name, this.#definitions.declared.topics);
+    const topic = new Topic(
+      address,
+      settings,
+      this.#tree,
+      settings.global || this.#settings.clustered ? this.#beyond : undefined,
+    );
     return this.#remembered.remember(address, topic);
   }
 
@@ -58,7 +68,7 @@ export class Topics {
   }
 
   createTemporary(address: string): void {
-    this.#temporary.set(address, new Topic(address, DEFAULT_QUEUE_SETTINGS, this.#tree, this.#beyond));
+    this.#temporary.set(address, new Topic(address, DEFAULT_QUEUE_SETTINGS, this.#tree, undefined));
   }
 
   deleteTemporary(address: string): void {
@@ -67,7 +77,7 @@ export class Topics {
 
   #objection(name: string, problem: string | undefined): Refusal | undefined {
     if (problem !== undefined) return new Refusal("invalid-address", `${quote(name)} is not a valid topic: ${problem}`);
-    const { autoCreate, topics } = this.#settings;
+    const [{ autoCreate }, { topics }] = [this.#settings, this.#definitions.declared];
     if (autoCreate || isPattern(name) || [...topics.keys()].some((key) => matchesPattern(key, name))) return undefined;
     return new Refusal("not-found", `topic ${quote(name)} is not declared, and autoCreate is off`);
   }

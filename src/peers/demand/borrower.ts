@@ -3,6 +3,7 @@ import type { Message } from "../../engine/message.ts";
 import type { Consumer, ConsumerOptions } from "../../engine/queue/consumer.ts";
 import type { Supply } from "../../engine/queue/dispatcher.ts";
 import type { Queue } from "../../engine/queue/queue.ts";
+import type { Feed } from "../../engine/queue/recipient.ts";
 import { quote, Refusal } from "../../engine/refusal.ts";
 import type { Atlas } from "../atlas.ts";
 import type { Lane } from "../forward/lane.ts";
@@ -39,6 +40,8 @@ export class Borrower implements Supply {
   readonly #options: BorrowerOptions;
   readonly #bySelector = new Map<string | undefined, Demand>();
   readonly #byId = new Map<string, Demand>();
+  readonly #byConsumer = new Map<Consumer, Demand>();
+  #edition: string | undefined;
   #lingering: { readonly timer: Timer; hasGrown: boolean } | undefined;
   #homeRun: string | undefined;
 
@@ -53,25 +56,36 @@ export class Borrower implements Supply {
     return this.#byId.get(id);
   }
 
-  /** Consumers that share a selector share a demand. */
-  subscribe(options: ConsumerOptions): Consumer {
+  /** Consumers that share a selector share a demand. Each subscriber has its own, so that the home can count them. */
+  subscribe(
+    options: ConsumerOptions,
+    subscription?: LabelOf<"demand">["subscription"],
+  ): { feed: Feed; demand: Demand } {
     const selector = options.selector?.text;
-    const demand = this.#bySelector.get(selector) ?? this.#openDemand(selector);
+    // What an earlier subscriber has left here is next in line for this one.
+    if (subscription !== undefined) this.endIdleDemands();
+    const demand = this.#bySelector.get(selector) ?? this.#openDemand(selector, subscription);
     const consumer = this.queue.subscribe({
       ...options,
       onClosed: () => {
         demand.remove(consumer);
-        this.#onConsumerGone();
-        if (demand.consumers.size === 0) this.#endDemand(selector, demand);
+        this.#byConsumer.delete(consumer);
+        this.#onConsumerGone(demand, subscription !== undefined);
         options.onClosed?.();
       },
     });
     demand.add(consumer);
-    return consumer;
+    this.#byConsumer.set(consumer, demand);
+    return { feed: consumer, demand };
+  }
+
+  /** Cuts short the orderly end of demands whose consumers have gone. */
+  endIdleDemands(): void {
+    for (const demand of this.#byId.values()) if (demand.consumers.size === 0) this.#endDemand(demand);
   }
 
   onStarved(consumer: Consumer): void {
-    this.#bySelector.get(consumer.selector?.text)?.onStarved(consumer);
+    this.#byConsumer.get(consumer)?.onStarved(consumer);
   }
 
   onSurplus(): void {
@@ -80,10 +94,14 @@ export class Borrower implements Supply {
   }
 
   adopt({ maxDeliveries, redeliveryDelayMs, exclusive }: NonNullable<LabelOf<"mark">["terms"]>): void {
-    const { queue } = this;
-    const wasExclusive = queue.settings.exclusive;
-    queue.settings = { ...queue.settings, maxDeliveries, redeliveryDelayMs, exclusive };
-    if (exclusive !== wasExclusive) queue.dispatcher.rematch();
+    this.queue.redefine({ ...this.queue.settings, maxDeliveries, redeliveryDelayMs, exclusive });
+  }
+
+  /** A subscription that has been replaced takes its messages with it, also those that are here. */
+  keepOnly(edition: string): void {
+    if (edition !== this.#edition)
+      this.queue.discardWhere((entry) => loanOf(entry).edition !== edition, "queue-deleted");
+    this.#edition = edition;
   }
 
   onPathsChanged(): void {
@@ -101,6 +119,7 @@ export class Borrower implements Supply {
   }
 
   stop(): void {
+    this.endIdleDemands();
     this.#lingering?.timer.cancel();
     this.queue.dispatcher.supply = undefined;
   }
@@ -109,9 +128,9 @@ export class Borrower implements Supply {
     return this.#options.atlas.find(this.#options.lane.id.home)?.run;
   }
 
-  #openDemand(selector: string | undefined): Demand {
+  #openDemand(selector: string | undefined, subscription: LabelOf<"demand">["subscription"]): Demand {
     const { address, lane, browsing, atlas, clock, nonce } = this.#options;
-    const terms = { demand: nonce(), from: atlas.self.name, queue: address, selector, browsing };
+    const terms = { demand: nonce(), from: atlas.self.name, queue: address, selector, browsing, subscription };
     const demand = new Demand({
       terms,
       lane,
@@ -119,23 +138,28 @@ export class Borrower implements Supply {
       isHomeInReach: () => this.#homeRun !== undefined,
       surplus: () => this.queue.dispatcher.waitingCount,
     });
-    this.#bySelector.set(selector, demand);
+    if (subscription === undefined) this.#bySelector.set(selector, demand);
     this.#byId.set(demand.id, demand);
     return demand;
   }
 
-  /** Where order matters, what the last consumer leaves goes home ahead of the news that lets another take over. */
-  #onConsumerGone(): void {
+  /** Where order matters, all that the last consumer leaves goes home ahead of the news that lets another take over. */
+  #onConsumerGone(demand: Demand, isSubscriber: boolean): void {
     const { consumerCount, settings, dispatcher } = this.queue;
-    if (this.#options.browsing || dispatcher.waitingCount === 0) return;
-    const isUrgent =
-      consumerCount === 0 && (settings.exclusive || dispatcher.idleEntries().some(({ groupId }) => groupId));
-    if (isUrgent) this.#giveAllBack();
-    else if (this.#lingering === undefined) this.#linger(1);
+    const isOrdered = isSubscriber || settings.exclusive || dispatcher.groups.areUsed;
+    if (consumerCount === 0 && isOrdered && !this.#options.browsing && this.#homeRun !== undefined) {
+      demand.recall(() => {
+        if (this.queue.consumerCount === 0) this.#giveAllBack();
+        this.#endDemand(demand);
+      });
+      return;
+    }
+    if (dispatcher.waitingCount > 0 && this.#lingering === undefined) this.onSurplus();
+    if (demand.consumers.size === 0) this.#endDemand(demand);
   }
 
-  #endDemand(selector: string | undefined, demand: Demand): void {
-    this.#bySelector.delete(selector);
+  #endDemand(demand: Demand): void {
+    if (this.#bySelector.get(demand.selector) === demand) this.#bySelector.delete(demand.selector);
     this.#byId.delete(demand.id);
     demand.end();
   }
@@ -169,9 +193,10 @@ export class Borrower implements Supply {
 
   #giveBack(message: Message): void {
     const { address, lane, replies } = this.#options;
-    const { run, sequence } = loanOf(message);
+    const { run, sequence, edition } = loanOf(message);
     const { deliveryCount, envelope } = message;
-    lane.put(message, { kind: "return", queue: address, run, sequence, deliveryCount, ...replies.of(envelope) });
+    const returnAddresses = replies.of(envelope, [lane.id.home]);
+    lane.put(message, { kind: "return", queue: address, run, sequence, deliveryCount, edition, ...returnAddresses });
   }
 }
 

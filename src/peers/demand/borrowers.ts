@@ -1,14 +1,19 @@
 import { bareName } from "../../engine/addresses.ts";
 import type { EngineParts } from "../../engine/engine.ts";
+import { afterCommit } from "../../engine/journal.ts";
 import type { Message, Receipt } from "../../engine/message.ts";
 import { nameProblem, ROUTED_PREFIX } from "../../engine/names.ts";
 import type { ConsumerOptions } from "../../engine/queue/consumer.ts";
 import type { Queue } from "../../engine/queue/queue.ts";
 import type { Feed, Recipient } from "../../engine/queue/recipient.ts";
+import { knownAfter } from "../../engine/queue/recipient.ts";
 import { quote, Refusal } from "../../engine/refusal.ts";
 import { DEFAULT_QUEUE_SETTINGS } from "../../engine/settings.ts";
+import type { SubscriptionRequest } from "../../engine/topic/subscriptions.ts";
+import { termsOf } from "../../engine/topic/subscriptions.ts";
 import type { Selector } from "../../selector/index.ts";
 import type { Atlas } from "../atlas.ts";
+import { BRIEF_PATIENCE_MS, TAKEOVER_PATIENCE_MS, unanswered } from "../fellows/questions.ts";
 import type { Outbox } from "../forward/outbox.ts";
 import type { LabelOf } from "../labels.ts";
 import type { ReplyAddresses } from "../reply-addresses.ts";
@@ -39,7 +44,29 @@ export class Borrowers {
   }
 
   consume(address: string, options: ConsumerOptions): Feed {
-    return this.#borrowerOf(address).subscribe(options);
+    const { parts, atlas } = this.#options;
+    const { feed, demand } = this.#borrowerOf(address).subscribe(options);
+    const home = parts.directory.addresses.homeOf(address) ?? "";
+    if (!parts.directory.definitions.isFellow(home) || !atlas.find(home)) return feed;
+    // Or a request that follows the attach could be told that there is no responder.
+    return knownAfter(feed, (known) => demand.whenMarked(BRIEF_PATIENCE_MS, () => known()));
+  }
+
+  subscribe(address: string, request: SubscriptionRequest, options: Omit<ConsumerOptions, "selector">): Feed {
+    const subscription = { ...termsOf(request), durable: request.durable, name: request.name };
+    const { feed, demand } = this.#borrowerOf(address).subscribe({ ...options, selector: undefined }, subscription);
+    const silence = unanswered(this.#options.parts.directory.definitions.senior, TAKEOVER_PATIENCE_MS);
+    return knownAfter(feed, (known) =>
+      demand.whenMarked(TAKEOVER_PATIENCE_MS, (isMarked) => known(isMarked ? undefined : silence)),
+    );
+  }
+
+  /** Ends this engine's part in a subscription, unless it is in use here. Returns whether it did. */
+  leave(address: string): boolean {
+    const borrower = this.#byAddress.get(address);
+    if (borrower?.queue.isInUse) return false;
+    borrower?.endIdleDemands();
+    return true;
   }
 
   browse(address: string, selector: Selector | undefined, recipient: Recipient): Feed {
@@ -55,7 +82,7 @@ export class Borrowers {
       queue.takeBacklog(() => {});
       directory.queues.delete(queue);
     };
-    return borrower.subscribe({ recipient: showingCopiesTo(recipient), selector, onClosed });
+    return borrower.subscribe({ recipient: showingCopiesTo(recipient), selector, onClosed }).feed;
   }
 
   onLoan(message: Message, label: LabelOf<"loan">): Refusal | undefined {
@@ -87,8 +114,10 @@ export class Borrowers {
     }
     if (terms) borrower.adopt(terms);
     // A mark follows the messages before it all the way to their consumers.
-    if (queue.intake.isCommitting) this.#options.parts.journal?.afterCommit(() => demand.onMark(label));
-    else demand.onMark(label);
+    afterCommit(queue.intake.isCommitting ? this.#options.parts.journal : undefined, () => {
+      if (terms?.edition !== undefined) borrower.keepOnly(terms.edition);
+      demand.onMark(label);
+    });
   }
 
   onPathsChanged(): void {
@@ -102,7 +131,8 @@ export class Borrowers {
   #isElsewhere(address: string): boolean {
     const { parts, atlas } = this.#options;
     const home = parts.directory.addresses.homeOf(address);
-    return home !== undefined && atlas.knows(home) && nameProblem(bareName(address)) === undefined;
+    if (home === undefined || !atlas.knows(home)) return false;
+    return parts.directory.definitions.isFellow(home) || nameProblem(bareName(address)) === undefined;
   }
 
   #browserWith(demand: string): Borrower | undefined {

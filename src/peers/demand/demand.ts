@@ -12,7 +12,7 @@ const MAX_UNWANTED = 1000;
 const DRAIN_PATIENCE_MS = 5000;
 
 export interface DemandOptions {
-  readonly terms: Pick<LabelOf<"demand">, "demand" | "from" | "queue" | "selector" | "browsing">;
+  readonly terms: Pick<LabelOf<"demand">, "demand" | "from" | "queue" | "selector" | "browsing" | "subscription">;
   /** To the queue's home. */
   readonly lane: Lane;
   readonly clock: Clock;
@@ -24,6 +24,7 @@ export interface DemandOptions {
 /** What the consumers here that share a selector want of a queue on another engine. */
 export class Demand {
   readonly id: string;
+  readonly selector: string | undefined;
   readonly consumers = new Set<Consumer>();
   readonly #options: DemandOptions;
   /** The consumers that wait to hear that there is nothing more, and the probe whose mark can tell them. */
@@ -37,9 +38,13 @@ export class Demand {
   #reviewScheduled = false;
   #renewal: Timer | undefined;
   #ended = false;
+  #recall: { readonly probe: number; readonly done: () => void; readonly patience: Timer } | undefined;
+  /** Until the home has first answered, those who wait for that. */
+  #awaitingMark: Set<() => void> | undefined = new Set();
 
   constructor(options: DemandOptions) {
     this.id = options.terms.demand;
+    this.selector = options.terms.selector;
     this.#options = options;
     this.renew();
   }
@@ -50,6 +55,22 @@ export class Demand {
     this.#renewal = this.#options.clock.after(RENEWAL_MS, () => this.renew());
     this.#wantsProbe = true;
     this.reviewSoon();
+  }
+
+  /** Calls back when the home has answered, or has had its time. */
+  whenMarked(patienceMs: number, done: (isMarked: boolean) => void): void {
+    const awaiting = this.#awaitingMark;
+    if (awaiting === undefined) {
+      done(true);
+      return;
+    }
+    const finish = (): void => {
+      patience.cancel();
+      awaiting.delete(finish);
+      done(this.#awaitingMark === undefined);
+    };
+    const patience = this.#options.clock.after(patienceMs, finish);
+    awaiting.add(finish);
   }
 
   onStarved(consumer: Consumer): void {
@@ -70,7 +91,11 @@ export class Demand {
   }
 
   onMark({ count, probe = 0, exhausted }: LabelOf<"mark">): void {
+    const awaiting = this.#awaitingMark;
+    this.#awaitingMark = undefined;
+    for (const finish of awaiting ?? []) finish();
     this.onArrived(count);
+    if (this.#recall && this.#recall.probe <= probe) this.#recall.done();
     for (const [consumer, drain] of this.#draining) {
       if (drain.probe > probe) continue;
       if (exhausted || !consumer.recipient.credit || !consumer.hungry || this.#room === 0) {
@@ -84,6 +109,7 @@ export class Demand {
   }
 
   add(consumer: Consumer): void {
+    this.#cancelRecall();
     this.consumers.add(consumer);
     if (this.#unwanted.length > 0) this.startAfresh();
   }
@@ -107,9 +133,18 @@ export class Demand {
     this.reviewSoon();
   }
 
+  /** Asks for nothing more, and calls back once all that was on its way has come. A new consumer calls that off. */
+  recall(done: () => void): void {
+    this.#wantsProbe = true;
+    this.#tell(0);
+    this.#recall = { probe: this.#lastProbe, done, patience: this.#options.clock.after(DRAIN_PATIENCE_MS, done) };
+  }
+
   end(): void {
+    this.#cancelRecall();
     this.#renewal?.cancel();
     this.#ended = true;
+    for (const finish of this.#awaitingMark ?? []) finish();
     this.#tell(0);
   }
 
@@ -154,6 +189,11 @@ export class Demand {
       probe,
       ended: this.#ended,
     });
+  }
+
+  #cancelRecall(): void {
+    this.#recall?.patience.cancel();
+    this.#recall = undefined;
   }
 
   #finishDrain(consumer: Consumer): void {

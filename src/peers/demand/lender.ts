@@ -2,19 +2,17 @@ import { Envelope } from "../../amqp/message/envelope.ts";
 import type { Timer } from "../../base/clock.ts";
 import { Message } from "../../engine/message.ts";
 import type { Delivery } from "../../engine/queue/delivery.ts";
-import type { Queue } from "../../engine/queue/queue.ts";
 import type { Feed, Recipient } from "../../engine/queue/recipient.ts";
-import type { Selector } from "../../selector/index.ts";
 import type { Lane } from "../forward/lane.ts";
 import type { LabelOf } from "../labels.ts";
 import type { ReplyAddresses } from "../reply-addresses.ts";
 import type { Absences } from "./absences.ts";
+import type { Stock } from "./stock.ts";
 
 export interface LenderOptions {
   readonly first: LabelOf<"demand">;
-  readonly queue: Queue;
+  readonly stock: Stock;
   readonly absences: Absences;
-  readonly selector: Selector | undefined;
   /** To the engine that made the demand. */
   readonly lane: Lane;
   readonly replies: ReplyAddresses;
@@ -33,20 +31,27 @@ export class Lender implements Recipient {
   #count = 0;
   #limit = 0;
   #probe: number | undefined;
+  #started = false;
 
   constructor(options: LenderOptions) {
-    const { first, queue, selector } = options;
-    this.borrower = first.from;
+    this.borrower = options.first.from;
     this.#options = options;
-    this.#count = first.seen;
-    const admits = (sequence: number): boolean => !this.#unwanted.has(sequence);
-    this.#feed = first.browsing ? queue.browse(this, selector) : queue.subscribe({ recipient: this, selector, admits });
-    // The queue's terms go ahead of its messages.
+    this.#count = options.first.seen;
+    this.#feed = options.stock.open(this, (sequence) => !this.#unwanted.has(sequence));
+  }
+
+  /** The queue's terms go ahead of its messages, and tell the other engine that its demand stands. */
+  start(): void {
+    const probe = this.#probe;
+    this.#probe = undefined;
+    this.#started = true;
     this.#mark(false);
+    this.#probe = probe;
+    this.#serve();
   }
 
   get ready(): boolean {
-    return this.#count < this.#limit;
+    return this.#started && this.#count < this.#limit;
   }
 
   update({ version, seen, limit, unwanted, probe }: LabelOf<"demand">): void {
@@ -57,14 +62,13 @@ export class Lender implements Recipient {
     this.#probe = probe ?? this.#probe;
     const before = this.#unwanted;
     this.#unwanted = new Set(unwanted);
-    if ([...before].some((sequence) => !this.#unwanted.has(sequence))) this.#options.queue.dispatcher.rematch();
-    this.#feed.pull();
-    this.#answerIfSpent();
+    if ([...before].some((sequence) => !this.#unwanted.has(sequence))) this.#options.stock.queue.dispatcher.rematch();
+    this.#serve();
   }
 
   /** The message leaves its queue and enters the lane in one turn, and so in one commit. */
   deliver(bytes: Buffer, delivery: Delivery | undefined): void {
-    const { first, absences, lane, replies, run } = this.#options;
+    const { first, stock, absences, lane, replies, run } = this.#options;
     const { demand, queue } = first;
     const count = ++this.#count;
     if (delivery === undefined) {
@@ -74,8 +78,20 @@ export class Lender implements Recipient {
     } else {
       const { message, sequence } = delivery;
       const { deliveryCount, envelope } = message;
-      const { replyTo, reportTo } = replies.of(envelope);
-      lane.put(message, { kind: "loan", demand, count, queue, run, sequence, deliveryCount, replyTo, reportTo });
+      const { replyTo, reportTo } = replies.of(envelope, [first.from]);
+      const { edition } = stock;
+      lane.put(message, {
+        kind: "loan",
+        demand,
+        count,
+        queue,
+        run,
+        sequence,
+        deliveryCount,
+        edition,
+        replyTo,
+        reportTo,
+      });
       absences.add(sequence);
       delivery.accept();
     }
@@ -95,14 +111,25 @@ export class Lender implements Recipient {
     this.#feed.close("cleanly");
   }
 
+  #serve(): void {
+    this.#feed.pull();
+    this.#answerIfSpent();
+  }
+
   #answerIfSpent(): void {
     if (this.#probe !== undefined && !this.ready) this.#mark(false);
   }
 
   #mark(exhausted: boolean): void {
-    const { first, lane, queue } = this.#options;
-    const { maxDeliveries, redeliveryDelayMs, exclusive } = queue.settings;
-    const terms = { maxDeliveries, redeliveryDelayMs: Math.ceil(redeliveryDelayMs), exclusive };
+    const { first, lane, stock } = this.#options;
+    if (!this.#started) return;
+    const { maxDeliveries, redeliveryDelayMs, exclusive } = stock.queue.settings;
+    const terms = {
+      maxDeliveries: Math.min(maxDeliveries, Number.MAX_SAFE_INTEGER),
+      redeliveryDelayMs: Math.ceil(redeliveryDelayMs),
+      exclusive,
+      edition: stock.edition,
+    };
     const probe = this.#probe;
     this.#probe = undefined;
     lane.signal({

@@ -1,18 +1,20 @@
 import type { EngineParts } from "../../engine/engine.ts";
+import { afterCommit } from "../../engine/journal.ts";
 import { type Message, NO_RECEIPT } from "../../engine/message.ts";
 import type { Queue } from "../../engine/queue/queue.ts";
 import { Refusal } from "../../engine/refusal.ts";
-import { parseSelector, type Selector, SelectorError } from "../../selector/index.ts";
 import type { Atlas } from "../atlas.ts";
 import type { Border } from "../border.ts";
 import type { Lane } from "../forward/lane.ts";
 import type { Outbox } from "../forward/outbox.ts";
 import type { LabelOf } from "../labels.ts";
-import type { Neighbour } from "../links/neighbour.ts";
+import { refusalLabel } from "../labels.ts";
+import type { Origin } from "../origin.ts";
 import type { ReplyAddresses } from "../reply-addresses.ts";
 import { Absences } from "./absences.ts";
 import { RENEWAL_MS } from "./demand.ts";
 import { Lender } from "./lender.ts";
+import { stockFor } from "./stock.ts";
 
 export interface LendersOptions {
   readonly parts: EngineParts;
@@ -27,16 +29,16 @@ export class Lenders {
   readonly #options: LendersOptions;
   /** With the run of the borrower, whose demands end with it. */
   readonly #byDemand = new Map<string, { readonly lender: Lender; readonly run: string }>();
-  readonly #absences = new Map<Queue, Absences>();
+  readonly #absences = new WeakMap<Queue, Absences>();
   /** For each queue, how many demands wait for a commit. */
-  readonly #deferred = new Map<Queue, number>();
+  readonly #deferred = new WeakMap<Queue, number>();
 
   constructor(options: LendersOptions) {
     this.#options = options;
   }
 
   /** What its engine sent or gave back just before may still be on the way into the queue, and must count as there. */
-  onDemand(label: LabelOf<"demand">, from: Neighbour): void {
+  onDemand(label: LabelOf<"demand">, from: Origin): void {
     const { directory, journal } = this.#options.parts;
     const queue = directory.queues.find(directory.canonical(label.queue));
     if (journal === undefined || queue === undefined || !(queue.intake.isCommitting || this.#deferred.get(queue))) {
@@ -45,14 +47,13 @@ export class Lenders {
     }
     const count = (change: number): void => void this.#deferred.set(queue, (this.#deferred.get(queue) ?? 0) + change);
     count(1);
-    journal.afterCommit(() => {
+    journal.afterCommitUnlessOverdue(() => {
       count(-1);
       this.#meet(label, from);
     });
   }
 
-  refuse(label: LabelOf<"demand">, { reason, detail }: Refusal): void {
-    const refusal = { reason: reason === "not-allowed" ? reason : "not-found", detail } as const;
+  refuse(label: LabelOf<"demand">, refusal: Refusal): void {
     if (label.ended) return;
     this.#laneBack(label).signal({
       kind: "mark",
@@ -60,13 +61,18 @@ export class Lenders {
       queue: label.queue,
       count: 0,
       exhausted: true,
-      refusal,
+      refusal: refusalLabel(refusal),
     });
   }
 
-  onReturn(message: Message, { queue: address, run, sequence }: LabelOf<"return">): Refusal | undefined {
+  onReturn(message: Message, { queue: address, run, sequence, edition }: LabelOf<"return">): Refusal | undefined {
     const { atlas, parts } = this.#options;
-    const queue = parts.directory.queues.resolve(parts.directory.canonical(address));
+    const name = parts.directory.canonical(address);
+    if (edition !== undefined && parts.directory.subscriptions.ofQueue(name)?.edition !== edition) {
+      parts.losses.onDropped({ name }, message, "queue-deleted");
+      return undefined;
+    }
+    const queue = parts.directory.queues.resolve(name);
     if (queue instanceof Refusal) return queue;
     const isOurs = run === atlas.self.run && this.#absences.get(queue)?.fill(sequence);
     message.formerSequence = isOurs ? sequence : undefined;
@@ -84,7 +90,7 @@ export class Lenders {
     for (const demand of this.#byDemand.keys()) this.#end(demand);
   }
 
-  #meet(label: LabelOf<"demand">, from: Neighbour): void {
+  #meet(label: LabelOf<"demand">, from: Origin): void {
     const { atlas, parts } = this.#options;
     const run = atlas.find(label.from)?.run;
     // Without a path back, a message would leave its queue only to wait where no other consumer can have it.
@@ -92,7 +98,8 @@ export class Lenders {
       this.#end(label.demand);
       return;
     }
-    const lender = this.#byDemand.get(label.demand)?.lender ?? this.#open(label, from);
+    const known = this.#byDemand.get(label.demand)?.lender;
+    const lender = known ?? this.#open(label, from);
     if (lender instanceof Refusal) {
       this.refuse(label, lender);
       return;
@@ -100,19 +107,37 @@ export class Lenders {
     this.#byDemand.set(label.demand, { lender, run });
     lender.lapse?.cancel();
     lender.lapse = parts.clock.after(3 * RENEWAL_MS, () => this.#end(label.demand));
+    if (known === undefined) this.#start(lender, label);
     lender.update(label);
   }
 
-  #open(first: LabelOf<"demand">, from: Neighbour): Lender | Refusal {
+  /** A subscriber takes the first mark to mean that no publication will miss it, even after a crash. */
+  #start(lender: Lender, label: LabelOf<"demand">): void {
+    const { directory, journal } = this.#options.parts;
+    if (label.subscription === undefined) {
+      lender.start();
+      return;
+    }
+    afterCommit(label.subscription.durable ? journal : undefined, (refusal) =>
+      directory.fellows.announce(() => {
+        if (this.#byDemand.get(label.demand)?.lender !== lender) return;
+        if (refusal === undefined) lender.start();
+        else {
+          this.#end(label.demand);
+          this.refuse(label, refusal);
+        }
+      }),
+    );
+  }
+
+  #open(first: LabelOf<"demand">, from: Origin): Lender | Refusal {
     const { parts, atlas, border, replies } = this.#options;
     const name = parts.directory.canonical(first.queue);
-    const selector = border.objectionToUsing(from, name) ?? selectorOf(first);
-    if (selector instanceof Refusal) return selector;
-    const queue = parts.directory.queues.resolve(name);
-    if (queue instanceof Refusal) return queue;
-    const absences = this.#absences.get(queue) ?? new Absences();
-    this.#absences.set(queue, absences);
-    return new Lender({ first, queue, absences, selector, lane: this.#laneBack(first), replies, run: atlas.self.run });
+    const stock = border.objectionToUsing(from, name) ?? stockFor(first, parts.directory, from);
+    if (stock instanceof Refusal) return stock;
+    const absences = this.#absences.get(stock.queue) ?? new Absences();
+    this.#absences.set(stock.queue, absences);
+    return new Lender({ first, stock, absences, lane: this.#laneBack(first), replies, run: atlas.self.run });
   }
 
   #laneBack({ from, queue }: LabelOf<"demand">): Lane {
@@ -122,14 +147,5 @@ export class Lenders {
   #end(demand: string): void {
     this.#byDemand.get(demand)?.lender.close();
     this.#byDemand.delete(demand);
-  }
-}
-
-function selectorOf({ selector = "" }: LabelOf<"demand">): Selector | undefined | Refusal {
-  try {
-    return parseSelector(selector);
-  } catch (error) {
-    if (!(error instanceof SelectorError)) throw error;
-    return new Refusal("not-allowed", `invalid selector: ${error.message}`);
   }
 }

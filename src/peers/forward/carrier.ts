@@ -47,7 +47,7 @@ export class Carrier implements SenderHandler, Recipient {
     // A non-persistent message is delivered at most once.
     if (envelope === NO_MESSAGE) {
       delivery.accept();
-    } else if (envelope?.durable === false) {
+    } else if (envelope !== undefined && (!envelope.durable || this.#lane.queue.temporary)) {
       delivery.drop("engine-lost");
     } else {
       this.#unconfirmed++;

@@ -14,6 +14,7 @@ export interface InboxOptions {
   readonly key: string;
   readonly nonce: string;
   readonly notes: Notes;
+  /** Undefined if nothing that comes on this lane is stored. */
   readonly journal: Journal | undefined;
   readonly clock: Clock;
   /** Disposes of a parcel, or returns the queue that has no room for it. */

@@ -4,9 +4,10 @@ import type { Receiver } from "../../amqp/link/receiver.ts";
 import type { EngineParts } from "../../engine/engine.ts";
 import type { Arrivals } from "../arrivals.ts";
 import type { Neighbour } from "../links/neighbour.ts";
+import { originOf } from "../origin.ts";
 import { parse } from "../shapes.ts";
 import { Inbox } from "./inbox.ts";
-import { laneId, queueNameOf } from "./lane-id.ts";
+import { isVolatile, laneId, queueNameOf } from "./lane-id.ts";
 
 /** The largest message that any engine can be set to accept, and room for its label. */
 const MAX_PARCEL_BYTES = 2 ** 30 + 2 ** 22;
@@ -29,14 +30,15 @@ export class Inboxes {
     const key = `inbox:${neighbour.who.name}:${queueNameOf(lane)}`;
     let inbox = this.#byKey.get(key);
     if (inbox?.nonce !== nonce) {
-      const { notes, journal, clock } = this.#parts;
+      const { notes, journal, clock, directory } = this.#parts;
+      const isStored = !(neighbour.isFellow && isVolatile(lane, directory.definitions));
       inbox = new Inbox({
         key,
         nonce,
         notes,
-        journal,
+        journal: isStored ? journal : undefined,
         clock,
-        take: (parcel, from) => this.#arrivals.take(parcel, lane, from),
+        take: (parcel, from) => this.#arrivals.take(parcel, lane, originOf(from, lane)),
       });
       this.#byKey.set(key, inbox);
     }

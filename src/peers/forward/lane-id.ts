@@ -1,5 +1,6 @@
+import type { Definitions } from "../../engine/definitions.ts";
 import { OUTBOX_PREFIX } from "../../engine/names.ts";
-import { count, oneOf, optional, record, type ShapeOf, text } from "../shapes.ts";
+import { count, flag, oneOf, optional, record, type ShapeOf, text } from "../shapes.ts";
 
 /** Traffic that shares a fate: one lane that is full or stuck holds up no other. */
 export const laneId = record({
@@ -11,19 +12,30 @@ export const laneId = record({
    * - `topic`: what is published on the topics that are declared as `subject`.
    * - `demand`: what consumers of the queue `subject` want of it, and give back.
    * - `loans`: the messages of the queue `subject`, for those consumers.
+   * - `talk`: questions and answers within a cluster.
    */
-  kind: oneOf("queue", "temporary", "topic", "demand", "loans"),
+  kind: oneOf("queue", "temporary", "topic", "demand", "loans", "talk"),
   subject: text,
   /**
    * How many engines have passed its publications on. Were the stages of a journey to share lanes, full ones could
    * wait for each other all round a ring.
    */
   stage: optional(count),
+  /** It has entered a cluster from outside, and gains no trust from the engine that passes it on. */
+  foreign: optional(flag),
 });
 export type LaneId = ShapeOf<typeof laneId>;
 
 /** Such as `$sys.outbox.B.queue.orders`, or with a stage `$sys.outbox.C.topic-1.prices`. */
-export function queueNameOf({ home, kind, subject, stage }: LaneId): string {
-  const sort = stage ? `${kind}-${stage}` : kind;
+export function queueNameOf({ home, kind, subject, stage, foreign }: LaneId): string {
+  const sort = `${foreign ? "foreign-" : ""}${kind}${stage ? `-${stage}` : ""}`;
   return `${OUTBOX_PREFIX}${home}.${sort}${subject === "" ? "" : `.${subject.replaceAll("@", ":")}`}`;
+}
+
+/**
+ * Within a cluster, what is bound for a temporary queue is not stored on the way, as it will not be at its end. All
+ * such traffic shares one lane, which would otherwise stop whenever a store did.
+ */
+export function isVolatile({ home, kind, foreign }: LaneId, { engines }: Definitions): boolean {
+  return kind === "temporary" && !foreign && engines.includes(home);
 }

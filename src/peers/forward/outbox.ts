@@ -1,3 +1,4 @@
+import type { Definitions } from "../../engine/definitions.ts";
 import type { Message } from "../../engine/message.ts";
 import { OUTBOX_PREFIX } from "../../engine/names.ts";
 import type { Queue } from "../../engine/queue/queue.ts";
@@ -6,10 +7,11 @@ import { DEFAULT_QUEUE_SETTINGS, type QueueSettings } from "../../engine/setting
 import { type Label, writeLabel } from "../labels.ts";
 import type { PeerSettings } from "../settings.ts";
 import { Lane, type LaneDefinition, type LaneSurroundings } from "./lane.ts";
-import { type LaneId, queueNameOf } from "./lane-id.ts";
+import { isVolatile, type LaneId, queueNameOf } from "./lane-id.ts";
 
 export interface OutboxOptions extends LaneSurroundings {
   readonly queues: Queues;
+  readonly definitions: Definitions;
   readonly limits: PeerSettings["outbox"];
   readonly nonce: () => string;
   /** The label of a message that a client of this engine sends into a lane. */
@@ -39,13 +41,15 @@ export class Outbox {
   }
 
   lane(id: LaneId): Lane {
-    const { queues, nonce } = this.#options;
+    const { queues, definitions, nonce } = this.#options;
     const name = queueNameOf(id);
     const known = this.#lanes.get(name);
     if (known !== undefined) return known;
     const definition: LaneDefinition = { id, nonce: nonce(), pins: [] };
     const lane = this.#add(definition, (settings, labelFor) =>
-      queues.define(name, settings, JSON.stringify(definition), labelFor),
+      isVolatile(id, definitions)
+        ? queues.createTemporary(name, settings, labelFor)
+        : queues.define(name, settings, JSON.stringify(definition), labelFor),
     );
     lane.update();
     if (this.#lanes.size >= this.#crowd) {
@@ -72,8 +76,8 @@ export class Outbox {
   ): Lane {
     const { id } = definition;
     const { limits, labelFor } = this.#options;
-    // These two carry only what consumers have asked for, and a limit could make them wait for each other.
-    const isBoundedByDemand = id.kind === "demand" || id.kind === "loans";
+    // These carry only what has been asked for, and a limit could make them wait for each other.
+    const isBoundedByDemand = id.kind === "demand" || id.kind === "loans" || id.kind === "talk";
     const settings = { ...DEFAULT_QUEUE_SETTINGS, ...(isBoundedByDemand ? {} : limits) };
     // One requestor that is out of reach must not hold up the responder that it shares with others.
     if (id.kind === "temporary" && settings.overflow === "block") settings.overflow = "reject";

@@ -2,7 +2,7 @@ import { Reader } from "../../amqp/codec/reader.ts";
 import { Writer } from "../../amqp/codec/writer.ts";
 import { DecodeError } from "../../amqp/errors.ts";
 import { Envelope } from "../../amqp/message/envelope.ts";
-import { type Label, readLabel } from "../labels.ts";
+import { isSignal, type Label, readLabel } from "../labels.ts";
 
 /** What one transfer between engines holds: its place in its lane, its label, and then the message itself. */
 export interface Parcel {
@@ -32,7 +32,6 @@ export function decodeParcel(bytes: Buffer, arrivedAtMs: number): Parcel {
   const [sequence, labelText] = [reader.unsigned(), reader.text()];
   if (sequence === undefined || labelText === undefined) throw new DecodeError("a parcel needs its sequence and label");
   const label = readLabel(labelText);
-  const envelope =
-    label.kind === "demand" || label.kind === "mark" ? NO_MESSAGE : new Envelope(bytes.subarray(reader.position));
+  const envelope = isSignal(label) ? NO_MESSAGE : new Envelope(bytes.subarray(reader.position));
   return { sequence, label, labelText, envelope, arrivedAtMs };
 }

@@ -7,13 +7,13 @@ import type { Open } from "../../amqp/frames/performatives.ts";
 import type { Clock, Timer } from "../../base/clock.ts";
 import { formatDuration } from "../../base/units.ts";
 import { quote } from "../../engine/refusal.ts";
-import type { Identity } from "../atlas.ts";
 import type { Dialling } from "../settings.ts";
+import type { Greeting } from "./greeting.ts";
 import { greetingOf, readGreeting } from "./greeting.ts";
 import type { Neighbour } from "./neighbour.ts";
 
 export interface DiallerOptions {
-  readonly self: Identity;
+  readonly self: Greeting;
   /** The engine that is expected at the other end. */
   readonly name: string;
   readonly dialling: Dialling;
@@ -21,7 +21,7 @@ export interface DiallerOptions {
   readonly clock: Clock;
   /** Whether there is a link to it already, which it may have dialled itself. */
   isLinked(): boolean;
-  onConnected(connection: Connection, who: Identity): Neighbour;
+  onConnected(connection: Connection, who: Greeting): Neighbour | AmqpError;
   /** A connection ended before there was a neighbour. */
   onFailed(error: AmqpError | undefined): void;
   onBug(error: unknown): void;
@@ -51,12 +51,11 @@ export class Dialler {
     if (this.#state.phase === "idle" && !this.#options.isLinked()) this.#dial();
   }
 
-  stop(): void {
+  stop(reason: AmqpError): void {
     const state = this.#state;
     this.#state = { phase: "stopped" };
     if (state.phase === "pausing") state.timer.cancel();
-    if (state.phase === "connected")
-      state.connection.close(amqpError(Condition.connectionForced, "the engine is shutting down"));
+    if (state.phase === "connected") state.connection.abandon(reason);
   }
 
   #dial(): void {
@@ -71,8 +70,9 @@ export class Dialler {
         if (open.properties?.has(Property.establishmentFailed)) return;
         patience.cancel();
         const who = this.#identify(open);
-        if ("condition" in who) connection.abandon(who);
-        else neighbour = onConnected(connection, who);
+        const met = "condition" in who ? who : onConnected(connection, who);
+        if ("condition" in met) connection.abandon(met);
+        else neighbour = met;
       },
       onLink: (link, remote) => neighbour?.onLink(link, remote),
       onClose: (error) => {
@@ -89,10 +89,11 @@ export class Dialler {
       (transport) => new Connection({ transport, clock, handshake, handler, idleTimeoutMs }),
     );
     this.#state = { phase: "connected", connection };
-    connection.open(greetingOf(self));
+    // One port may serve several engines.
+    connection.open({ ...greetingOf(self), hostname: this.#options.name });
   }
 
-  #identify(open: Open): Identity | AmqpError {
+  #identify(open: Open): Greeting | AmqpError {
     const { self, name, dialling } = this.#options;
     const who = readGreeting(open, self);
     if ("condition" in who || who.name === name) return who;

@@ -10,16 +10,28 @@ import type { Identity } from "../atlas.ts";
 
 const IDENTITY = "homeward:identity";
 const RUN = "homeward:run";
+const CLUSTER = "homeward:cluster";
+const EPOCH = "homeward:epoch";
 
-export function greetingOf({ name, identity, run }: Identity): OpenFields {
+/** Who an engine says it is. */
+export interface Greeting extends Identity {
+  readonly cluster?: string | undefined;
+  readonly epoch?: number | undefined;
+}
+
+export function greetingOf({ name, identity, run, cluster, epoch }: Greeting): OpenFields {
+  const standing =
+    cluster === undefined
+      ? []
+      : ([
+          [CLUSTER, cluster],
+          [EPOCH, String(epoch)],
+        ] as const);
   return {
     containerId: name,
     offeredCapabilities: [Capability.peer],
     desiredCapabilities: [Capability.peer],
-    properties: new Map([
-      [IDENTITY, identity],
-      [RUN, run],
-    ]),
+    properties: new Map([[IDENTITY, identity], [RUN, run], ...standing]),
   };
 }
 
@@ -28,14 +40,15 @@ export function isGreeting(open: Open): boolean {
 }
 
 /** Who is at the other end, or why there can be no link to it. */
-export function readGreeting(open: Open, self: Identity): Identity | AmqpError {
+export function readGreeting(open: Open, self: Identity): Greeting | AmqpError {
   const name = open.containerId;
   const [identity, run] = [textOf(open.properties?.get(IDENTITY)), textOf(open.properties?.get(RUN))];
   if (!isGreeting(open) || identity === undefined || run === undefined || engineNameProblem(name)) {
     return amqpError(Condition.notImplemented, `${quote(name)} is not a Homeward engine`);
   }
   if (run === self.run) return amqpError(Condition.nameClash, `the route leads back to this engine, ${quote(name)}`);
-  return name === self.name ? nameClash(name) : { name, identity, run };
+  const [cluster, epoch] = [textOf(open.properties?.get(CLUSTER)), Number(textOf(open.properties?.get(EPOCH))) || 0];
+  return name === self.name ? nameClash(name) : { name, identity, run, cluster, epoch };
 }
 
 export function nameClash(name: string): AmqpError {

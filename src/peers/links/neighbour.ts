@@ -6,8 +6,9 @@ import type { Receiver } from "../../amqp/link/receiver.ts";
 import { Sender } from "../../amqp/link/sender.ts";
 import type { Session } from "../../amqp/session/session.ts";
 import type { Permissions } from "../../engine/access/permissions.ts";
-import { type Advert, adverts, type Identity } from "../atlas.ts";
+import { type Advert, adverts } from "../atlas.ts";
 import { parse } from "../shapes.ts";
+import type { Greeting } from "./greeting.ts";
 
 export interface NeighbourListener {
   onTable(neighbour: Neighbour, table: readonly Advert[]): void;
@@ -18,7 +19,9 @@ export interface NeighbourListener {
 
 export interface NeighbourOptions {
   readonly connection: Connection;
-  readonly who: Identity;
+  readonly who: Greeting;
+  /** Whether it is an engine of this cluster. */
+  readonly isFellow: boolean;
   /** The name of the engine that dialled. */
   readonly dialler: string;
   /** What it may pass on. Undefined for anything. */
@@ -34,7 +37,8 @@ const MAX_TABLE_BYTES = 64 * 1024 * 1024;
 
 /** An open connection to another engine. Whoever dialled, each side sends on a session of its own. */
 export class Neighbour {
-  readonly who: Identity;
+  readonly who: Greeting;
+  readonly isFellow: boolean;
   readonly dialler: string;
   readonly permissions: Permissions | undefined;
   readonly #connection: Connection;
@@ -45,8 +49,9 @@ export class Neighbour {
   #tableSent = "";
   #linkCount = 0;
 
-  constructor({ connection, who, dialler, permissions, listener }: NeighbourOptions) {
+  constructor({ connection, who, isFellow, dialler, permissions, listener }: NeighbourOptions) {
     this.who = who;
+    this.isFellow = isFellow;
     this.dialler = dialler;
     this.permissions = permissions;
     this.#connection = connection;

@@ -5,10 +5,13 @@ import type { Attach, Open } from "../../amqp/frames/performatives.ts";
 import type { Receiver } from "../../amqp/link/receiver.ts";
 import type { Clock } from "../../base/clock.ts";
 import type { Permissions } from "../../engine/access/permissions.ts";
-import type { Advert, Atlas, Identity } from "../atlas.ts";
-import type { PeerLog, PeerSettings } from "../settings.ts";
+import type { Advert, Atlas } from "../atlas.ts";
+import type { Epochs } from "../fellows/epochs.ts";
+import type { Dialling, Fellow, PeerLog, PeerSettings } from "../settings.ts";
 import { Dialler } from "./dialler.ts";
+import type { Greeting } from "./greeting.ts";
 import { greetingOf, readGreeting } from "./greeting.ts";
+import type { NeighbourOptions } from "./neighbour.ts";
 import { Neighbour, type NeighbourListener } from "./neighbour.ts";
 import { Neighbours, SUPERSEDED } from "./neighbours.ts";
 
@@ -17,8 +20,9 @@ export interface RoutesOptions {
   readonly settings: PeerSettings;
   readonly clock: Clock;
   readonly log: PeerLog;
+  readonly epochs: Epochs;
   /** This engine's table, as it is sent. */
-  table(): string;
+  table(isForFellow: boolean): string;
   onChange(): void;
   onLane(neighbour: Neighbour, link: Receiver, remote: Attach): void;
 }
@@ -30,63 +34,73 @@ export interface RouteState {
   readonly problem: string | undefined;
 }
 
+/** The engines of a cluster are near each other, and their clients wait while one is silent. */
+const FELLOW_IDLE_TIMEOUT_MS = 10_000;
+
 /** Makes and takes the connections to other engines, and keeps the atlas up to date with them. */
 export class Routes implements NeighbourListener {
   readonly neighbours: Neighbours;
-  /** Each configured route, and each engine that has dialled this one. */
+  /** Each configured route, and each other engine of the cluster. */
   readonly states = new Map<string, RouteState>();
   readonly #options: RoutesOptions;
   readonly #diallers = new Map<string, Dialler>();
+  /** The epoch that each fellow's dialler is for. */
+  readonly #dialledEpochs = new Map<string, number>();
+  readonly #self: Greeting;
   #stopped = false;
 
   constructor(options: RoutesOptions) {
-    const { atlas, settings, clock, log } = options;
+    const { atlas, settings } = options;
     this.#options = options;
+    this.#self = { ...atlas.self, cluster: settings.membership?.cluster, epoch: settings.membership?.epoch };
     this.neighbours = new Neighbours(atlas);
-    for (const [name, { dialling }] of settings.routes) {
-      atlas.expect(name);
-      this.states.set(name, {
-        up: false,
-        sinceMs: clock.now(),
-        problem: dialling ? "connecting" : "waiting to be dialled",
-      });
-      if (dialling === undefined) continue;
-      const dialler = new Dialler({
-        self: atlas.self,
-        name,
-        dialling,
-        idleTimeoutMs: settings.idleTimeoutMs,
-        clock,
-        isLinked: () => this.neighbours.get(name) !== undefined,
-        onConnected: (connection, who) => this.#meet(connection, who, atlas.self.name, settings.permissionsOf(name)),
-        onFailed: (error) => this.#noteDown(name, error),
-        onBug: (err) => log.error({ route: name, err }, "internal error"),
-      });
-      this.#diallers.set(name, dialler);
-    }
+    for (const [name, { dialling }] of settings.routes) this.#add(name, dialling, false);
   }
 
   start(): void {
     for (const dialler of this.#diallers.values()) dialler.wake();
   }
 
+  /** Follows another engine of the cluster to the process that hosts it now. */
+  follow({ name, epoch, dialling }: Fellow): void {
+    const { epochs } = this.#options;
+    if (this.#stopped || this.#dialledEpochs.get(name) === epoch) return;
+    this.#dialledEpochs.set(name, epoch);
+    epochs.note(name, epoch);
+    const earlier = this.#diallers.get(name);
+    const dialler = this.#add(name, dialling, true);
+    for (const neighbour of this.neighbours.connected()) {
+      const objection = neighbour.who.name === name && epochs.objectionToEpochOf(neighbour.who);
+      if (objection) neighbour.drop(objection);
+    }
+    earlier?.stop(SUPERSEDED);
+    dialler?.wake();
+  }
+
   /** Answers an engine that has dialled this one, or says why not. */
   accept(connection: Connection, open: Open, permissions: Permissions | undefined): Neighbour | AmqpError {
-    const { self } = this.#options.atlas;
-    const who = this.#stopped ? SHUTTING_DOWN : readGreeting(open, self);
+    const who = this.#stopped ? SHUTTING_DOWN : readGreeting(open, this.#self);
     if ("condition" in who) return who;
-    connection.open(greetingOf(self));
-    return this.#meet(connection, who, who.name, permissions);
+    // Only the cluster's own login comes without permissions, where there are users.
+    const isFellow = this.#options.epochs.judge(who, permissions === undefined);
+    if (typeof isFellow !== "boolean") return isFellow;
+    if (isFellow) connection.setIdleTimeout(this.#fellowIdleTimeoutMs);
+    connection.open(greetingOf(this.#self));
+    return this.#meet({ connection, who, isFellow, dialler: who.name, permissions });
   }
 
   advertise(): void {
-    const table = this.#options.table();
-    for (const neighbour of this.neighbours.connected()) neighbour.advertise(table);
+    const tables = new Map<boolean, string>();
+    for (const neighbour of this.neighbours.connected()) {
+      const table = tables.get(neighbour.isFellow) ?? this.#options.table(neighbour.isFellow);
+      tables.set(neighbour.isFellow, table);
+      neighbour.advertise(table);
+    }
   }
 
   stop(): void {
     this.#stopped = true;
-    for (const dialler of this.#diallers.values()) dialler.stop();
+    for (const dialler of this.#diallers.values()) dialler.stop(SHUTTING_DOWN);
     for (const neighbour of this.neighbours.connected()) neighbour.drop(SHUTTING_DOWN);
   }
 
@@ -116,22 +130,56 @@ export class Routes implements NeighbourListener {
     this.#diallers.get(name)?.wake();
   }
 
-  #meet(connection: Connection, who: Identity, dialler: string, permissions: Permissions | undefined): Neighbour {
-    const neighbour = new Neighbour({ connection, who, dialler, permissions, listener: this });
+  get #fellowIdleTimeoutMs(): number {
+    return Math.min(this.#options.settings.idleTimeoutMs || Infinity, FELLOW_IDLE_TIMEOUT_MS);
+  }
+
+  #add(name: string, dialling: Dialling | undefined, isToFellow: boolean): Dialler | undefined {
+    const { atlas, settings, epochs, clock, log } = this.#options;
+    atlas.expect(name);
+    const problem = dialling ? "connecting" : "waiting to be dialled";
+    if (!this.states.has(name)) this.states.set(name, { up: false, sinceMs: clock.now(), problem });
+    this.#diallers.delete(name);
+    if (dialling === undefined) return undefined;
+    const permissions = isToFellow ? undefined : settings.permissionsOf(name);
+    const dialler = new Dialler({
+      self: this.#self,
+      name,
+      dialling,
+      idleTimeoutMs: isToFellow ? this.#fellowIdleTimeoutMs : settings.idleTimeoutMs,
+      clock,
+      isLinked: () => this.neighbours.get(name) !== undefined,
+      onConnected: (connection, who) => {
+        const isFellow = epochs.judge(who, isToFellow);
+        if (typeof isFellow !== "boolean") return isFellow;
+        return this.#meet({ connection, who, isFellow, dialler: atlas.self.name, permissions });
+      },
+      onFailed: (error) => this.#noteDown(name, error),
+      onBug: (err) => log.error({ route: name, err }, "internal error"),
+    });
+    this.#diallers.set(name, dialler);
+    return dialler;
+  }
+
+  #meet(options: Omit<NeighbourOptions, "listener">): Neighbour {
+    const neighbour = new Neighbour({ ...options, listener: this });
     this.neighbours.add(neighbour);
-    neighbour.advertise(this.#options.table());
+    neighbour.advertise(this.#options.table(neighbour.isFellow));
     return neighbour;
   }
 
   /** A route that stays down for one reason is logged once. */
   #noteDown(name: string, error: AmqpError | undefined): void {
-    const { clock, log } = this.#options;
+    const { clock, log, settings } = this.#options;
+    if (error?.condition === Condition.staleEpoch) settings.membership?.onNews();
     const before = this.states.get(name);
     const problem = error === undefined ? "the other engine closed the connection" : describeError(error);
     if (this.#stopped || problem === before?.problem) return;
     if (this.neighbours.get(name) === undefined) {
       if (before) this.states.set(name, { up: false, sinceMs: before.up ? clock.now() : before.sinceMs, problem });
-      log.warn({ route: name, reason: problem }, "route down");
+      // The engines of a cluster come and go in the ordinary course of things.
+      const isRoutine = this.#dialledEpochs.has(name) && error?.condition === Condition.connectionForced;
+      log[isRoutine ? "info" : "warn"]({ route: name, reason: problem }, "route down");
     } else if (error?.condition !== SUPERSEDED.condition) {
       log.warn({ route: name, reason: problem }, "a second connection failed");
     }

@@ -4,6 +4,8 @@ import { type AmqpError, amqpError } from "../../amqp/frames/outcomes.ts";
 import type { Open } from "../../amqp/frames/performatives.ts";
 import { quote } from "../../engine/refusal.ts";
 import type { Neighbour } from "../../peers/links/neighbour.ts";
+import { CLUSTER_USER } from "../config/security-schema.ts";
+import { notRunning } from "./choose-engine.ts";
 import type { ServingOptions } from "./client-connection.ts";
 
 /** Hands a connection from another engine to the peers, if its user may speak for that engine. */
@@ -11,9 +13,11 @@ export function admitPeer(
   connection: Connection,
   open: Open,
   user: string | undefined,
-  { peers, authenticator }: ServingOptions,
+  { premises, own, authenticator }: ServingOptions,
 ): Neighbour | AmqpError {
-  if (authenticator === undefined) return peers.routes.accept(connection, open, undefined);
+  const { peers } = premises.engines.get(open.hostname ?? own) ?? premises.engines.get(own) ?? {};
+  if (peers === undefined) return notRunning(own);
+  if (authenticator === undefined || user === CLUSTER_USER) return peers.routes.accept(connection, open, undefined);
   const permissions = authenticator.permissionsOf(user ?? "");
   const refuse = (why: string): AmqpError =>
     amqpError(Condition.unauthorizedAccess, `the credential was refused: user "${user}" ${why}`);

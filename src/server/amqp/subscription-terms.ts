@@ -3,7 +3,7 @@ import type { Attach } from "../../amqp/frames/performatives.ts";
 import { filterSet, type Source, UNSETTLED_STATE } from "../../amqp/frames/termini.ts";
 import { topicNameOf } from "../../amqp/message/conventions.ts";
 import type { SubscriptionName } from "../../engine/topic/subscription-name.ts";
-import type { SubscriptionRequest } from "../../engine/topic/subscriptions.ts";
+import type { SubscriptionRequest, SubscriptionTerms } from "../../engine/topic/subscriptions.ts";
 import type { Visit } from "../../engine/visit.ts";
 import type { Filters } from "./filters.ts";
 
@@ -32,18 +32,15 @@ export function subscriptionRequestOf(
   };
 }
 
-/** The source with which the durable subscription of this link's name was made. */
-export function sourceOfDurable(visit: Visit, remote: Attach): Source | undefined {
-  const subscription = visit.findDurable(subscriptionNameOf(visit, remote));
-  if (subscription === undefined) return undefined;
-  const { topic, selector, exceptFrom, shared } = subscription;
+/** The source with which a durable subscription was made. */
+export function sourceOfDurable({ topic, selector, exceptFrom, shared }: SubscriptionTerms): Source {
   return {
     kind: "source",
     address: topicNameOf(topic),
     durable: UNSETTLED_STATE,
     expiryPolicy: "never",
     distributionMode: "copy",
-    filter: filterSet(selector?.text, exceptFrom !== undefined),
+    filter: filterSet(selector, exceptFrom !== undefined),
     capabilities: shared ? [Capability.topic, Capability.shared] : [Capability.topic],
   };
 }

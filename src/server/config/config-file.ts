@@ -29,16 +29,17 @@ export async function readConfigFile(path: string): Promise<BrokerOptions> {
 
 /** A relative path in a file starts from the file's folder. */
 function anchorPaths(options: BrokerOptions, folder: string): BrokerOptions {
-  const { data, tls, routes } = options;
-  const anchored = Object.entries(routes ?? {}).map(([name, route]) => [
-    name,
-    route?.ca ? { ...route, ca: absolutePath(route.ca, folder) } : route,
-  ]);
+  const anchor = <Given extends object>(given: Given, ...keys: (keyof Given)[]): Given => {
+    const paths = keys.filter((key) => given[key]).map((key) => [key, absolutePath(given[key] as string, folder)]);
+    return { ...given, ...Object.fromEntries(paths) };
+  };
+  const { tls, routes, cluster } = options;
+  const anchored = Object.entries(routes ?? {}).map(([name, route]) => [name, route && anchor(route, "ca")]);
   return {
-    ...options,
+    ...anchor(options, "data"),
     ...(routes && { routes: Object.fromEntries(anchored) }),
-    ...(data && { data: absolutePath(data, folder) }),
-    ...(tls && { tls: { ...tls, cert: absolutePath(tls.cert, folder), key: absolutePath(tls.key, folder) } }),
+    ...(tls && { tls: anchor(tls, "cert", "key", "ca") }),
+    ...(cluster && { cluster: anchor(cluster, "credentials", "ca", "cert", "key") }),
   };
 }
 

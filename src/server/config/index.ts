@@ -1,7 +1,9 @@
 export { ConfigError } from "./config-error.ts";
 export { readConfigFile } from "./config-file.ts";
 export type {
+  AliasOptions,
   BrokerOptions,
+  ClusterOptions,
   Duration,
   LogLevel,
   OutboxOptions,
@@ -9,6 +11,7 @@ export type {
   RouteOptions,
   Size,
   TlsOptions,
+  TopicOptions,
   UserOptions,
 } from "./options.ts";
 export { type Config, resolveConfig } from "./resolve.ts";

@@ -20,6 +20,10 @@ export interface BrokerOptions {
   data?: string;
   /** Store nothing, and so have no `data` folder. Default: false. */
   memory?: boolean;
+  /** Run a whole cluster of this many engines in this process: A, B, C and so on, on consecutive ports. Default: 1. */
+  engines?: number;
+  /** Join a cluster of processes. */
+  cluster?: ClusterOptions;
   /** Create a queue or topic when it is first used. Default: true. */
   autoCreate?: boolean;
   /** How long a temporary queue waits for an owner that lost its connection; 0 deletes it at once. Default: `"90s"`. */
@@ -41,7 +45,9 @@ export interface BrokerOptions {
    */
   queues?: Record<string, QueueOptions | null>;
   /** Options by topic name or pattern. They apply to each subscription as they would to a queue. */
-  topics?: Record<string, QueueOptions | null>;
+  topics?: Record<string, TopicOptions | null>;
+  /** Further names for queues, each with its own choice of the queue's points. */
+  aliases?: Record<string, AliasOptions>;
   /** Links to other engines, by their names. One side dials, and traffic flows both ways. */
   routes?: Record<string, RouteOptions | null>;
   /** The longest path to another engine. Default: 16. */
@@ -56,6 +62,28 @@ export interface BrokerOptions {
   allowedHosts?: string[];
   /** Web pages, as in `"https://app.example.com"`, that may open a WebSocket. */
   allowedOrigins?: string[];
+}
+
+export interface ClusterOptions {
+  /** Tells clusters that share their NATS servers apart. Default: `"homeward"`. */
+  name?: string;
+  /** The NATS servers' URLs, as a list or joined by commas. */
+  nats?: string | string[];
+  /** How many NATS servers keep each message. Default: 3 if they form a cluster, else 1. */
+  replicas?: number;
+  /** The host, and perhaps the port, at which other engines and clients reach this process. Default: where it listens. */
+  advertise?: string;
+  /** Replace the cluster's queues, topics and aliases with this process's, instead of adding to them. Default: false. */
+  redefine?: boolean;
+  /** For NATS: a user and its password, a token, or the path of a `.creds` file. */
+  user?: string;
+  password?: Secret;
+  token?: Secret;
+  credentials?: string;
+  /** For TLS to NATS: the paths of PEM files with the authorities to trust, and with a client certificate and its key. */
+  ca?: string;
+  cert?: string;
+  key?: string;
 }
 
 export interface RouteOptions {
@@ -104,12 +132,34 @@ export interface TlsOptions {
   /** The path of a PEM file with the private key. */
   key: string;
   passphrase?: Secret;
+  /** The path of a PEM file with the authorities behind the cluster's other processes. Default: the well-known ones. */
+  ca?: string;
   /** One more AMQP port, without encryption. */
   plainPort?: number;
 }
 
+/** Which of a queue's points are used, in a cluster. */
+export interface PlacementOptions {
+  /** The engines that hold a point. Default: all. */
+  engines?: string[];
+  /** Consumers see every point. False: the local one, else one that the cluster picks. Default: true. */
+  gather?: boolean;
+  /** Sends go to the local point while it has room. False: they are spread over the points. Default: true. */
+  preferLocal?: boolean;
+  /** One producer keeps to one point. Default: false. */
+  bind?: boolean;
+  /** With `"local"`, clients use their own engine's point, and so do replies to them. Default: `"cluster"`. */
+  scope?: "cluster" | "local";
+}
+
+export interface AliasOptions extends PlacementOptions {
+  queue: string;
+}
+
 /** `$sys.undelivered` takes only `expiry`, `maxMessages` and `maxBytes`. */
-export interface QueueOptions {
+export interface QueueOptions extends TopicOptions, PlacementOptions {}
+
+export interface TopicOptions {
   /** The lifetime of messages that bring none. Default: `"none"`. */
   expiry?: Duration | "none";
   /** With `"inherit"`, a reply that has no lifetime gets what was left of its request's. Default: `"own"`. */

@@ -1,20 +1,24 @@
 import { Permissions } from "../../engine/access/permissions.ts";
-import { bareName } from "../../engine/addresses.ts";
-import type { EngineSettings, QueueSettings } from "../../engine/settings.ts";
+import type { EngineSettings } from "../../engine/settings.ts";
 import { type Endpoint, parseEndpoint } from "../../io/endpoints.ts";
 import type { PeerSettings } from "../../peers/settings.ts";
 import { parseSelector, type Selector } from "../../selector/index.ts";
 import type { User } from "../auth/authenticator.ts";
 import { absolutePath } from "./absolute-path.ts";
 import { ConfigError, describeProblem } from "./config-error.ts";
+import type { Declared } from "./declarations.ts";
+import { declarationsOf, noneAsInfinity } from "./declarations.ts";
 import type { LogLevel, RouteOptions } from "./options.ts";
-import { type CheckedQueueOptions, checkOptions } from "./schema.ts";
+import type { ClusterConfig } from "./resolve-cluster.ts";
+import { clusterConfig, clusterProblems, ownEngines } from "./resolve-cluster.ts";
+import { checkOptions } from "./schema.ts";
 import { reveal } from "./security-schema.ts";
 
 export interface TlsConfig {
   readonly certFile: string;
   readonly keyFile: string;
   readonly passphrase: string | undefined;
+  readonly caFile: string | undefined;
   readonly plainPort: number | undefined;
 }
 
@@ -42,6 +46,11 @@ export interface Config {
   readonly routes: ReadonlyMap<string, RouteConfig>;
   readonly maxHops: number;
   readonly outbox: PeerSettings["outbox"];
+  /** The names of this process's own engines. */
+  readonly engines: readonly string[];
+  readonly cluster: ClusterConfig | undefined;
+  readonly declared: Declared;
+  /** The first engine's. */
   readonly engine: EngineSettings;
 }
 
@@ -49,8 +58,12 @@ export interface Config {
 export function resolveConfig(options: unknown): Config {
   const checked = checkOptions(options);
   if ("problems" in checked) throw new ConfigError(checked.problems.map(describeProblem));
+  const problems = clusterProblems(checked.options);
+  if (problems.length > 0) throw new ConfigError(problems.map(describeProblem));
+  const engines = ownEngines(checked.options);
+  const cluster = clusterConfig(checked.options);
+  const name = engines[0] as string;
   const {
-    name = "A",
     host = "127.0.0.1",
     tls,
     port = tls ? 5671 : 5672,
@@ -66,6 +79,7 @@ export function resolveConfig(options: unknown): Config {
     maxTemporaryQueueSize = 256 * 1024 ** 2,
     queues = {},
     topics = {},
+    aliases = {},
     routes = {},
     maxHops = 16,
     outbox = {},
@@ -95,6 +109,7 @@ export function resolveConfig(options: unknown): Config {
       certFile: absolutePath(tls.cert, process.cwd()),
       keyFile: absolutePath(tls.key, process.cwd()),
       passphrase: tls.passphrase && reveal(tls.passphrase),
+      caFile: tls.ca && absolutePath(tls.ca, process.cwd()),
       plainPort: tls.plainPort,
     },
     allowedHosts,
@@ -106,16 +121,18 @@ export function resolveConfig(options: unknown): Config {
       maxBytes: noneAsInfinity(outbox.maxBytes) ?? 256 * 1024 ** 2,
       overflow: outbox.overflow ?? "reject",
     },
+    engines,
+    cluster,
+    declared: { queues, topics, aliases },
     engine: {
       name,
+      clustered: engines.length > 1 || cluster !== undefined,
       autoCreate,
       replyGraceMs: replyGrace,
       maxMessageBytes: maxMessageSize,
       maxTransactionBytes: maxTransactionSize,
       maxTemporaryBytes: maxTemporaryQueueSize,
-      queues: settingsByPattern(queues),
-      homes: homesOf(Object.keys(queues), name),
-      topics: settingsByPattern(topics),
+      declarations: declarationsOf({ queues, topics, aliases }, name),
     },
   };
 }
@@ -132,34 +149,4 @@ function routeConfig({ url, user, password, ca, selectors = {} }: RouteOptions, 
     caFile: ca && absolutePath(ca, process.cwd()),
     selectors: new Map(parsed.flatMap(([topic, selector]) => (selector ? [[topic, selector]] : []))),
   };
-}
-
-/** An engine may be named as its own queues' home, so that several can share their declarations. */
-function homesOf(declared: readonly string[], ownName: string): Map<string, string> {
-  const split = declared.map((key) => key.split("@"));
-  return new Map(split.flatMap(([pattern = "", home = ownName]) => (home === ownName ? [] : [[pattern, home]])));
-}
-
-function settingsByPattern(given: Record<string, CheckedQueueOptions>): Map<string, Partial<QueueSettings>> {
-  return new Map(Object.entries(given).map(([pattern, options]) => [bareName(pattern), queueSettings(options)]));
-}
-
-// No defaults here: an option that is left out must leave room for a wider pattern's.
-function queueSettings(options: CheckedQueueOptions): Partial<QueueSettings> {
-  return {
-    expiryMs: noneAsInfinity(options.expiry),
-    replyExpiry: options.replyExpiry,
-    noResponder: options.noResponder,
-    maxMessages: noneAsInfinity(options.maxMessages),
-    maxBytes: noneAsInfinity(options.maxBytes),
-    overflow: options.overflow,
-    maxDeliveries: options.maxDeliveries,
-    redeliveryDelayMs: options.redeliveryDelay,
-    exclusive: options.exclusive,
-    global: options.global,
-  } satisfies Record<keyof QueueSettings, unknown>;
-}
-
-function noneAsInfinity(limit: number | "none" | undefined): number | undefined {
-  return limit === "none" ? Infinity : limit;
 }

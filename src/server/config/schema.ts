@@ -3,9 +3,10 @@ import type { z } from "zod";
 import { parseDuration, parseSize } from "../../base/units.ts";
 import { bareName } from "../../engine/addresses.ts";
 import { engineNameProblem, patternProblem, UNDELIVERED } from "../../engine/names.ts";
+import { aliases, cluster, MAX_ENGINES, placementSchemas } from "./cluster-schema.ts";
 import type { Problem } from "./config-error.ts";
 import { named, type SchemasFor, settings } from "./mappings.ts";
-import type { BrokerOptions, OutboxOptions, QueueOptions } from "./options.ts";
+import type { BrokerOptions, OutboxOptions, QueueOptions, TopicOptions } from "./options.ts";
 import { routes } from "./route-schema.ts";
 import { allowedHosts, allowedOrigins, tls, users } from "./security-schema.ts";
 import { amount, choice, engineName, limit, list, parseInteger, path, port, text, trueOrFalse } from "./values.ts";
@@ -21,7 +22,7 @@ const undeliveredSchemas = {
   maxBytes: limit("a size above 0, such as 64 MiB", parseSize),
 };
 
-const queueSchemas = {
+const topicSchemas = {
   ...undeliveredSchemas,
   replyExpiry: choice(["own", "inherit"]),
   noResponder: choice(["wait", "reject"]),
@@ -30,7 +31,9 @@ const queueSchemas = {
   redeliveryDelay: delay,
   exclusive: trueOrFalse,
   global: trueOrFalse,
-} satisfies SchemasFor<QueueOptions>;
+} satisfies SchemasFor<TopicOptions>;
+
+const queueSchemas = { ...topicSchemas, ...placementSchemas } satisfies SchemasFor<QueueOptions>;
 
 const { maxMessages, maxBytes, overflow } = queueSchemas;
 const outboxSchemas = { maxMessages, maxBytes, overflow } satisfies SchemasFor<OutboxOptions>;
@@ -49,7 +52,10 @@ const queues = named<CheckedQueueOptions>(
   (name) => (name === UNDELIVERED ? undeliveredOptions : queueOptions),
   (name) => (name === UNDELIVERED ? undefined : declarationProblem(name)),
 );
-const topics = named('topic names, each followed by ":" and any options', () => queueOptions, patternProblem);
+const topicOptions = settings("topic options, such as { expiry: 5m }", topicSchemas, (key) =>
+  Object.hasOwn(placementSchemas, key) ? "only a queue has points; a topic spans its cluster" : undefined,
+);
+const topics = named('topic names, each followed by ":" and any options', () => topicOptions, patternProblem);
 
 const brokerSchemas = {
   name: engineName,
@@ -58,6 +64,8 @@ const brokerSchemas = {
   httpPort: port,
   data: path("folder"),
   memory: trueOrFalse,
+  engines: amount(`a whole number from 1 to ${MAX_ENGINES}`, parseInteger, 1, MAX_ENGINES),
+  cluster,
   autoCreate: trueOrFalse,
   replyGrace: delay,
   maxMessageSize: amount("a size from 1 byte to 1 GiB, such as 64 MiB", parseSize, 1, 1024 ** 3),
@@ -67,6 +75,7 @@ const brokerSchemas = {
   logLevel: choice(["trace", "debug", "info", "warn", "error", "fatal", "silent"]),
   queues,
   topics,
+  aliases,
   routes,
   maxHops: amount("a whole number from 1 to 255", parseInteger, 1, 255),
   outbox: settings("limits, such as { maxBytes: 1 GiB }", outboxSchemas),
@@ -93,6 +102,16 @@ const brokerOptions = settings('settings, such as "port: 5672"', brokerSchemas, 
       const first = firsts.get(bareName(key));
       if (first !== key)
         context.addIssue({ code: "custom", path: ["queues", key], message: `it is declared already, as ${first}` });
+    }
+  })
+  .superRefine(({ queues = {}, aliases = {} }, context) => {
+    const declared = new Set(Object.keys(queues).map(bareName));
+    for (const [name, alias] of Object.entries(aliases)) {
+      const complain = (message: string): void =>
+        context.addIssue({ code: "custom", path: ["aliases", name], message });
+      if (declared.has(name)) complain("a queue has this name already");
+      else if (alias && Object.hasOwn(aliases, alias.queue))
+        complain(`${alias.queue} is an alias itself; name a queue`);
     }
   });
 

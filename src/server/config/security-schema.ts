@@ -6,6 +6,8 @@ import { named, needing, type SchemasFor, settings } from "./mappings.ts";
 import type { Secret, TlsOptions, UserOptions } from "./options.ts";
 import { engineName, path, port, several, text } from "./values.ts";
 
+export const CLUSTER_USER = "$cluster";
+
 export function reveal(secret: Secret): string {
   return typeof secret === "string" ? secret : (process.env[secret.env] ?? "");
 }
@@ -65,6 +67,7 @@ const A_USER = "a password and permissions, such as { password: …, send: order
 const user = discreet(A_USER, needing(["password"], settings(A_USER, userSchemas)));
 
 function userNameProblem(name: string): string | undefined {
+  if (name === CLUSTER_USER) return "the engines of a cluster log in to each other under this name";
   const isUsable = name !== "" && !/[\p{Cc}:]/u.test(name);
   return isUsable ? undefined : 'a user name is not empty, and holds no ":" or control characters';
 }
@@ -81,6 +84,7 @@ const tlsSchemas = {
   cert: path("file"),
   key: path("file"),
   passphrase: secret(() => undefined),
+  ca: path("file"),
   plainPort: port,
 } satisfies SchemasFor<TlsOptions>;
 

@@ -2,12 +2,13 @@ import { createServer, type Server, type Socket } from "node:net";
 import type { Duplex } from "node:stream";
 import { createServer as createTlsServer, type SecureContextOptions } from "node:tls";
 import type { Connection } from "../../amqp/connection/connection.ts";
+import type { Transport } from "../../amqp/connection/output.ts";
 import { Condition } from "../../amqp/errors.ts";
 import { amqpError } from "../../amqp/frames/outcomes.ts";
 import { drive } from "../../io/stream-driver.ts";
 import { ClientConnection, type ServingOptions } from "../amqp/client-connection.ts";
 
-/** Serves an engine on streams, whichever port they came by. */
+/** Serves streams, whichever port they came by. They get one engine, unless they ask for another. */
 export class AmqpService {
   readonly #options: ServingOptions;
   readonly #connections = new Map<Duplex, Connection>();
@@ -28,11 +29,15 @@ export class AmqpService {
   }
 
   serve(stream: Duplex, host = "unknown"): Connection {
-    const connection = drive(stream, (transport) => new ClientConnection(transport, host, this.#options).connection);
+    const connection = drive(stream, (transport) => this.accept(transport, host));
     this.#connections.set(stream, connection);
     stream.once("close", () => this.#connections.delete(stream));
     if (this.#closing) connection.close();
     return connection;
+  }
+
+  accept(transport: Transport, host: string): Connection {
+    return new ClientConnection(transport, host, this.#options).connection;
   }
 
   async close(): Promise<void> {

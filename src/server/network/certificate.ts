@@ -18,9 +18,7 @@ const CAUSES: Readonly<Record<string, string>> = {
 
 /** Reads the files and tries them together, so that a mistake stops the start and not the first client. */
 export async function loadCertificate({ certFile, keyFile, passphrase }: TlsConfig): Promise<SecureContextOptions> {
-  const read = (key: string, file: string): Promise<Buffer> =>
-    readFile(file).catch((error) => fail(`tls.${key}: cannot read ${file}`, error));
-  const options = { cert: await read("cert", certFile), key: await read("key", keyFile), passphrase };
+  const options = { cert: await loadFile("tls.cert", certFile), key: await loadFile("tls.key", keyFile), passphrase };
   try {
     createSecureContext(options);
     // OpenSSL compares the two only if they use the same algorithm.
@@ -33,9 +31,14 @@ export async function loadCertificate({ certFile, keyFile, passphrase }: TlsConf
 }
 
 export async function loadAuthorities(key: string, file: string): Promise<Buffer> {
-  const pem = await readFile(file).catch((error) => fail(`${key}: cannot read ${file}`, error));
+  const pem = await loadFile(key, file);
   if (!pem.includes("BEGIN CERTIFICATE")) throw new ConfigError([`${key}: ${file} holds no certificate in PEM format`]);
   return pem;
+}
+
+/** `key` is the setting that names the file. */
+export function loadFile(key: string, file: string): Promise<Buffer> {
+  return readFile(file).catch((error) => fail(`${key}: cannot read ${file}`, error));
 }
 
 function fail(what: string, { code = "", message }: NodeJS.ErrnoException): never {

@@ -18,6 +18,6 @@ export async function peerSettingsOf(config: Config): Promise<PeerSettings> {
   return { routes, maxHops, outbox, idleTimeoutMs, hasUsers: users.size > 0, permissionsOf };
 }
 
-function diallingOf(endpoint: Endpoint): Dialling {
+export function diallingOf(endpoint: Endpoint): Dialling {
   return { url: endpoint.url, credentials: endpoint.credentials, dial: (connect) => dial(endpoint, connect) };
 }

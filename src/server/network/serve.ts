@@ -1,11 +1,10 @@
 import { createAdminServer } from "../../admin/admin-server.ts";
 import { Doorman, isLoopback } from "../../admin/doorman.ts";
 import type { LogIn } from "../../admin/login.ts";
-import type { Engine } from "../../engine/engine.ts";
 import { systemClock } from "../../io/system-clock.ts";
-import type { Peers } from "../../peers/peers.ts";
 import { Authenticator } from "../auth/authenticator.ts";
 import type { Config } from "../config/index.ts";
+import type { Accept, Premises } from "../hosting/premises.ts";
 import type { Log } from "../log.ts";
 import { AmqpService } from "./amqp-service.ts";
 import { loadCertificate } from "./certificate.ts";
@@ -18,40 +17,43 @@ export interface Addresses {
   readonly plainUrl: string | undefined;
 }
 
-/** Opens an engine's ports: all of them, or none. */
-export async function serve(
-  engine: Engine,
-  peers: Peers,
-  config: Config,
-  log: Log,
-): Promise<Addresses & { close(): Promise<void> }> {
-  const { host, port, httpPort, users, idleTimeoutMs, allowedHosts, allowedOrigins } = config;
+export interface Served extends Addresses {
+  readonly accept: Accept;
+  close(): Promise<void>;
+}
+
+/** Opens a process's ports: all of them, or none. */
+export async function serve(premises: Premises, config: Config, log: Log): Promise<Served> {
+  const { host, port, httpPort, engines, users, idleTimeoutMs, allowedHosts, allowedOrigins } = config;
   const tls = config.tls && (await loadCertificate(config.tls));
   const plainPort = config.tls?.plainPort;
-  const authenticator = users.size > 0 ? new Authenticator(users, systemClock) : undefined;
-  const service = new AmqpService({ engine, peers, clock: systemClock, idleTimeoutMs, authenticator, log });
+  const authenticator =
+    users.size > 0 ? new Authenticator(new Map([...users, ...premises.users]), systemClock) : undefined;
+  const services = engines.map(
+    (own) => new AmqpService({ premises, own, clock: systemClock, idleTimeoutMs, authenticator, log }),
+  );
+  const first = services[0] as AmqpService;
   const doorman = new Doorman({ host, hasUsers: users.size > 0, allowedHosts, allowedOrigins });
   const http = await createAdminServer({
-    engines: [engine],
-    peers: [peers],
+    own: engines,
+    reportsOf: (engine) => premises.engines.get(engine)?.reports,
     doorman,
     tls,
     logIn: authenticator && loginsOf(authenticator),
   });
-  serveWebSockets(http, doorman, service);
+  serveWebSockets(http, doorman, first);
 
   const ports = new Ports(log);
   const close = (): Promise<void> => {
     authenticator?.stop();
-    return ports.close(() => service.close());
+    return ports.close(async () => void (await Promise.all(services.map((service) => service.close()))));
   };
   try {
-    const url = await ports.open(service.createServer(tls), {
-      scheme: tls ? "amqps" : "amqp",
-      host,
-      port,
-      flag: "--port",
-    });
+    const urls: string[] = [];
+    for (const [index, service] of services.entries()) {
+      const endpoint = { scheme: tls ? "amqps" : "amqp", host, port: port && port + index, flag: "--port" };
+      urls.push(await ports.open(service.createServer(tls), endpoint));
+    }
     const httpUrl = await ports.open(http, {
       scheme: tls ? "https" : "http",
       host,
@@ -60,9 +62,9 @@ export async function serve(
     });
     const plain =
       plainPort === undefined ? undefined : { scheme: "amqp", host, port: plainPort, flag: "tls.plainPort" };
-    const plainUrl = plain && (await ports.open(service.createServer(undefined), plain));
+    const plainUrl = plain && (await ports.open(first.createServer(undefined), plain));
     warnOfExposure(config, log);
-    return { urls: [url], httpUrl, plainUrl, close };
+    return { urls, httpUrl, plainUrl, close, accept: (transport) => first.accept(transport, "this process") };
   } catch (error) {
     await close();
     throw error;

@@ -1,5 +1,7 @@
+import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { type Database, open, type RootDatabase } from "lmdb";
+import { explainFailure } from "./data-folder.ts";
 import { DataFolderError } from "./data-folder-error.ts";
 import { FORMAT_VERSION } from "./records.ts";
 
@@ -39,6 +41,15 @@ export async function openDatabases(folder: string): Promise<Databases> {
     await root.close();
     throw error;
   }
+}
+
+/** Without taking the folder over, or making a store where there is none. */
+export async function countMessages(folder: string): Promise<number> {
+  if (!existsSync(join(folder, STORE_FILE))) return 0;
+  const { root, entries } = await openDatabases(folder).catch((error) => Promise.reject(explainFailure(folder, error)));
+  const count = entries.getKeysCount();
+  await root.close();
+  return count;
 }
 
 function openFile(folder: string): RootDatabase {

@@ -1,0 +1,49 @@
+import type { AmqpValue } from "../codec/values.ts";
+import { numberOf, Typed, textOf } from "../codec/values.ts";
+import { Condition } from "../errors.ts";
+import type { AmqpError } from "./outcomes.ts";
+import { amqpError } from "./outcomes.ts";
+
+// How a client asks for one engine of a cluster, and how it is sent there.
+
+export interface EngineTarget {
+  readonly engine: string;
+  readonly isRequired: boolean;
+}
+
+export interface Redirection {
+  readonly scheme: string | undefined;
+  readonly host: string;
+  readonly port: number;
+}
+
+/** For `open.hostname`, which Qpid JMS calls `amqp.vhost`. An engine's name holds no dot. */
+export function hostnameFor({ engine, isRequired }: EngineTarget): string {
+  return `${engine}.${isRequired ? "required" : "preferred"}`;
+}
+
+/** A name on its own counts only if an engine has it, since most clients send the host that they dialled. */
+export function targetIn(hostname: string | undefined, isEngine: (name: string) => boolean): EngineTarget | undefined {
+  const [, engine, wish] = /^([^.]+)(?:\.(required|preferred))?$/.exec(hostname ?? "") ?? [];
+  if (engine === undefined || (wish === undefined && !isEngine(engine))) return undefined;
+  return { engine, isRequired: wish !== "preferred" };
+}
+
+/** AMQP 1.0 §2.8.16. `hostname` is for the next open. */
+export function redirect({ scheme, host, port }: Redirection, hostname: string | undefined, why: string): AmqpError {
+  const info = new Map<string, AmqpValue>([
+    ["network-host", host],
+    ["port", new Typed("int", port)],
+  ]);
+  if (scheme !== undefined) info.set("scheme", scheme);
+  if (hostname !== undefined) info.set("hostname", hostname);
+  return { ...amqpError(Condition.redirect, why), info };
+}
+
+export function redirectionIn(error: AmqpError | undefined): Redirection | undefined {
+  if (error?.condition !== Condition.redirect) return undefined;
+  const [host, port] = [textOf(error.info?.get("network-host")), numberOf(error.info?.get("port"))];
+  return host === undefined || port === undefined
+    ? undefined
+    : { scheme: textOf(error.info?.get("scheme")), host, port };
+}

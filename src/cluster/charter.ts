@@ -1,0 +1,102 @@
+import { isDeepStrictEqual } from "node:util";
+import { ClusterError } from "./cluster-error.ts";
+import type { ClusterDirectory } from "./directory.ts";
+
+/** By section of the configuration, and then by name or pattern: the options, as plain data. */
+export type SharedDefinitions = Readonly<Record<string, Readonly<Record<string, unknown>>>>;
+
+/** What a cluster is, apart from where its engines run. */
+export interface Charter {
+  readonly format: number;
+  /** Goes up with each amendment. */
+  readonly edition: number;
+  readonly id: string;
+  /** The password with which its engines log in to each other. */
+  readonly secret: string;
+  /** In the order in which they joined. */
+  readonly engines: readonly string[];
+  readonly definitions: SharedDefinitions;
+}
+
+/** What a process brings to its cluster. */
+export interface Contribution {
+  readonly engines: readonly string[];
+  readonly definitions: SharedDefinitions;
+  /** Whether its definitions replace the cluster's, and do not just add to them. */
+  readonly redefines: boolean;
+  /** What is wrong with definitions as a whole, if anything. */
+  problemWith(definitions: SharedDefinitions): string | undefined;
+}
+
+const KEY = "charter";
+/** Goes up with any change to the directory's contents that an earlier release would misread. */
+const FORMAT = 1;
+
+export async function readCharter(directory: ClusterDirectory): Promise<Charter | undefined> {
+  const listing = await directory.read(KEY);
+  return listing && parseCharter(listing.value);
+}
+
+/** The cluster's charter, which the first process to come writes. */
+export function foundCharter(directory: ClusterDirectory, nonce: () => string): Promise<Charter> {
+  return amend(
+    directory,
+    (charter) => charter ?? { format: FORMAT, edition: 1, id: nonce(), secret: nonce(), engines: [], definitions: {} },
+  );
+}
+
+export function contribute(
+  directory: ClusterDirectory,
+  founded: Charter,
+  contribution: Contribution,
+): Promise<Charter> {
+  return amend(directory, (charter = founded) => withContribution(charter, contribution));
+}
+
+/** Throws a `ClusterError` if the two disagree. */
+export function withContribution(charter: Charter, contribution: Contribution): Charter {
+  const { engines, definitions: own, redefines, problemWith } = contribution;
+  const sections = Object.entries(own).map(([section, entries]) => {
+    const shared = (!redefines && charter.definitions[section]) || {};
+    return [section, merge(section, shared, entries)];
+  });
+  const definitions = { ...charter.definitions, ...Object.fromEntries(sections) };
+  const problem = problemWith(definitions);
+  if (problem !== undefined) throw conflict(problem);
+  const amended = { ...charter, engines: [...new Set([...charter.engines, ...engines])], definitions };
+  return isDeepStrictEqual(amended, charter) ? charter : { ...amended, edition: charter.edition + 1 };
+}
+
+function merge(
+  section: string,
+  shared: Record<string, unknown>,
+  own: Record<string, unknown>,
+): Record<string, unknown> {
+  for (const [name, options] of Object.entries(own)) {
+    if (!Object.hasOwn(shared, name) || isDeepStrictEqual(shared[name], options)) continue;
+    const [here, there] = [options, shared[name]].map((given) => JSON.stringify(given));
+    throw conflict(`${section}.${JSON.stringify(name)} is ${here} here, and ${there} in the cluster`);
+  }
+  return { ...shared, ...own };
+}
+
+function conflict(problem: string): ClusterError {
+  const cure = "make them agree, or start once with --redefine to replace the cluster's definitions with these";
+  return new ClusterError(`This process's definitions conflict with its cluster's: ${problem}; ${cure}.`);
+}
+
+async function amend(directory: ClusterDirectory, change: (charter: Charter | undefined) => Charter): Promise<Charter> {
+  for (;;) {
+    const listing = await directory.read(KEY);
+    const charter = change(listing && parseCharter(listing.value));
+    const text = JSON.stringify(charter);
+    if (text === listing?.value || (await directory.write(KEY, text, listing?.revision ?? 0))) return charter;
+  }
+}
+
+function parseCharter(text: string): Charter {
+  const charter: Charter = JSON.parse(text);
+  if (charter.format === FORMAT) return charter;
+  const formats = `format ${charter.format}; this one reads format ${FORMAT}`;
+  throw new ClusterError(`The cluster was made by a newer Homeward (${formats}); upgrade Homeward.`);
+}

@@ -1,0 +1,95 @@
+import type { Clock } from "../base/clock.ts";
+import type { Lease } from "../engine/lease.ts";
+import { quote } from "../engine/refusal.ts";
+
+/** How long a holder must have been silent before its engine is taken from it. */
+export const LEASE_MS = 6000;
+/** The holder stops counting on its lease this much sooner, since clocks run at slightly different speeds. */
+const MARGIN_MS = 1000;
+
+/** An engine that is running in this process. */
+export interface Running {
+  /** Where the other engines, and redirected clients, reach it. */
+  readonly url: string;
+  stop(): Promise<void>;
+}
+
+/** One spell of this process hosting one engine. */
+export class Tenure implements Lease {
+  readonly engine: string;
+  readonly epoch: number;
+  /** Whether the engine has a store. */
+  readonly stores: boolean;
+  /** Whether this process stands in for the engine's own. */
+  readonly isStandIn: boolean;
+  running: Running | undefined;
+  /** Why the engine could not be started. */
+  failure: Error | undefined;
+  isOver = false;
+  readonly #clock: Clock;
+  readonly #outage: () => string | undefined;
+  #validUntilMs = 0;
+  #waiting: (() => void)[] = [];
+  #starting: Promise<void> = Promise.resolve();
+  #ending: Promise<void> | undefined;
+
+  /** `outage` says why the directory is known to be out of reach, if it is. */
+  constructor(
+    terms: Pick<Tenure, "engine" | "epoch" | "stores" | "isStandIn">,
+    clock: Clock,
+    outage: () => string | undefined,
+  ) {
+    this.engine = terms.engine;
+    this.epoch = terms.epoch;
+    this.stores = terms.stores;
+    this.isStandIn = terms.isStandIn;
+    this.#clock = clock;
+    this.#outage = outage;
+  }
+
+  get lapse(): Error | undefined {
+    const outage = this.#outage();
+    if (outage === undefined && this.#clock.now() < this.#validUntilMs) return undefined;
+    return new Error(outage ?? `engine ${quote(this.engine)} has not been able to renew its lease`);
+  }
+
+  get isEnding(): boolean {
+    return this.#ending !== undefined;
+  }
+
+  whenRenewed(action: () => void): void {
+    this.#waiting.push(action);
+  }
+
+  /** `askedAtMs` is when the write began: nobody can have seen it sooner. */
+  renew(askedAtMs: number): void {
+    this.#validUntilMs = askedAtMs + LEASE_MS - MARGIN_MS;
+    if (this.lapse === undefined) for (const action of this.#waiting.splice(0)) action();
+  }
+
+  /** Another process has the engine, or its store. */
+  lose(): Promise<void> {
+    this.#validUntilMs = 0;
+    return this.end();
+  }
+
+  start(run: (tenure: Tenure) => Promise<Running>): Promise<void> {
+    this.#starting = run(this).then(
+      (running) => {
+        this.running = running;
+      },
+      (error) => {
+        this.failure = error;
+      },
+    );
+    return this.#starting;
+  }
+
+  end(): Promise<void> {
+    this.#ending ??= this.#starting.then(async () => {
+      await this.running?.stop();
+      this.isOver = true;
+    });
+    return this.#ending;
+  }
+}

@@ -1,0 +1,99 @@
+import { allOf } from "../../base/all-of.ts";
+import type { Clock } from "../../base/clock.ts";
+import type { Selector } from "../../selector/selector.ts";
+import { bareName } from "../addresses.ts";
+import type { Directory } from "../directory.ts";
+import type { Answered } from "../fellows.ts";
+import type { ConsumerOptions } from "../queue/consumer.ts";
+import type { Feed, Recipient } from "../queue/recipient.ts";
+import { quote, Refusal } from "../refusal.ts";
+import type { GatheringOptions } from "./gathering.ts";
+import { Gathering } from "./gathering.ts";
+import { Points } from "./points.ts";
+
+type Open = GatheringOptions["open"];
+
+/** Consumes from, browses and purges the points that an address stands for, wherever they are. */
+export class PointReader {
+  readonly #directory: Directory;
+  readonly #clock: Clock;
+  readonly #clustered: boolean;
+
+  constructor(directory: Directory, clock: Clock, clustered: boolean) {
+    this.#directory = directory;
+    this.#clock = clock;
+    this.#clustered = clustered;
+  }
+
+  consume(given: string, options: ConsumerOptions): Feed | Refusal {
+    const { addresses, queues, beyond } = this.#directory;
+    return this.#read(given, options.recipient, (address, recipient) => {
+      const home = addresses.homeOf(address);
+      if (home !== undefined) return beyond.consume(address, home, { ...options, recipient });
+      const queue = queues.resolve(address);
+      return queue instanceof Refusal ? queue : queue.subscribe({ ...options, recipient });
+    });
+  }
+
+  browse(given: string, selector: Selector | undefined, browser: Recipient): Feed | Refusal {
+    const { addresses, queues, beyond } = this.#directory;
+    return this.#read(given, browser, (address, recipient) => {
+      const home = addresses.homeOf(address);
+      if (home !== undefined) return beyond.browse(address, home, selector, recipient);
+      const queue = queues.resolve(address);
+      return queue instanceof Refusal ? queue : queue.browse(recipient, selector);
+    });
+  }
+
+  /** A point that has never been used is empty, as long as some other point exists. */
+  purge(given: string, selector: Selector | undefined, done: Answered<number>): void {
+    const addresses = this.#addressesOf(given);
+    if (addresses instanceof Refusal) {
+      done(addresses);
+      return;
+    }
+    allOf<number | undefined | Refusal>(
+      addresses.map((address) => (purged) => this.#purgePoint(address, selector, purged)),
+      (results) => {
+        const counts = results.filter((result) => typeof result === "number");
+        const nowhere = counts.length === 0 ? new Refusal("not-found", `there is no queue ${quote(given)}`) : undefined;
+        done(
+          results.find((result) => result instanceof Refusal) ?? nowhere ?? counts.reduce((sum, count) => sum + count),
+        );
+      },
+    );
+  }
+
+  #purgePoint(address: string, selector: Selector | undefined, done: Answered<number | undefined>): void {
+    const { addresses, definitions, queues, fellows } = this.#directory;
+    const home = addresses.homeOf(address);
+    if (home === undefined) done(queues.find(address)?.purge(selector));
+    else if (definitions.isFellow(home)) fellows.purge(home, bareName(address), selector, done);
+    else done(new Refusal("not-allowed", `${quote(address)} can be purged only on engine ${quote(home)}`));
+  }
+
+  #addressesOf(given: string): readonly string[] | Refusal {
+    const points = this.#directory.placement.pointsOf(given);
+    return points instanceof Points ? points.readable : (points ?? [this.#directory.canonical(given)]);
+  }
+
+  #read(given: string, recipient: Recipient, open: Open): Feed | Refusal {
+    const { placement, definitions } = this.#directory;
+    const addresses = this.#addressesOf(given);
+    if (addresses instanceof Refusal) return addresses;
+    if (!this.#clustered || placement.pointsOf(given) === undefined) return open(addresses[0] as string, recipient);
+    const gathering = new Gathering({ recipient, clock: this.#clock, open });
+    const refusal = gathering.include(addresses);
+    if (refusal !== undefined) {
+      gathering.close("cleanly");
+      return refusal;
+    }
+    // An engine that joins brings a new point.
+    gathering.onClosed = definitions.watch(() => {
+      const now = this.#addressesOf(given);
+      if (!(now instanceof Refusal)) gathering.include(now);
+      gathering.pull();
+    });
+    return gathering;
+  }
+}

@@ -1,0 +1,19 @@
+import type { Connection } from "../amqp/connection/connection.ts";
+import type { Transport } from "../amqp/connection/output.ts";
+import type { Clock } from "../base/clock.ts";
+
+type Connect = (transport: Transport) => Connection;
+
+/** Joins two connections of one process, and returns the first. Neither is ever entered from within the other's work. */
+export function joinInMemory(connect: Connect, accept: Connect, clock: Clock): Connection {
+  const towards = (other: () => Connection): Transport => ({
+    write(bytes): boolean {
+      clock.atEndOfTurn(() => other().receive(bytes));
+      return true;
+    },
+    end: () => clock.atEndOfTurn(() => other().onTransportClosed("the peer closed the connection")),
+  });
+  const near: Connection = connect(towards(() => far));
+  const far: Connection = accept(towards(() => near));
+  return near;
+}

@@ -1,0 +1,51 @@
+import type { Directory } from "../../engine/directory.ts";
+import type { Queue } from "../../engine/queue/queue.ts";
+import type { Feed, Recipient } from "../../engine/queue/recipient.ts";
+import { Refusal } from "../../engine/refusal.ts";
+import { SelectorError } from "../../selector/error.ts";
+import type { Selector } from "../../selector/selector.ts";
+import { parseSelector } from "../../selector/selector.ts";
+import type { LabelOf } from "../labels.ts";
+import type { Origin } from "../origin.ts";
+
+/** What a demand reads at its home. */
+export interface Stock {
+  readonly queue: Queue;
+  /** Set for a subscription. */
+  readonly edition?: string | undefined;
+  open(recipient: Recipient, admits: (sequence: number) => boolean): Feed;
+}
+
+export function stockFor(demand: LabelOf<"demand">, directory: Directory, from: Origin): Stock | Refusal {
+  const { subscriptions, queues, placement } = directory;
+  const terms = from.isInside ? demand.subscription : undefined;
+  const selector = selectorOf((terms ?? demand).selector);
+  if (selector instanceof Refusal) return selector;
+
+  if (terms !== undefined) {
+    const name = { clientId: undefined, ...terms.name };
+    const subscription = subscriptions.open({ exceptFrom: undefined, ...terms, name, selector });
+    if (subscription instanceof Refusal) return subscription;
+    const { queue, edition } = subscription;
+    return { queue, edition, open: (recipient, admits) => subscriptions.consume(subscription, { recipient, admits }) };
+  }
+
+  // An engine of the cluster may be a moment ahead of this one, or behind it, in knowing where the points are.
+  const misplaced = from.isInside ? undefined : placement.pointsOf(demand.queue);
+  const queue = misplaced instanceof Refusal ? misplaced : queues.resolve(directory.canonical(demand.queue));
+  if (queue instanceof Refusal) return queue;
+  return {
+    queue,
+    open: (recipient, admits) =>
+      demand.browsing ? queue.browse(recipient, selector) : queue.subscribe({ recipient, selector, admits }),
+  };
+}
+
+function selectorOf(text = ""): Selector | undefined | Refusal {
+  try {
+    return parseSelector(text);
+  } catch (error) {
+    if (!(error instanceof SelectorError)) throw error;
+    return new Refusal("not-allowed", `invalid selector: ${error.message}`);
+  }
+}

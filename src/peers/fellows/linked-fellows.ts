@@ -1,0 +1,113 @@
+import type { ClientIdClaim } from "../../engine/client-ids.ts";
+import type { Engine } from "../../engine/engine.ts";
+import type { Answered, Fellows } from "../../engine/fellows.ts";
+import { afterCommit } from "../../engine/journal.ts";
+import type { ConsumerOptions } from "../../engine/queue/consumer.ts";
+import type { Feed } from "../../engine/queue/recipient.ts";
+import { quote, Refusal } from "../../engine/refusal.ts";
+import type { SubscriptionName } from "../../engine/topic/subscription-name.ts";
+import { queueNameOf } from "../../engine/topic/subscription-name.ts";
+import type { SubscriptionRequest, SubscriptionTerms } from "../../engine/topic/subscriptions.ts";
+import { queueNameFor, stillInUse, termsOf } from "../../engine/topic/subscriptions.ts";
+import type { Selector } from "../../selector/selector.ts";
+import { parseSelector } from "../../selector/selector.ts";
+import type { Atlas } from "../atlas.ts";
+import type { Borrowers } from "../demand/borrowers.ts";
+import type { Subject } from "./questions.ts";
+import { BRIEF_PATIENCE_MS, type Questions, TAKEOVER_PATIENCE_MS } from "./questions.ts";
+
+const THROUGH_TAKEOVER = { patienceMs: TAKEOVER_PATIENCE_MS, isRepeated: true };
+
+const HEARD: Subject<undefined, undefined> = { name: "heard", patienceMs: BRIEF_PATIENCE_MS };
+const CONTEST: Subject<Omit<ClientIdClaim, "evict">, boolean> = { name: "contest", patienceMs: BRIEF_PATIENCE_MS };
+const FIND: Subject<string, SubscriptionTerms | undefined> = { name: "find", ...THROUGH_TAKEOVER };
+const UNSUBSCRIBE: Subject<SubscriptionName, undefined> = { name: "unsubscribe", ...THROUGH_TAKEOVER };
+const PURGE: Subject<{ queue: string; selector: string }, number | undefined> = {
+  name: "purge",
+  patienceMs: TAKEOVER_PATIENCE_MS,
+};
+
+export interface LinkedFellowsOptions {
+  readonly engine: Engine;
+  readonly atlas: Atlas;
+  readonly questions: Questions;
+  readonly borrowers: Borrowers;
+  advertise(): void;
+}
+
+/** Both ends of what an engine wants of the others in its cluster. */
+export class LinkedFellows implements Fellows {
+  readonly #options: LinkedFellowsOptions;
+
+  constructor(options: LinkedFellowsOptions) {
+    const { engine, questions } = options;
+    const { directory, journal } = engine.parts;
+    const { queues, subscriptions } = directory;
+    this.#options = options;
+    /** What came just before the question may still be on its way into the queue. */
+    const onceIn = (name: string, action: () => void): void =>
+      afterCommit(queues.find(name)?.intake.isCommitting ? journal : undefined, action);
+
+    questions.answer(HEARD, (_, answer) => answer(undefined));
+    questions.answer(CONTEST, (claim, answer) => answer(engine.clientIds.contest(claim)));
+    questions.answer(FIND, (queueName, answer) => {
+      const subscription = subscriptions.ofQueue(queueName);
+      answer(subscription && termsOf(subscription));
+    });
+    questions.answer(UNSUBSCRIBE, (name, answer) =>
+      // The end of the subscriber's demand may be waiting for a commit.
+      afterCommit(journal, (failure) => {
+        const refusal = failure ?? subscriptions.unsubscribe(name);
+        if (refusal) answer(refusal);
+        else afterCommit(journal, answer);
+      }),
+    );
+    questions.answer(PURGE, ({ queue, selector }, answer) =>
+      onceIn(queue, () => {
+        const count = queues.find(queue)?.purge(parseSelector(selector));
+        afterCommit(count ? journal : undefined, (refusal) => answer(refusal ?? count));
+      }),
+    );
+  }
+
+  reaches(engine: string): boolean {
+    return this.#options.atlas.find(engine) !== undefined;
+  }
+
+  /** A question follows the table down each link. */
+  announce(done: () => void): void {
+    const { engine, questions, advertise } = this.#options;
+    if (engine.parts.directory.definitions.engines.length > 1) advertise();
+    questions.askAround(HEARD, undefined, () => done());
+  }
+
+  contest({ clientId, sole, instance }: Omit<ClientIdClaim, "evict">, done: (isTaken: boolean) => void): void {
+    this.#options.questions.askAround(CONTEST, { clientId, sole, instance }, (answers) => done(answers.includes(true)));
+  }
+
+  purge(home: string, queue: string, selector: Selector | undefined, done: Answered<number | undefined>): void {
+    const details = { queue, selector: selector?.text ?? "" };
+    if (this.reaches(home)) this.#options.questions.ask(home, PURGE, details, done);
+    else done(new Refusal("not-found", `no path leads to engine ${quote(home)} now, so its point was not purged`));
+  }
+
+  findSubscription(queueName: string, done: Answered<SubscriptionTerms | undefined>): void {
+    this.#options.questions.ask(this.#senior, FIND, queueName, done);
+  }
+
+  subscribe(request: SubscriptionRequest, options: Omit<ConsumerOptions, "selector">): Feed {
+    return this.#options.borrowers.subscribe(`${queueNameFor(request)}@${this.#senior}`, request, options);
+  }
+
+  unsubscribe(name: SubscriptionName, done: Answered<undefined>): void {
+    const { borrowers, questions } = this.#options;
+    const address = `${queueNameOf("durable", name)}@${this.#senior}`;
+    if (borrowers.leave(address))
+      questions.ask({ home: this.#senior, kind: "demand", subject: address }, UNSUBSCRIBE, name, done);
+    else done(stillInUse(name));
+  }
+
+  get #senior(): string {
+    return this.#options.engine.parts.directory.definitions.senior;
+  }
+}

@@ -1,0 +1,81 @@
+import { isIP } from "node:net";
+import { z } from "zod";
+import { nameProblem } from "../../engine/names.ts";
+import type { SchemasFor } from "./mappings.ts";
+import { named, needing, settings } from "./mappings.ts";
+import type { AliasOptions, ClusterOptions, PlacementOptions } from "./options.ts";
+import { discreet, secret } from "./security-schema.ts";
+import { amount, choice, engineName, parseInteger, path, several, text, trueOrFalse } from "./values.ts";
+
+export const MAX_ENGINES = 26;
+
+const A_SERVER = "a NATS server's URL, such as nats://n1:4222";
+
+/** What was found is not repeated, because a URL may hold a password. */
+const server = z.string({ error: `expected ${A_SERVER}` }).refine((given) => {
+  const url = given.includes("://") ? given : `nats://${given}`;
+  return /^(nats|tls):\/\//i.test(url) && URL.canParse(url) && new URL(url).hostname !== "";
+}, `expected ${A_SERVER}`);
+
+const servers = z.preprocess(
+  (given) =>
+    [given].flat().flatMap((item) => (typeof item === "string" ? item.split(/[,\s]+/).filter(Boolean) : [item])),
+  z.array(server).min(1, `expected ${A_SERVER}`),
+);
+
+const clusterSchemas = {
+  name: text("a name of up to 32 letters, digits, - and _", (name) => /^[\w-]{1,32}$/.test(name)),
+  nats: servers,
+  replicas: amount("a whole number from 1 to 5", parseInteger, 1, 5),
+  advertise: text(
+    "a host, with or without a port, such as mq1.example.com",
+    (host) => isIP(host) > 0 || (/^([\w.-]+|\[[\da-f:]+\])(:\d+)?$/i.test(host) && URL.canParse(`amqp://${host}`)),
+  ),
+  redefine: trueOrFalse,
+  user: text("a user name", (user) => user !== ""),
+  password: secret(() => undefined),
+  token: secret(() => undefined),
+  credentials: path("file"),
+  ca: path("file"),
+  cert: path("file"),
+  key: path("file"),
+} satisfies SchemasFor<ClusterOptions>;
+
+const A_CLUSTER = 'cluster settings, such as { name: bus, nats: "nats://n1:4222" }';
+
+export const cluster = discreet(
+  A_CLUSTER,
+  settings(A_CLUSTER, clusterSchemas).superRefine((given, context) => {
+    for (const [one, other] of [
+      ["user", "password"],
+      ["password", "user"],
+      ["cert", "key"],
+      ["key", "cert"],
+    ] as const) {
+      if (one in given && !(other in given))
+        context.addIssue({ code: "custom", path: [one], message: `this needs ${other} too` });
+    }
+  }),
+);
+
+export const placementSchemas = {
+  engines: several(engineName).refine((names) => names.length > 0, "expected at least one engine"),
+  gather: trueOrFalse,
+  preferLocal: trueOrFalse,
+  bind: trueOrFalse,
+  scope: choice(["cluster", "local"]),
+} satisfies SchemasFor<PlacementOptions>;
+
+const aliasSchemas = {
+  ...placementSchemas,
+  queue: text("a queue's name", () => true).superRefine((name, context) => {
+    const problem = name.includes("@") ? "name the queue alone, and its engines in engines" : nameProblem(name);
+    if (problem) context.addIssue(problem);
+  }),
+} satisfies SchemasFor<AliasOptions>;
+
+export const aliases = named(
+  'alias names, each followed by ":" and its options',
+  () => needing(["queue"], settings("alias options, such as { queue: replies, engines: [B] }", aliasSchemas)),
+  nameProblem,
+);

@@ -1,0 +1,73 @@
+import { absolutePath } from "./absolute-path.ts";
+import type { Problem } from "./config-error.ts";
+import type { PlacementOptions } from "./options.ts";
+import type { CheckedOptions } from "./schema.ts";
+import { reveal } from "./security-schema.ts";
+import { list } from "./values.ts";
+
+export interface ClusterConfig {
+  readonly name: string;
+  readonly servers: readonly string[];
+  readonly replicas: number | undefined;
+  readonly advertise: string | undefined;
+  readonly redefine: boolean;
+  readonly login: {
+    readonly user?: string | undefined;
+    readonly password?: string | undefined;
+    readonly token?: string | undefined;
+  };
+  /** Absolute paths, by the names of their settings. */
+  readonly files: Readonly<Record<"credentials" | "ca" | "cert" | "key", string | undefined>>;
+}
+
+/** The engines that are this process's own. */
+export function ownEngines({ name, engines = 1 }: CheckedOptions): string[] {
+  return engines === 1 ? [name ?? "A"] : Array.from({ length: engines }, (_, index) => String.fromCharCode(65 + index));
+}
+
+/** What shows only once flags and file are put together. */
+export function clusterProblems(options: CheckedOptions): Problem[] {
+  const { name, engines = 1, port = 0, cluster, queues = {}, aliases = {} } = options;
+  const own = ownEngines(options);
+  const problems: Problem[] = [];
+  const complain = (message: string, ...path: string[]): void => void problems.push({ path, message });
+  if (engines > 1) {
+    if (name !== undefined) complain(`the engines of one process are called ${list(own, "and")}; remove name`, "name");
+    if (cluster?.nats)
+      complain("a process that joins others on NATS has one engine; remove engines or cluster.nats", "engines");
+    if (port + engines > 65_536)
+      complain(`${engines} consecutive ports from ${port} do not fit; choose a lower one`, "port");
+  } else if (cluster && !cluster.nats) {
+    complain("nats is missing; set it here or with --nats", "cluster");
+  }
+  if (cluster?.nats) return problems;
+  for (const [section, entries] of Object.entries({ queues, aliases })) {
+    for (const [key, given] of Object.entries<PlacementOptions>(entries)) {
+      const stranger = given.engines?.find((engine) => !own.includes(engine));
+      if (stranger)
+        complain(`there is no engine ${stranger}: this cluster has only ${own.join(", ")}`, section, key, "engines");
+    }
+  }
+  return problems;
+}
+
+export function clusterConfig({ cluster = {} }: CheckedOptions): ClusterConfig | undefined {
+  const { name = "homeward", nats, replicas, advertise, redefine = false, user, password, token } = cluster;
+  const file = (path: string | undefined): string | undefined => path && absolutePath(path, process.cwd());
+  return (
+    nats && {
+      name,
+      servers: nats,
+      replicas,
+      advertise,
+      redefine,
+      login: { user, password: password && reveal(password), token: token && reveal(token) },
+      files: {
+        credentials: file(cluster.credentials),
+        ca: file(cluster.ca),
+        cert: file(cluster.cert),
+        key: file(cluster.key),
+      },
+    }
+  );
+}

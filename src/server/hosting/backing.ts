@@ -1,0 +1,52 @@
+import type { ClusterDirectory } from "../../cluster/directory.ts";
+import { MemoryDirectory } from "../../cluster/memory-directory.ts";
+import type { Store } from "../../store/store.ts";
+import type { Config } from "../config/resolve.ts";
+import type { ClusterConfig } from "../config/resolve-cluster.ts";
+import type { Log } from "../log.ts";
+import { loadAuthorities, loadFile } from "../network/certificate.ts";
+import { folderOf, openLocalStore } from "./local-stores.ts";
+
+/** What outlives a cluster's engines: the directory, and their stores. */
+export interface Backing {
+  readonly directory: ClusterDirectory;
+  /** Whether another process could take a store over, so that it may be used only under a lease. */
+  readonly isShared: boolean;
+  /** Why it is out of reach, if that is known. */
+  outage(): string | undefined;
+  openStore(engine: string, onFenced: () => void): Promise<Store>;
+  close(): Promise<void>;
+}
+
+export async function openBacking({ cluster, dataFolder = "" }: Config, log: Log): Promise<Backing> {
+  if (cluster !== undefined) return onNats(cluster, log);
+  return {
+    directory: new MemoryDirectory(),
+    isShared: false,
+    outage: () => undefined,
+    openStore: (engine) => openLocalStore(folderOf(dataFolder, engine)),
+    async close(): Promise<void> {},
+  };
+}
+
+async function onNats({ name, servers, replicas, login, files }: ClusterConfig, log: Log): Promise<Backing> {
+  const [credentials, ca, cert, key] = await Promise.all(
+    (["credentials", "ca", "cert", "key"] as const).map((setting) => {
+      const file = files[setting];
+      return file === undefined
+        ? undefined
+        : (setting === "ca" ? loadAuthorities : loadFile)(`cluster.${setting}`, file);
+    }),
+  );
+  const tls = (ca ?? cert) && { ca: ca?.toString(), cert: cert?.toString(), key: key?.toString() };
+  const { connectNats } = await import("../../cluster/nats/nats.ts");
+  const nats = await connectNats({ cluster: name, servers, replicas, ...login, credentials, tls });
+  log.info({ cluster: name, replicas: nats.replicas }, "connected to NATS");
+  return {
+    directory: nats.directory,
+    isShared: true,
+    outage: () => (nats.connected ? undefined : "NATS cannot be reached"),
+    openStore: (engine, onFenced) => nats.openStore(engine, onFenced),
+    close: () => nats.close(),
+  };
+}

@@ -1,0 +1,154 @@
+import type { Credentials } from "../../amqp/connection/handshake.ts";
+import type { Charter, SharedDefinitions } from "../../cluster/charter.ts";
+import { Host } from "../../cluster/host.ts";
+import type { Holding } from "../../cluster/post.ts";
+import type { Running, Tenure } from "../../cluster/tenure.ts";
+import { Permissions } from "../../engine/access/permissions.ts";
+import type { EnginePorts } from "../../engine/engine.ts";
+import { joinInMemory } from "../../io/in-memory.ts";
+import type { Dialling, PeerLog, PeerSettings } from "../../peers/settings.ts";
+import type { User } from "../auth/authenticator.ts";
+import { describeProblem } from "../config/config-error.ts";
+import type { Declared } from "../config/declarations.ts";
+import { declarationsOf } from "../config/declarations.ts";
+import type { Config } from "../config/resolve.ts";
+import { checkOptions } from "../config/schema.ts";
+import { CLUSTER_USER } from "../config/security-schema.ts";
+import type { Backing } from "./backing.ts";
+import { HostedEngine } from "./hosted-engine.ts";
+import type { ClusterView } from "./member.ts";
+import { Member } from "./member.ts";
+import type { Accept, Preparation } from "./premises.ts";
+
+/** What it takes to run engines of a cluster, apart from the options. */
+export interface ClusteredPorts extends Pick<EnginePorts, "clock" | "nonce" | "onStoreFailure"> {
+  readonly backing: Backing;
+  readonly log: PeerLog;
+  /** With the routes of this process's configuration. */
+  readonly peers: PeerSettings;
+  /** For an engine in another process. */
+  diallingOf(url: string, credentials: Credentials): Dialling;
+}
+
+/** The engines of a cluster that run in this process: its own, and any that it stands in for. */
+export class Clustered implements Preparation, ClusterView {
+  readonly engines = new Map<string, HostedEngine>();
+  readonly users: ReadonlyMap<string, User>;
+  readonly #config: Config;
+  readonly #ports: ClusteredPorts;
+  readonly #host: Host;
+  readonly #members = new Set<Member>();
+  #served: { readonly urls: readonly string[]; readonly accept: Accept } | undefined;
+
+  constructor(config: Config, charter: Charter, ports: ClusteredPorts) {
+    const { backing, clock, nonce, log } = ports;
+    this.#config = config;
+    this.#ports = ports;
+    this.users = new Map([[CLUSTER_USER, { password: charter.secret, engine: "", permissions: new Permissions({}) }]]);
+    this.#host = new Host({
+      directory: backing.directory,
+      charter,
+      contribution: {
+        engines: config.engines,
+        definitions: config.declared,
+        redefines: config.cluster?.redefine ?? false,
+        problemWith: problemWithDefinitions,
+      },
+      stores: config.dataFolder !== undefined,
+      clock,
+      nonce,
+      log,
+      outage: backing.outage,
+      run: (tenure) => this.#run(tenure),
+      onNews: () => {
+        for (const member of this.#members) member.follow();
+      },
+    });
+  }
+
+  get charter(): Charter {
+    return this.#host.charter;
+  }
+
+  async start(urls: readonly string[], accept: Accept): Promise<void> {
+    this.#served = { urls, accept };
+    await this.#host.join();
+    await Promise.all(
+      Array.from(this.engines.values(), (hosted) => new Promise<void>((open) => hosted.whenOpen(open))),
+    );
+  }
+
+  async stop(): Promise<void> {
+    await this.#host.leave();
+    await this.#ports.backing.close();
+  }
+
+  knows(engine: string): boolean {
+    return this.charter.engines.includes(engine);
+  }
+
+  holdingOf(engine: string): Holding | undefined {
+    return this.#host.holdingOf(engine);
+  }
+
+  urlOf(engine: string): string | undefined {
+    const isInReach = [...this.engines.values()].some((hosted) =>
+      hosted.engine.parts.directory.fellows.reaches(engine),
+    );
+    return isInReach ? this.holdingOf(engine)?.url : undefined;
+  }
+
+  diallingOf(engine: string, url: string): Dialling {
+    const { clock, diallingOf } = this.#ports;
+    const { accept } = this.#served as { accept: Accept };
+    const credentials = { user: CLUSTER_USER, password: this.charter.secret };
+    if (!this.engines.has(engine)) return diallingOf(url, credentials);
+    return { url, credentials, dial: (connect) => joinInMemory(connect, accept, clock) };
+  }
+
+  async #run(tenure: Tenure): Promise<Running> {
+    const { backing, clock, nonce, onStoreFailure, log, peers } = this.#ports;
+    const { engine: name, epoch, isStandIn } = tenure;
+    const urls = this.#served?.urls ?? [];
+    const place = this.#config.engines.indexOf(name);
+    const url = urls[Math.max(0, place)] as string;
+    const store = tenure.stores ? await backing.openStore(name, () => void tenure.lose()) : undefined;
+    const { id, engines, definitions } = this.charter;
+    const hosted = new HostedEngine({
+      settings: { ...this.#config.engine, name, declarations: declarationsOf(definitions as Declared, name) },
+      ports: { clock, nonce, onStoreFailure, store, engines, lease: backing.isShared ? tenure : undefined },
+      peers: {
+        ...peers,
+        // Routes are the first engine's, and those of an engine that is stood in for.
+        routes: place > 0 ? new Map() : peers.routes,
+        membership: { cluster: id, epoch, onNews: () => this.#host.hurry() },
+      },
+      log: labelled(log, name),
+      hosting: { url, epoch, isStandIn },
+    });
+    this.engines.set(name, hosted);
+    const member = new Member(hosted, tenure, this);
+    this.#members.add(member);
+    const stop = async (): Promise<void> => {
+      member.stop();
+      this.#members.delete(member);
+      await new Promise<void>((stopped) => hosted.stop(stopped));
+      this.engines.delete(name);
+      await store?.close();
+    };
+    return { url, stop };
+  }
+}
+
+function problemWithDefinitions(definitions: SharedDefinitions): string | undefined {
+  const checked = checkOptions(definitions);
+  return "problems" in checked ? checked.problems.map(describeProblem).join("; ") : undefined;
+}
+
+function labelled(log: PeerLog, engine: string): PeerLog {
+  return {
+    info: (details, message) => log.info({ engine, ...details }, message),
+    warn: (details, message) => log.warn({ engine, ...details }, message),
+    error: (details, message) => log.error({ engine, ...details }, message),
+  };
+}

@@ -1,0 +1,26 @@
+import type { Connection } from "../../amqp/connection/connection.ts";
+import type { Transport } from "../../amqp/connection/output.ts";
+import type { User } from "../auth/authenticator.ts";
+import type { HostedEngine } from "./hosted-engine.ts";
+
+/** The engines that run in this process now, and the way to those that do not. */
+export interface Premises {
+  readonly engines: ReadonlyMap<string, HostedEngine>;
+  /** The logins that engines need among themselves. */
+  readonly users: ReadonlyMap<string, User>;
+  /** Whether this process's cluster has such an engine. */
+  knows(engine: string): boolean;
+  /** Where an engine of the cluster runs, if it is in reach. */
+  urlOf(engine: string): string | undefined;
+}
+
+/** Premises that are made ready in two steps, since engines tell each other the URLs that the ports get in between. */
+export interface Preparation extends Premises {
+  /** There is one URL for each of this process's own engines. */
+  start(urls: readonly string[], accept: Accept): Promise<void>;
+  /** Safe at any point. */
+  stop(): Promise<void>;
+}
+
+/** Serves a connection that comes from within this process. */
+export type Accept = (transport: Transport) => Connection;

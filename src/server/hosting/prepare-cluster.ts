@@ -1,0 +1,42 @@
+import { isIPv6 } from "node:net";
+import { hostname } from "node:os";
+import { foundCharter } from "../../cluster/charter.ts";
+import { parseEndpoint } from "../../io/endpoints.ts";
+import type { Config } from "../config/resolve.ts";
+import type { Log } from "../log.ts";
+import { loadAuthorities } from "../network/certificate.ts";
+import { diallingOf, peerSettingsOf } from "../network/peer-settings.ts";
+import { openBacking } from "./backing.ts";
+import { Clustered } from "./clustered.ts";
+import { checkDataFolder } from "./local-stores.ts";
+import type { Preparation } from "./premises.ts";
+import { nonce, systemPorts } from "./system-ports.ts";
+
+export async function prepareCluster(config: Config, log: Log): Promise<Preparation> {
+  const peers = await peerSettingsOf(config);
+  const caFile = config.tls?.caFile;
+  const ca = caFile === undefined ? undefined : await loadAuthorities("tls.ca", caFile);
+  await checkDataFolder(config);
+  const backing = await openBacking(config, log);
+  try {
+    return new Clustered(config, await foundCharter(backing.directory, nonce), {
+      ...systemPorts(log),
+      backing,
+      log,
+      peers,
+      diallingOf: (url, credentials) =>
+        diallingOf(parseEndpoint(url, { ...credentials, tls: url.startsWith("amqps") ? { ca } : undefined })),
+    });
+  } catch (error) {
+    await backing.close();
+    throw error;
+  }
+}
+
+/** The URL at which other machines reach a port that this one reaches at `local`. */
+export function advertised(local: string, { host, cluster }: Config): string {
+  const url = new URL(local);
+  const given = cluster?.advertise ?? (host === "0.0.0.0" || host === "::" ? hostname() : host);
+  url.host = isIPv6(given) ? `[${given}]` : given;
+  return url.href;
+}

@@ -1,0 +1,60 @@
+import { resolveConfig } from "../../src/server/config/index.ts";
+import type { Network } from "./network.ts";
+import type { VirtualBroker } from "./virtual-broker.ts";
+
+/**
+ * Some of a network's engines as a cluster. It plays the directory, so no process takes another's engine over; to the
+ * other engines a takeover looks just as `revive` does.
+ */
+export class VirtualCluster {
+  readonly brokers: Record<string, VirtualBroker> = {};
+  charter;
+  readonly #network: Network;
+
+  constructor(network: Network, shared = {}, id = "cluster") {
+    this.#network = network;
+    this.charter = { id, edition: 0, engines: [] };
+    this.redefine(shared);
+  }
+
+  join(name: string, options = {}) {
+    this.#amend({ engines: [...this.charter.engines, name] });
+    this.brokers[name] = this.#network.add(name, options, this);
+    this.spreadNews();
+    return this.brokers[name];
+  }
+
+  redefine(shared) {
+    this.#amend({ definitions: resolveConfig({ ...shared, cluster: { nats: "nats://virtual" } }).declared });
+    this.spreadNews();
+  }
+
+  holdingOf(engine: string) {
+    const broker = this.brokers[engine];
+    return broker && { holder: "its process", epoch: broker.epoch, url: `amqp://${engine}:5672` };
+  }
+
+  spreadNews() {
+    for (const broker of Object.values(this.brokers)) broker.follow();
+  }
+
+  /** As when NATS is down: commits hang, and a moment later the leases lapse. */
+  stallStores() {
+    for (const { store } of Object.values(this.brokers)) store.hold();
+  }
+
+  lapseLeases() {
+    for (const { lease } of Object.values(this.brokers)) lease.lapse = new Error("NATS cannot be reached");
+  }
+
+  recover() {
+    for (const { store, lease } of Object.values(this.brokers)) {
+      store.release();
+      lease.renew();
+    }
+  }
+
+  #amend(change) {
+    this.charter = { ...this.charter, ...change, edition: this.charter.edition + 1 };
+  }
+}
