@@ -21,7 +21,7 @@ export interface Fellows {
   purge(engine: string, queue: string, selector: Selector | undefined, done: Answered<number | undefined>): void;
   /** These three are about durable and shared subscriptions, which live on the senior engine. */
   findSubscription(queueName: string, done: Answered<SubscriptionTerms | undefined>): void;
-  subscribe(request: SubscriptionRequest, options: Omit<ConsumerOptions, "selector">): Feed;
+  subscribe(request: SubscriptionRequest, options: Omit<ConsumerOptions, "selector">): Feed | Refusal;
   unsubscribe(name: SubscriptionName, done: Answered<undefined>): void;
 }
 

@@ -54,6 +54,8 @@ const demand = record({
   demand: text,
   version: count,
   from: text,
+  /** That engine's run. Its demands end with it. */
+  run: optional(text),
   queue: text,
   selector: optional(text),
   browsing: flag,

@@ -245,6 +245,14 @@ describe("route settings", () => {
     for (const yaml of examples) resolveConfig(await read(yaml));
   });
 
+  test("in the cluster's manual are valid", async () => {
+    for (const use of ["NATS", "SHOP", "OPS"]) vi.stubEnv(`${use}_PASSWORD`, "hunter2");
+    onTestFinished(() => void vi.unstubAllEnvs());
+    const page = readFileSync(new URL("../../docs/cluster-operations.md", import.meta.url), "utf8");
+    const { cluster } = resolveConfig(await read(/```yaml(.*?)```/s.exec(page)[1]));
+    expect(cluster).toMatchObject({ name: "bus", replicas: 3, login: { user: "homeward", password: "hunter2" } });
+  });
+
   test("may not name the engine itself, whose name a flag may give", () => {
     expect(() => resolveConfig({ name: "B", routes: { B: {} } })).toThrow("routes.B: this engine is called B itself");
   });

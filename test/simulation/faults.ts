@@ -3,7 +3,11 @@ import type { World } from "./world.ts";
 const OUTAGES_MS = [0, 50, 500, 3000, 8000];
 
 /** By family, as a scenario names them. Each fault ends by itself. */
-const FAULTS = { links: [cut, cutAtByte, cutAtByte, silence, changeDelay], engines: [kill, killInCommit, stop] };
+const FAULTS = {
+  links: [cut, cutAtByte, cutAtByte, silence, changeDelay],
+  engines: [kill, killInCommit, stop],
+  stores: [outage],
+};
 
 export function scheduleFaults(world: World) {
   const { random, scenario } = world;
@@ -16,6 +20,7 @@ export function scheduleFaults(world: World) {
 
 export function healAll(world: World) {
   for (const { pair } of world.scenario.routes) heal(world.wire(...pair));
+  world.cluster?.recover();
 }
 
 function heal(wire) {
@@ -75,6 +80,25 @@ function stop(world: World) {
   if (!isMortal(world, engine)) return;
   world.history.noteFault("stop", engine);
   world.brokers[engine].shutDown(() => reviveLater(world, engine));
+}
+
+/** NATS is out of one engine's reach, or of all. Commits hang first, and the lease lapses a little later. */
+function outage(world: World) {
+  const { random, scenario, brokers, clock, history } = world;
+  const lastsMs = random.pick([...OUTAGES_MS, 20_000]);
+  for (const engine of random.chance(0.5) ? scenario.engines : [random.pick(scenario.engines)]) {
+    const { store, lease } = brokers[engine];
+    history.noteFault("outage", engine);
+    store.hold();
+    const lapse = clock.after(random.between(0, 1000), () => {
+      if (world.busy) lease.lapse = new Error("NATS cannot be reached");
+    });
+    clock.after(lastsMs, () => {
+      lapse.cancel();
+      store.release();
+      lease.renew();
+    });
+  }
 }
 
 function isMortal({ brokers, scenario }: World, engine: string) {

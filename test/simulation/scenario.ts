@@ -12,17 +12,24 @@ const TOPOLOGIES = {
   chain: { sizes: [3, 4], pairsOf: chain },
   star: { sizes: [4], pairsOf: ([hub, ...spokes]) => spokes.map((spoke) => [hub, spoke]) },
   ring: { sizes: [3, 4, 5], pairsOf: (engines) => chain([...engines, engines[0]]) },
+  cluster: {
+    sizes: [2, 3, 3, 4],
+    pairsOf: (engines) => engines.flatMap((one, at) => engines.slice(at + 1).map((other) => [one, other])),
+  },
 };
 
 /** All that is decided before the engines start, as plain data. */
 export function planScenario(random: Random) {
-  const topology = random.pick(["pair", "chain", "star", "ring", "ring"]);
+  const topology = random.pick(["pair", "chain", "star", "ring", "ring", "cluster", "cluster", "cluster", "cluster"]);
   const { sizes, pairsOf } = TOPOLOGIES[topology];
   const engines = [..."ABCDE"].slice(0, random.pick(sizes));
   const anywhere = () => random.pick(engines);
+  const isCluster = topology === "cluster";
   const queues = random.several(1, 2, (n) => ({
     name: `q${n}`,
     home: anywhere(),
+    /** In a cluster, this counts instead of its home. */
+    placement: isCluster ? placementOf(random, engines) : undefined,
     limits: random.chance(0.3) ? smallLimits(random) : {},
     /** It has one consumer, which stays, so the order in which it gives out messages can be seen. */
     steady: random.chance(0.3),
@@ -35,12 +42,14 @@ export function planScenario(random: Random) {
   return {
     topology,
     engines,
+    /** How a named reply comes back to its requestor in a cluster. */
+    cure: isCluster ? random.pick(["scope", "gather"]) : undefined,
     busyMs: random.pick([2000, 6000, 15_000]),
     maxDelayMs: random.pick([0, 5, 40, 200]),
     maxLatencyMs: random.pick([0, 3, 30]),
     routes: pairsOf(engines).map((pair) => ({ pair, diallers: random.pick([[pair[0]], [pair[1]], pair]) })),
     /** These store nothing, and are never stopped. */
-    inMemory: engines.filter(() => random.chance(0.1)),
+    inMemory: engines.filter(() => !isCluster && random.chance(0.1)),
     outbox: crowded ? { ...smallLimits(random), maxMessages: 1 } : random.chance(0.2) ? smallLimits(random) : {},
     queues,
     subscribers: subscribers.map((engine) => ({ engine, address: TOPIC, ...habits(random), transacted: false })),
@@ -65,11 +74,21 @@ export function planScenario(random: Random) {
             ...(random.chance(0.15) ? { drains: true, thinkMs: 400 } : {}),
           })),
     ),
-    faults: random.pick([[], ["links"], ["links"], ["engines"], ["links", "engines"], ["links", "engines"]]),
+    faults: [
+      ...random.pick([[], ["links"], ["links"], ["engines"], ["links", "engines"], ["links", "engines"]]),
+      ...(isCluster && random.chance(0.4) ? ["stores"] : []),
+    ],
   };
 }
 
-export function optionsOf(engine: string, { routes, queues, outbox, inMemory }) {
+/** What the engines of a cluster share. */
+export function definitionsOf({ queues, cure }) {
+  const declared = queues.map(({ name, limits, placement }) => [name, { ...limits, ...placement }]);
+  return { queues: { ...Object.fromEntries(declared), [NAMED_REPLIES]: cure === "scope" ? { scope: "local" } : {} } };
+}
+
+export function optionsOf(engine: string, { topology, routes, queues, outbox, inMemory }) {
+  if (topology === "cluster") return { idleTimeout: IDLE_TIMEOUT_MS, outbox };
   const dialled = routes.filter(({ diallers }) => diallers.includes(engine)).flatMap(({ pair }) => pair);
   const declare = ({ name, home, limits }) =>
     home === engine ? [name, { global: true, ...limits }] : [`${name}@${home}`, { global: true }];
@@ -80,6 +99,15 @@ export function optionsOf(engine: string, { routes, queues, outbox, inMemory }) 
     queues: Object.fromEntries(queues.map(declare)),
     topics: { news: { global: true } },
     outbox,
+  };
+}
+
+function placementOf(random: Random, engines: string[]) {
+  const some = engines.filter(() => random.chance(0.6));
+  return {
+    preferLocal: random.chance(0.6),
+    bind: random.chance(0.3),
+    ...(some.length > 0 && random.chance(0.4) ? { engines: some } : {}),
   };
 }
 

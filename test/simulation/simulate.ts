@@ -8,7 +8,7 @@ import { NAMED_REPLIES } from "./scenario.ts";
 import { World } from "./world.ts";
 
 /** Long enough for the routes to come up, and for every engine to hear of every subscriber. */
-const WARM_UP_MS = 4000;
+const WARM_UP_MS = 7000;
 /** Longer than an outage and the pause before the next dial. */
 const RECOVERY_MS = 15_000;
 const DRAIN_STEP_MS = 5000;

@@ -29,7 +29,7 @@ export class WatchedStore extends MemoryStore {
 
   /** Commits wait until `release`, as on a slow disk. */
   hold() {
-    this.#held = [];
+    this.#held ??= [];
   }
 
   release() {

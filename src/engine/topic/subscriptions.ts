@@ -157,13 +157,17 @@ function objection(request: SubscriptionRequest, existing: Subscription | undefi
   }
   if (existing === undefined) return undefined;
   if (existing.shared !== shared) return inUse(name, `exists, and is ${existing.shared ? "shared" : "not shared"}`);
-  if (!shared && existing.queue.consumerCount > 0) return inUse(name, "already has its consumer");
+  if (!shared && existing.queue.consumerCount > 0) return alreadyConsumed(name);
   const isReplaceable = isSame(existing, request) || !existing.queue.isInUse;
   return isReplaceable ? undefined : inUse(name, "is in use with another topic or selector");
 }
 
 function isSame(a: Interest, b: Interest): boolean {
   return a.topic === b.topic && a.selector?.text === b.selector?.text && a.exceptFrom === b.exceptFrom;
+}
+
+export function alreadyConsumed(name: SubscriptionName): Refusal {
+  return inUse(name, "already has its consumer");
 }
 
 export function stillInUse(name: SubscriptionName): Refusal {

@@ -130,7 +130,15 @@ export class Borrower implements Supply {
 
   #openDemand(selector: string | undefined, subscription: LabelOf<"demand">["subscription"]): Demand {
     const { address, lane, browsing, atlas, clock, nonce } = this.#options;
-    const terms = { demand: nonce(), from: atlas.self.name, queue: address, selector, browsing, subscription };
+    const terms = {
+      demand: nonce(),
+      from: atlas.self.name,
+      run: atlas.self.run,
+      queue: address,
+      selector,
+      browsing,
+      subscription,
+    };
     const demand = new Demand({
       terms,
       lane,

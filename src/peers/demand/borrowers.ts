@@ -10,7 +10,7 @@ import { knownAfter } from "../../engine/queue/recipient.ts";
 import { quote, Refusal } from "../../engine/refusal.ts";
 import { DEFAULT_QUEUE_SETTINGS } from "../../engine/settings.ts";
 import type { SubscriptionRequest } from "../../engine/topic/subscriptions.ts";
-import { termsOf } from "../../engine/topic/subscriptions.ts";
+import { alreadyConsumed, termsOf } from "../../engine/topic/subscriptions.ts";
 import type { Selector } from "../../selector/index.ts";
 import type { Atlas } from "../atlas.ts";
 import { BRIEF_PATIENCE_MS, TAKEOVER_PATIENCE_MS, unanswered } from "../fellows/questions.ts";
@@ -52,7 +52,8 @@ export class Borrowers {
     return knownAfter(feed, (known) => demand.whenMarked(BRIEF_PATIENCE_MS, () => known()));
   }
 
-  subscribe(address: string, request: SubscriptionRequest, options: Omit<ConsumerOptions, "selector">): Feed {
+  subscribe(address: string, request: SubscriptionRequest, options: Omit<ConsumerOptions, "selector">): Feed | Refusal {
+    if (!request.shared && this.#byAddress.get(address)?.queue.consumerCount) return alreadyConsumed(request.name);
     const subscription = { ...termsOf(request), durable: request.durable, name: request.name };
     const { feed, demand } = this.#borrowerOf(address).subscribe({ ...options, selector: undefined }, subscription);
     const silence = unanswered(this.#options.parts.directory.definitions.senior, TAKEOVER_PATIENCE_MS);

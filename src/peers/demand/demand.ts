@@ -12,7 +12,10 @@ const MAX_UNWANTED = 1000;
 const DRAIN_PATIENCE_MS = 5000;
 
 export interface DemandOptions {
-  readonly terms: Pick<LabelOf<"demand">, "demand" | "from" | "queue" | "selector" | "browsing" | "subscription">;
+  readonly terms: Pick<
+    LabelOf<"demand">,
+    "demand" | "from" | "run" | "queue" | "selector" | "browsing" | "subscription"
+  >;
   /** To the queue's home. */
   readonly lane: Lane;
   readonly clock: Clock;
@@ -175,7 +178,8 @@ export class Demand {
 
   #tell(wanted: number): void {
     const { terms, lane, isHomeInReach } = this.#options;
-    if (!isHomeInReach()) return;
+    // The home may have noticed no break, and must not go on counting a consumer that has gone.
+    if (!isHomeInReach() && !(this.#ended && this.#version > 0)) return;
     const probe = this.#wantsProbe ? ++this.#lastProbe : undefined;
     this.#wantsProbe = false;
     this.#limit = this.#seen + wanted;

@@ -23,6 +23,8 @@ export interface LenderOptions {
 /** One demand at its queue's home: a consumer like any other, which moves what it is given into a lane. */
 export class Lender implements Recipient {
   readonly borrower: string;
+  /** Its queue, as the borrower names it. */
+  readonly address: string;
   lapse: Timer | undefined;
   readonly #options: LenderOptions;
   readonly #feed: Feed;
@@ -35,6 +37,7 @@ export class Lender implements Recipient {
 
   constructor(options: LenderOptions) {
     this.borrower = options.first.from;
+    this.address = options.first.queue;
     this.#options = options;
     this.#count = options.first.seen;
     this.#feed = options.stock.open(this, (sequence) => !this.#unwanted.has(sequence));

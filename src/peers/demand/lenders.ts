@@ -1,3 +1,4 @@
+import { Cache } from "../../base/cache.ts";
 import type { EngineParts } from "../../engine/engine.ts";
 import { afterCommit } from "../../engine/journal.ts";
 import { type Message, NO_RECEIPT } from "../../engine/message.ts";
@@ -29,6 +30,7 @@ export class Lenders {
   readonly #options: LendersOptions;
   /** With the run of the borrower, whose demands end with it. */
   readonly #byDemand = new Map<string, { readonly lender: Lender; readonly run: string }>();
+  readonly #ended = new Cache<true>();
   readonly #absences = new WeakMap<Queue, Absences>();
   /** For each queue, how many demands wait for a commit. */
   readonly #deferred = new WeakMap<Queue, number>();
@@ -93,6 +95,9 @@ export class Lenders {
   #meet(label: LabelOf<"demand">, from: Origin): void {
     const { atlas, parts } = this.#options;
     const run = atlas.find(label.from)?.run;
+    // When paths change, a label may be overtaken by a later one, or outlast the engine that wrote it.
+    if (this.#ended.get(label.demand) || (run !== undefined && run !== (label.run ?? run))) return;
+    if (label.ended) this.#ended.remember(label.demand, true);
     // Without a path back, a message would leave its queue only to wait where no other consumer can have it.
     if (label.ended || run === undefined) {
       this.#end(label.demand);
@@ -133,6 +138,12 @@ export class Lenders {
   #open(first: LabelOf<"demand">, from: Origin): Lender | Refusal {
     const { parts, atlas, border, replies } = this.#options;
     const name = parts.directory.canonical(first.queue);
+    // An engine asks for a second consumer of a subscription that is not shared only when the first has gone.
+    if (from.isInside && first.subscription?.shared === false) {
+      for (const [demand, { lender }] of this.#byDemand) {
+        if (lender.borrower === first.from && lender.address === first.queue) this.#end(demand);
+      }
+    }
     const stock = border.objectionToUsing(from, name) ?? stockFor(first, parts.directory, from);
     if (stock instanceof Refusal) return stock;
     const absences = this.#absences.get(stock.queue) ?? new Absences();

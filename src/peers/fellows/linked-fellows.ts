@@ -95,7 +95,7 @@ export class LinkedFellows implements Fellows {
     this.#options.questions.ask(this.#senior, FIND, queueName, done);
   }
 
-  subscribe(request: SubscriptionRequest, options: Omit<ConsumerOptions, "selector">): Feed {
+  subscribe(request: SubscriptionRequest, options: Omit<ConsumerOptions, "selector">): Feed | Refusal {
     return this.#options.borrowers.subscribe(`${queueNameFor(request)}@${this.#senior}`, request, options);
   }
 

@@ -16,9 +16,12 @@ export function* nothingStrands({ brokers }: World) {
   }
 }
 
-export function* noQueueStandsIn({ brokers, scenario }: World) {
+export function* noQueueStandsIn({ brokers, scenario, cluster }: World) {
   for (const [engine, broker] of Object.entries(brokers)) {
-    const declared = scenario.queues.map(({ name, home }) => (home === engine ? name : `${name}@${home}`));
+    const points = (name) => [name, ...scenario.engines.map((other) => `${name}@${other}`)];
+    const declared = cluster
+      ? [...scenario.queues.map(({ name }) => name), NAMED_REPLIES, UNDELIVERED].flatMap(points)
+      : scenario.queues.map(({ name, home }) => (home === engine ? name : `${name}@${home}`));
     const expected = [...declared, NAMED_REPLIES, UNDELIVERED];
     for (const { name } of broker.engine.summarizeQueues()) {
       const isOwn = name.startsWith(`$TMP$.${engine}.`) || name.startsWith("$sys.durable.");

@@ -1,4 +1,4 @@
-import { TOPIC } from "../scenario.ts";
+import { NAMED_REPLIES, TOPIC } from "../scenario.ts";
 import type { World } from "../world.ts";
 
 // Each check yields what is wrong, and the message that it concerns.
@@ -29,7 +29,9 @@ export function* nothingIsLost(world: World) {
     const diedSince = (atMs, engine?) =>
       deaths.some((death) => death.atMs >= atMs && death.target === (engine ?? death.target));
     if (isTemporary(address) && diedSince(request.atMs, request.engine)) continue;
-    if (!durable && (diedSince(message.atMs) || (deaths.length > 0 && reasons.includes("engine-lost")))) continue;
+    // Within a cluster, what is bound for a temporary queue is not stored on the way.
+    const isStored = durable && !(world.cluster && isTemporary(address));
+    if (!isStored && (diedSince(message.atMs) || (deaths.length > 0 && reasons.includes("engine-lost")))) continue;
     yield ["was lost", message];
   }
 }
@@ -52,7 +54,8 @@ function mayComeAgain({ history, scenario }: World, { durable }, before, again) 
   if (fate === "released" || fate === "failed") return true;
   if (fate === "committed" || !durable) return false;
   // An acknowledgement waits for one commit at most, and lands with the next.
-  const landedAtMs = fate === "accepted" ? settledAtMs + 3 * scenario.maxLatencyMs : again.atMs;
+  const landedAtMs =
+    fate === "accepted" && !scenario.faults.includes("stores") ? settledAtMs + 3 * scenario.maxLatencyMs : again.atMs;
   return history.deaths.some((death) => death.target === engine && death.atMs >= atMs && death.atMs <= landedAtMs);
 }
 
@@ -60,19 +63,29 @@ export function* refusalsAreTrue({ history }: World) {
   for (const message of history.sent.values()) {
     const { outcome, error, receipts, request, engine } = message;
     if (outcome === undefined || outcome === "accepted") continue;
-    if (receipts.length > 0) yield [`was ${outcome}, and yet delivered`, message];
+    // A commit that was given up on may land, and its engine die before it can take the message out again.
+    const wasInDoubt =
+      /could not be stored/.test(error?.description) && history.faults.some(({ kind }) => kind === "outage");
+    const mayHaveLanded = wasInDoubt && history.deaths.some(({ target }) => target === engine);
+    if (receipts.length > 0 && !mayHaveLanded) yield [`was ${outcome}, and yet delivered`, message];
     const mayBeGone = request?.engine === engine && history.deaths.some(({ target }) => target === engine);
-    if (error && !/is full/.test(error.description) && !mayBeGone) yield [`was refused: ${error.description}`, message];
+    if (error && !/is full/.test(error.description) && !mayBeGone && !wasInDoubt)
+      yield [`was refused: ${error.description}`, message];
   }
 }
 
-export function* messagesGoWhereTheyWereSent({ history }: World) {
+export function* messagesGoWhereTheyWereSent({ history, scenario }: World) {
   for (const { id, from, engine, selector } of history.receipts) {
     const message = history.sent.get(id);
     if (message === undefined) yield [`${id} was never sent`];
     else if (from === UNDELIVERED) continue;
     else if (from !== message.address) yield [`came from ${from}`, message];
-    else if (message.request && engine !== message.request.engine) yield ["reached another requestor", message];
+    else if (
+      message.request &&
+      engine !== message.request.engine &&
+      !(scenario.cure === "gather" && from === NAMED_REPLIES)
+    )
+      yield ["reached another requestor", message];
     else if (selector && selector.includes("=") !== (message.colour === "red")) yield ["beat a selector", message];
   }
 }
@@ -96,11 +109,12 @@ export function* lifetimeShrinks({ history, scenario }: World) {
   }
 }
 
-/** Only in a ring can a path change. */
+/** Only in a ring or a cluster can a path change. */
 export function* orderHolds(world: World) {
   const { scenario, history } = world;
-  if (scenario.topology === "ring" && scenario.faults.length > 0) return;
+  if (["ring", "cluster"].includes(scenario.topology) && scenario.faults.length > 0) return;
   const unordered = scenario.queues.filter((queue) => !showsOrder(world, queue)).map(({ name }) => name);
+  if (scenario.cure === "gather") unordered.push(NAMED_REPLIES);
   const latest = new Map();
   for (const receipt of history.receipts) {
     const message = history.sent.get(receipt.id);
@@ -114,8 +128,13 @@ export function* orderHolds(world: World) {
 }
 
 /** Competing consumers hide a queue's order. So does the death of a borrower, whose loans may go home and come again. */
-function showsOrder({ scenario, history }: World, { name, home, steady }) {
-  if (!steady) return false;
+function showsOrder({ scenario, history }: World, { name, home, steady, placement, limits }) {
+  const keepsToOnePoint =
+    !placement ||
+    placement.bind ||
+    placement.engines?.length === 1 ||
+    (placement.preferLocal && !placement.engines && !limits.maxMessages);
+  if (!steady || !keepsToOnePoint) return false;
   const { engine } = scenario.consumers.find(({ address }) => address === name);
   return engine === home || !history.deaths.some(({ target }) => target === engine);
 }
