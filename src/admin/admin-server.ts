@@ -49,7 +49,7 @@ export async function createAdminServer({ own, reportsOf, doorman, tls, logIn }:
   api("/api/queues", async (reports, sees) =>
     (await reports.queues())
       .filter(({ name }) => sees(name))
-      .sort((a, b) => Number(a.name > b.name) - Number(a.name < b.name)),
+      .sort((a, b) => ((a.name === b.name ? a.engine < b.engine : a.name < b.name) ? -1 : 1)),
   );
 
   api("/api/status", async (reports, sees) =>

@@ -1,6 +1,6 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { expect } from "vitest";
+import { expect, onTestFinished } from "vitest";
 import { spawnBroker } from "../support/broker-process.ts";
 import { scratchFolder } from "../support/processes.ts";
 import { clientOf } from "../support/socket-broker.ts";
@@ -50,6 +50,9 @@ export function keepSending(client, address) {
     }
   };
   const senders = Array.from({ length: 8 }, send);
+  onTestFinished(() => {
+    isStopped = true;
+  });
   return {
     accepted,
     more: (howMany) => {

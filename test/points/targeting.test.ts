@@ -14,8 +14,8 @@ test.each(["C", "C.required", "C.preferred"])("a client that asks another engine
 });
 
 test.each([
-  ["C", 'engine "C" is not running now'],
-  ["C.required", 'engine "C" is not running now'],
+  ["C", 'engine "C" is not running here now'],
+  ["C.required", 'engine "C" is not running here now'],
   ["C.preferred", undefined],
   ["Z.required", 'there is no engine "Z" in this cluster'],
   ["Z.preferred", undefined],
@@ -35,7 +35,7 @@ test("our client follows the redirect, and waits for a required engine where it 
   C.kill();
   await clock.pass(10_000);
   expect(places()).toEqual([false, "A"]);
-  expect((await failureOf(A.connect({ target: "C" }))).message).toMatch(/engine "C" is not running now/);
+  expect((await failureOf(A.connect({ target: "C" }))).message).toMatch(/engine "C" is not running here now/);
   C.revive();
   await clock.pass(10_000);
   expect(places()).toEqual(["C", "A"]);

@@ -2,7 +2,7 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { createInterface } from "node:readline";
 import { fileURLToPath } from "node:url";
-import { onTestFinished } from "vitest";
+import { onTestFailed, onTestFinished } from "vitest";
 
 export const CLI = fileURLToPath(new URL("../../dist/cli/main.js", import.meta.url));
 
@@ -18,6 +18,7 @@ export async function spawnBroker(...flags: string[]) {
   };
   onTestFinished(async () => void (await stop()));
   const logs: Record<string, unknown>[] = [];
+  onTestFailed(() => console.log(logs.map((entry) => `${child.pid} ${JSON.stringify(entry)}`).join("\n")));
   const ready = await new Promise<{ urls: string[]; httpUrl: string }>((resolve, reject) => {
     createInterface({ input: child.stdout }).on("line", (line) => {
       const entry = JSON.parse(line);

@@ -15,8 +15,9 @@ export function admitPeer(
   user: string | undefined,
   { premises, own, authenticator }: ServingOptions,
 ): Neighbour | AmqpError {
-  const { peers } = premises.engines.get(open.hostname ?? own) ?? premises.engines.get(own) ?? {};
-  if (peers === undefined) return notRunning(own);
+  const wanted = open.hostname !== undefined && premises.knows(open.hostname) ? open.hostname : own;
+  const peers = premises.engines.get(wanted)?.peers;
+  if (peers === undefined) return notRunning(wanted);
   if (authenticator === undefined || user === CLUSTER_USER) return peers.routes.accept(connection, open, undefined);
   const permissions = authenticator.permissionsOf(user ?? "");
   const refuse = (why: string): AmqpError =>

@@ -23,7 +23,7 @@ export function chooseEngine(hostname: string | undefined, own: string, premises
 }
 
 export function notRunning(engine: string): AmqpError {
-  return amqpError(Condition.connectionForced, `engine ${quote(engine)} is not running now`);
+  return amqpError(Condition.connectionForced, `engine ${quote(engine)} is not running here now`);
 }
 
 export function redirectTo(url: string, hostname: string | undefined, why: string): AmqpError {
