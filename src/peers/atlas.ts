@@ -13,11 +13,14 @@ const advert = record({
   /** The engines on the way from the one that advertises it, ending with itself. Empty for the advertiser. */
   path: listOf(text),
   interests: listOf(interest),
+  /** Told only within a cluster. It is newer than what the directory says, and known while that is down. */
+  whereabouts: optional(record({ url: text, takesClients: flag, isDraining: flag })),
 });
 export const adverts = listOf(advert);
 
 export type Interest = ShapeOf<typeof interest>;
 export type Advert = ShapeOf<typeof advert>;
+export type Whereabouts = NonNullable<Advert["whereabouts"]>;
 export type Identity = Pick<Advert, "name" | "identity" | "run">;
 
 /** What is kept of an engine while no path leads to it. */
@@ -96,12 +99,16 @@ export class Atlas {
   }
 
   /** In order of name. A table is sent whenever its text changes, and a change of order alone could circle for ever. */
-  table(ownInterests: readonly Interest[], isForFellow: boolean): Advert[] {
+  table(own: Pick<Advert, "interests" | "whereabouts">, isForFellow: boolean): Advert[] {
     const others = [...this.#best.values()].sort((a, b) => (a.name < b.name ? -1 : 1));
-    const table = [{ ...this.self, path: [], interests: ownInterests }, ...others];
+    const table = [{ ...this.self, path: [], ...own }, ...others];
     return isForFellow
       ? table
-      : table.map((each) => ({ ...each, interests: each.interests.filter(({ inner }) => !inner) }));
+      : table.map((each) => ({
+          ...each,
+          whereabouts: undefined,
+          interests: each.interests.filter(({ inner }) => !inner),
+        }));
   }
 
   /** The first name that the table gives to another engine than the one we know by it. */

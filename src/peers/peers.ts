@@ -1,5 +1,6 @@
 import type { Engine } from "../engine/engine.ts";
 import { Arrivals } from "./arrivals.ts";
+import type { Whereabouts } from "./atlas.ts";
 import { Atlas } from "./atlas.ts";
 import { Border } from "./border.ts";
 import { Borrowers } from "./demand/borrowers.ts";
@@ -29,6 +30,7 @@ export class Peers {
   readonly #lenders: Lenders;
   readonly #borrowers: Borrowers;
   readonly #evacuations: Evacuations;
+  #whereabouts: Whereabouts | undefined;
   #advertScheduled = false;
 
   constructor(engine: Engine, settings: PeerSettings, log: PeerLog) {
@@ -45,7 +47,13 @@ export class Peers {
       epochs: new Epochs(settings.membership, definitions),
       clock,
       log,
-      table: (isForFellow) => JSON.stringify(atlas.table(topics.of(directory.subscriptions.all()), isForFellow)),
+      table: (isForFellow) =>
+        JSON.stringify(
+          atlas.table(
+            { interests: topics.of(directory.subscriptions.all()), whereabouts: this.#whereabouts },
+            isForFellow,
+          ),
+        ),
       onChange: () => this.#onPathsChanged(),
       onLane: (neighbour, link, remote) => inboxes.attach(neighbour, link, remote),
     });
@@ -92,6 +100,16 @@ export class Peers {
 
   start(): void {
     this.routes.start();
+  }
+
+  /** What an engine of this cluster says of itself, if it is this one or in reach. */
+  whereaboutsOf(engine: string): Whereabouts | undefined {
+    return engine === this.#atlas.self.name ? this.#whereabouts : this.#atlas.find(engine)?.whereabouts;
+  }
+
+  tellWhereabouts(whereabouts: Whereabouts): void {
+    this.#whereabouts = whereabouts;
+    this.routes.advertise();
   }
 
   status(): PeerStatus {

@@ -158,7 +158,6 @@ export class VirtualBroker {
       premises: {
         engines: new Map([[own, this.hosted]]),
         knows: (name) => this.engine.parts.directory.definitions.engines.includes(name),
-        urlOf: (name) => (this.engine.parts.directory.fellows.reaches(name) ? `amqp://${name}:5672` : undefined),
       },
       own,
       clock: this.#life.clock,
@@ -274,7 +273,14 @@ export class VirtualBroker {
     const { name } = this.config.engine;
     const declarations = declarationsOf(cluster?.charter.definitions ?? this.config.declared, name);
     const log = { info: note, warn: note, error };
-    this.hosted = new HostedEngine({ settings: { ...this.config.engine, declarations }, ports, peers: settings, log });
+    const hosting = cluster && { url: `amqp://${name}:5672`, epoch: this.epoch, isStandIn: false };
+    this.hosted = new HostedEngine({
+      settings: { ...this.config.engine, declarations },
+      ports,
+      peers: settings,
+      log,
+      hosting,
+    });
     if (cluster === undefined) {
       this.hosted.open();
       this.peers.start();

@@ -178,7 +178,9 @@ export class Routes implements NeighbourListener {
     if (this.neighbours.get(name) === undefined) {
       if (before) this.states.set(name, { up: false, sinceMs: before.up ? clock.now() : before.sinceMs, problem });
       // The engines of a cluster come and go in the ordinary course of things.
-      const isRoutine = this.#dialledEpochs.has(name) && error?.condition === Condition.connectionForced;
+      const isRoutine =
+        this.#dialledEpochs.has(name) &&
+        [SHUTTING_DOWN, SUPERSEDED].some(({ condition }) => condition === error?.condition);
       log[isRoutine ? "info" : "warn"]({ route: name, reason: problem }, "route down");
     } else if (error?.condition !== SUPERSEDED.condition) {
       log.warn({ route: name, reason: problem }, "a second connection failed");

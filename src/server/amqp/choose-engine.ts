@@ -12,7 +12,7 @@ export function chooseEngine(hostname: string | undefined, own: string, premises
   const target = targetIn(hostname, (name) => premises.knows(name));
   if (target !== undefined) {
     const { engine, isRequired } = target;
-    const [here, url] = [premises.engines.get(engine), premises.urlOf(engine)];
+    const [here, url] = [premises.engines.get(engine), premises.engines.get(own)?.peers.whereaboutsOf(engine)?.url];
     if (here !== undefined && (isRequired || here.objection === undefined)) return here;
     if (here === undefined && url !== undefined)
       return redirectTo(url, hostname, `engine ${quote(engine)} is at ${url}`);

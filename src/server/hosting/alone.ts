@@ -17,7 +17,7 @@ export async function prepareAlone(config: Config, log: Log): Promise<Preparatio
     engines: new Map([[settings.name, hosted]]),
     users: new Map(),
     knows: (engine) => engine === settings.name,
-    urlOf: () => undefined,
+
     async start(): Promise<void> {
       hosted.open();
       hosted.peers.start();

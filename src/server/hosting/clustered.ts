@@ -91,13 +91,6 @@ export class Clustered implements Preparation, ClusterView {
     return this.#host.holdingOf(engine);
   }
 
-  urlOf(engine: string): string | undefined {
-    const isInReach = [...this.engines.values()].some((hosted) =>
-      hosted.engine.parts.directory.fellows.reaches(engine),
-    );
-    return isInReach ? this.holdingOf(engine)?.url : undefined;
-  }
-
   diallingOf(engine: string, url: string): Dialling {
     const { clock, diallingOf } = this.#ports;
     const { accept } = this.#served as { accept: Accept };

@@ -36,6 +36,7 @@ export class HostedEngine {
   constructor({ settings, ports, peers, log, hosting }: HostedEngineOptions) {
     this.engine = new Engine(settings, ports);
     this.peers = new Peers(this.engine, peers, log);
+    if (hosting) this.peers.tellWhereabouts({ url: hosting.url, takesClients: !hosting.isStandIn, isDraining: false });
     this.reports = new Reports(this.engine, this.peers, hosting);
   }
 

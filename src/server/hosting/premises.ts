@@ -10,8 +10,6 @@ export interface Premises {
   readonly users: ReadonlyMap<string, User>;
   /** Whether this process's cluster has such an engine. */
   knows(engine: string): boolean;
-  /** Where an engine of the cluster runs, if it is in reach. */
-  urlOf(engine: string): string | undefined;
 }
 
 /** Premises that are made ready in two steps, since engines tell each other the URLs that the ports get in between. */
