@@ -9,6 +9,10 @@
   <artifactId>jms</artifactId>
   <description>Plain JMS applications on Homeward.</description>
 
+  <properties>
+    <excludedGroups>nats</excludedGroups>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>homeward</groupId>
@@ -17,4 +21,15 @@
       <scope>test</scope>
     </dependency>
   </dependencies>
+
+  <profiles>
+    <!-- Only the tests that need nats-server, which are otherwise left out. -->
+    <profile>
+      <id>nats</id>
+      <properties>
+        <groups>nats</groups>
+        <excludedGroups />
+      </properties>
+    </profile>
+  </profiles>
 </project>

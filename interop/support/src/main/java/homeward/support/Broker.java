@@ -3,31 +3,32 @@ package homeward.support;
 import static java.util.concurrent.TimeUnit.SECONDS;
 
 import java.io.IOException;
-import java.io.InputStreamReader;
-import java.net.Proxy;
 import java.net.URI;
-import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.Arrays;
-import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
+import java.util.stream.Collectors;
 
 /** A `homeward start` process, on free loopback ports and with a data folder of its own. */
 public final class Broker implements AutoCloseable {
-    public record QueueInfo(String name, int depth, int consumers, boolean temporary) {}
+    public record QueueInfo(String name, String engine, int depth, int consumers, boolean temporary) {}
 
     private record LogLine(String msg, List<String> urls, String httpUrl) {}
 
-    private record Status(List<OtherEngine> engines) {}
+    private record Status(String engine, Hosting hosting, List<OtherEngine> engines) {}
+
+    private record Hosting(String url) {}
 
     private record OtherEngine(String name, List<String> path) {}
 
     private final Path folder;
     private final Map<String, String> environment;
+    private final List<String> flags;
     private NodeProcess process;
     private LogLine ready;
 
@@ -35,8 +36,10 @@ public final class Broker implements AutoCloseable {
         this(yaml, Map.of());
     }
 
-    public Broker(String yaml, Map<String, String> environment) throws Exception {
+    /** The flags come last on the command line, so they can override the port. */
+    public Broker(String yaml, Map<String, String> environment, String... flags) throws Exception {
         this.environment = environment;
+        this.flags = List.of(flags);
         folder = Files.createTempDirectory("homeward-");
         Files.writeString(folder.resolve("homeward.yaml"), yaml);
         start();
@@ -44,6 +47,11 @@ public final class Broker implements AutoCloseable {
 
     public String url() {
         return ready.urls().get(0);
+    }
+
+    /** One for each of the process's own engines. */
+    public List<String> urls() {
+        return ready.urls();
     }
 
     /** As Qpid JMS spells it: `amqpws://` or `amqpwss://`. */
@@ -56,7 +64,18 @@ public final class Broker implements AutoCloseable {
     }
 
     public Optional<QueueInfo> queue(String name) throws IOException {
-        return Arrays.stream(get("/api/queues", QueueInfo[].class)).filter(queue -> queue.name().equals(name)).findAny();
+        return points(name).stream().findAny();
+    }
+
+    /** The queue's points on all the engines of the cluster. */
+    public List<QueueInfo> points(String name) throws IOException {
+        return Arrays.stream(get("/api/queues", QueueInfo[].class)).filter(queue -> queue.name().equals(name)).toList();
+    }
+
+    /** For each engine of the cluster that answers, the URL at which it runs now. */
+    public Map<String, String> hosts() throws IOException {
+        return Arrays.stream(get("/api/status", Status[].class))
+                .collect(Collectors.toMap(Status::engine, status -> status.hosting().url()));
     }
 
     /** Whether a path leads to that engine now. */
@@ -82,26 +101,28 @@ public final class Broker implements AutoCloseable {
         start();
     }
 
+    /** `kill -9`. It stays down until it is restarted. */
+    public void crash() {
+        process.kill();
+    }
+
     @Override
     public void close() throws IOException {
         process.kill();
-        try (var files = Files.walk(folder)) {
-            for (var file : files.sorted(Comparator.reverseOrder()).toList()) Files.delete(file);
-        }
+        Scratch.delete(folder);
     }
 
     private <T> T get(String path, Class<T> type) throws IOException {
-        var http = URI.create(ready.httpUrl()).resolve(path).toURL().openConnection(Proxy.NO_PROXY);
-        try (var body = new InputStreamReader(http.getInputStream(), StandardCharsets.UTF_8)) {
-            return NodeProcess.JSON.fromJson(body, type);
-        }
+        return Loopback.getJson(URI.create(ready.httpUrl()).resolve(path), type);
     }
 
     private void start() throws Exception {
-        process = new NodeProcess("dist/cli/main.js", List.of(
+        var arguments = new ArrayList<>(List.of(
                 "start", "--port", "0", "--http-port", "0",
                 "--config", folder.resolve("homeward.yaml").toString(),
-                "--data", folder.resolve("data").toString()), environment);
+                "--data", folder.resolve("data").toString()));
+        arguments.addAll(flags);
+        process = new NodeProcess("dist/cli/main.js", arguments, environment);
         var started = new CompletableFuture<LogLine>();
         var output = process.onOutput(LogLine.class, line -> {
             if ("ready".equals(line.msg())) started.complete(line);
