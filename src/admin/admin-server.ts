@@ -1,7 +1,8 @@
 import { createServer, type Server } from "node:http";
 import { createServer as createTlsServer } from "node:https";
 import type { SecureContextOptions } from "node:tls";
-import { fastify } from "fastify";
+import { type FastifyReply, type FastifyRequest, fastify, type HTTPMethods } from "fastify";
+import { Refusal } from "../engine/refusal.ts";
 import type { Doorman } from "./doorman.ts";
 import { authorize, type LogIn, type Sight } from "./login.ts";
 import type { Reports } from "./reports.ts";
@@ -37,13 +38,15 @@ export async function createAdminServer({ own, reportsOf, doorman, tls, logIn }:
     return reason === undefined ? { status: "ok" } : reply.code(503).send({ status: "failing", reason });
   });
 
-  const api = (path: string, answer: (reports: Reports, sees: Sight) => Promise<unknown>): void => {
-    app.get(path, async (request, reply) => {
+  type Answer = (reports: Reports, sees: Sight, request: FastifyRequest, reply: FastifyReply) => Promise<unknown>;
+  const api = (url: string, answer: Answer, method: HTTPMethods = "GET"): void => {
+    const handler = async (request: FastifyRequest, reply: FastifyReply): Promise<unknown> => {
       const sees = await authorize(logIn, request, reply);
       if (sees === undefined) return reply;
       const reports = reportsOf(own[0] as string);
-      return reports ? answer(reports, sees) : reply.code(503).send({ error: away(own[0]) });
-    });
+      return reports ? answer(reports, sees, request, reply) : reply.code(503).send({ error: away(own[0]) });
+    };
+    app.route({ method, url, handler });
   };
 
   api("/api/queues", async (reports, sees) =>
@@ -68,6 +71,22 @@ export async function createAdminServer({ own, reportsOf, doorman, tls, logIn }:
         .map(({ atMs, engine: _, ...drop }) => ({ time: new Date(atMs).toISOString(), ...drop })),
     })),
   );
+
+  api("/api/applications", (reports) => reports.applications());
+
+  for (const [method, draining] of [
+    ["GET", undefined],
+    ["POST", true],
+    ["DELETE", false],
+  ] as const) {
+    const answer: Answer = async (reports, sees, { params }, reply) => {
+      if (!sees(">")) return reply.code(403).send({ error: 'draining takes the admin permission for ">"' });
+      const progress = await reports.drain((params as { engine: string }).engine, draining);
+      if (!(progress instanceof Refusal)) return progress;
+      return reply.code(progress.reason === "in-use" ? 409 : 404).send({ error: progress.detail });
+    };
+    api("/api/engines/:engine/drain", answer, method);
+  }
 
   await app.ready();
   return app.server;

@@ -1,6 +1,10 @@
+import type { Drain, DrainProgress } from "../cluster/balancing/drain.ts";
+import type { ApplicationSummary, Residents } from "../cluster/balancing/residents.ts";
 import { bareName } from "../engine/addresses.ts";
 import type { Drop, DropLog } from "../engine/drops.ts";
 import type { Engine, QueueSummary } from "../engine/engine.ts";
+import { TEMPORARY_PREFIX } from "../engine/names.ts";
+import type { Refusal } from "../engine/refusal.ts";
 import type { Subject } from "../peers/fellows/questions.ts";
 import { BRIEF_PATIENCE_MS, type Questions } from "../peers/fellows/questions.ts";
 import type { Peers } from "../peers/peers.ts";
@@ -16,6 +20,7 @@ export interface Hosting {
 
 export interface EngineStatus extends PeerStatus {
   readonly hosting: Hosting | undefined;
+  readonly draining: boolean;
 }
 
 export interface EngineDrops {
@@ -26,22 +31,34 @@ export interface EngineDrops {
 
 const QUEUES: Subject<undefined, QueueSummary[]> = { name: "queues", patienceMs: BRIEF_PATIENCE_MS };
 const STATUS: Subject<undefined, EngineStatus> = { name: "status", patienceMs: BRIEF_PATIENCE_MS };
+const APPLICATIONS: Subject<undefined, ApplicationSummary[]> = { name: "applications", patienceMs: BRIEF_PATIENCE_MS };
 const DROPS: Subject<undefined, EngineDrops> = { name: "drops", patienceMs: BRIEF_PATIENCE_MS };
 
 /** Enough to leave some for a user who may see only a few addresses. */
 const REPORTED_DROPS = 1000;
 
+export interface ReportsOptions {
+  readonly engine: Engine;
+  readonly peers: Peers;
+  readonly residents: Residents;
+  readonly drain: Drain;
+  readonly hosting: Hosting | undefined;
+}
+
 /** What one engine tells an operator of itself, and of the others of its cluster that are in reach. */
 export class Reports {
   readonly #engine: Engine;
   readonly #questions: Questions;
+  readonly #drain: Drain;
 
-  constructor(engine: Engine, peers: Peers, hosting: Hosting | undefined) {
+  constructor({ engine, peers, residents, drain, hosting }: ReportsOptions) {
+    this.#drain = drain;
     const { questions } = peers;
     this.#engine = engine;
     this.#questions = questions;
     questions.answer(QUEUES, (_, answer) => answer(engine.summarizeQueues()));
-    questions.answer(STATUS, (_, answer) => answer({ ...peers.status(), hosting }));
+    questions.answer(STATUS, (_, answer) => answer({ ...peers.status(), hosting, draining: drain.isDraining }));
+    questions.answer(APPLICATIONS, (_, answer) => answer(residents.summarize()));
     questions.answer(DROPS, (_, answer) => {
       const { settings, drops } = engine;
       answer({ engine: settings.name, counts: drops.counts, recent: drops.newestFirst().slice(0, REPORTED_DROPS) });
@@ -57,14 +74,25 @@ export class Reports {
   async queues(): Promise<QueueSummary[]> {
     const { engines } = this.#engine.parts.directory.definitions;
     const rows = (await this.#survey(QUEUES)).flat();
-    const points = new Map(rows.map((row) => [`${row.name}@${row.engine}`, { ...row }]));
+    const keyOf = ({ name, engine }: QueueSummary): string =>
+      name.startsWith(`${TEMPORARY_PREFIX}${engine}.`) ? name : `${name}@${engine}`;
+    const points = new Map(rows.map((row) => [keyOf(row), { ...row }]));
     for (const { name, engine, depth } of rows) {
       const point = points.get(name);
+      if (point?.engine === engine) continue;
       if (point !== undefined) point.depth += depth;
       const isLent = engines.includes(name.slice(bareName(name).length + 1));
       if (point !== undefined || (isLent && depth === 0)) points.delete(`${name}@${engine}`);
     }
     return [...points.values()];
+  }
+
+  async applications(): Promise<ApplicationSummary[]> {
+    return (await this.#survey(APPLICATIONS)).flat();
+  }
+
+  drain(engine: string, draining: boolean | undefined): Promise<DrainProgress | Refusal> {
+    return new Promise((resolve) => this.#drain.ask(engine, draining, resolve));
   }
 
   statuses(): Promise<EngineStatus[]> {

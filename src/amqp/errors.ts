@@ -22,6 +22,8 @@ export const Condition = {
   unknownTransaction: "amqp:transaction:unknown-id",
   noResponder: "homeward:no-responder",
   nameClash: "homeward:name-clash",
+  /** An engine stops, and has confirmed every message that it took. */
+  farewell: "homeward:farewell",
   staleEpoch: "homeward:stale-epoch",
   /** Never sent: stands for a connection that ended without a close frame. */
   connectionLost: "homeward:connection-lost",

@@ -14,7 +14,7 @@ export function adminOption(): Option {
   return new Option("--admin <url>", "the broker's HTTP port").env("HOMEWARD_ADMIN").default("http://127.0.0.1:8161");
 }
 
-export async function readAdmin<Answer>(admin: string, path: string): Promise<Answer> {
+export async function readAdmin<Answer>(admin: string, path: string, method = "GET"): Promise<Answer> {
   let cure = "is that the HTTP port of a running broker?";
   try {
     const url = new URL(path, admin.includes("://") ? admin : `http://${admin}`);
@@ -22,14 +22,22 @@ export async function readAdmin<Answer>(admin: string, path: string): Promise<An
     const headers = user
       ? { authorization: `Basic ${Buffer.from(`${user}:${password}`).toString("base64")}` }
       : undefined;
-    const response = await fetch(url.origin + path, { headers, signal: AbortSignal.timeout(PATIENCE_MS) });
+    const response = await fetch(url.origin + path, { method, headers, signal: AbortSignal.timeout(PATIENCE_MS) });
     if (response.status === 401) cure = "set HOMEWARD_USER and HOMEWARD_PASSWORD to a user with admin permission";
-    if (response.status === 403 || response.status === 429) cure = ((await response.json()) as { error: string }).error;
+    else if (!response.ok) cure = await explanationIn(response, cure);
     if (!response.ok) throw new Error(`it answered ${response.status} ${response.statusText}`);
     return (await response.json()) as Answer;
   } catch (error) {
     const { message, cause } = error as Error;
     const reason = (cause instanceof Error && cause.message) || message;
-    throw new Error(`cannot read ${path} from ${withoutLogin(admin)}: ${reason}; ${cure}`);
+    throw new Error(
+      `cannot ${method === "GET" ? "read" : "change"} ${path} ${method === "GET" ? "from" : "at"} ${withoutLogin(admin)}: ${reason}; ${cure}`,
+    );
   }
+}
+
+/** Homeward's own answers have an `error` and nothing else. */
+async function explanationIn(response: Response, otherwise: string): Promise<string> {
+  const { error, ...rest } = Object(await response.json().catch(() => undefined));
+  return typeof error === "string" && Object.keys(rest).length === 0 ? error : otherwise;
 }

@@ -1,8 +1,10 @@
 #!/usr/bin/env node
 import { Command } from "commander";
 import { VERSION } from "../server/version.ts";
+import { appsCommand } from "./commands/apps.ts";
 import { browseCommand } from "./commands/browse.ts";
 import { demoCommand } from "./commands/demo.ts";
+import { drainCommand } from "./commands/drain.ts";
 import { hashPasswordCommand } from "./commands/hash-password.ts";
 import { purgeCommand } from "./commands/purge.ts";
 import { queuesCommand } from "./commands/queues.ts";
@@ -26,6 +28,8 @@ for (const command of [
   purgeCommand,
   statusCommand,
   queuesCommand,
+  appsCommand,
+  drainCommand,
   hashPasswordCommand,
 ]) {
   program.addCommand(command());

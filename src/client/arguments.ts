@@ -1,7 +1,9 @@
 import { inspect } from "node:util";
+import type { DeclaredApplication } from "../amqp/frames/application.ts";
+import { APPLICATION_TYPES, MAX_APPLICATION_NAME_LENGTH, parseMoveTimeout } from "../amqp/frames/application.ts";
 import type { EngineTarget } from "../amqp/frames/targeting.ts";
 import { parseDuration } from "../base/units.ts";
-import type { Duration } from "./types.ts";
+import type { ApplicationOptions, Duration } from "./types.ts";
 
 // A wrong argument is a mistake in the program, so it is a TypeError and has no code.
 
@@ -44,4 +46,16 @@ export function checkTarget(target: string | { prefer: string }): EngineTarget {
   const engine = typeof target === "string" ? target : target?.prefer;
   if (typeof engine === "string" && /^[^.@]+$/.test(engine)) return { engine, isRequired: typeof target === "string" };
   throw wrong("target", "an engine's name, or { prefer: name }", target);
+}
+
+export function checkApplication(given: string | ApplicationOptions): DeclaredApplication {
+  const { name, type, timeout }: ApplicationOptions = typeof given === "string" ? { name: given } : Object(given);
+  if (typeof name !== "string" || name === "" || name.length > MAX_APPLICATION_NAME_LENGTH) {
+    throw wrong("an application's name", `text of 1 to ${MAX_APPLICATION_NAME_LENGTH} characters`, name);
+  }
+  checkChoice("an application's type", type, APPLICATION_TYPES);
+  const timeoutMs = timeout === undefined || timeout === Infinity ? timeout : parseMoveTimeout(timeout);
+  if (timeout !== undefined && timeoutMs === undefined)
+    throw wrong("an application's timeout", 'a duration, "never" or "immediate"', timeout);
+  return { name, type, timeoutMs };
 }

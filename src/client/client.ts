@@ -1,11 +1,12 @@
 import { randomUUID } from "node:crypto";
+import { applicationProperties } from "../amqp/frames/application.ts";
 import { Capability, Property } from "../amqp/frames/capabilities.ts";
 import { hostnameFor } from "../amqp/frames/targeting.ts";
 import { asTopicAddress } from "../amqp/message/conventions.ts";
 import type { Clock } from "../base/clock.ts";
 import type { Dial } from "../io/dial.ts";
 import { parseEndpoints } from "../io/endpoints.ts";
-import { checkAddress, checkTarget, durationMs, wrong } from "./arguments.ts";
+import { checkAddress, checkApplication, checkTarget, durationMs, wrong } from "./arguments.ts";
 import { browse, purge, unsubscribe } from "./calls/errands.ts";
 import { Pending } from "./calls/pending.ts";
 import { Requestor } from "./calls/requestor.ts";
@@ -82,6 +83,7 @@ export class AmqpClient implements api.Client {
         properties: new Map([
           ["product", "homeward"],
           [Property.instance, randomUUID()],
+          ...(options.application === undefined ? [] : applicationProperties(checkApplication(options.application))),
         ]),
       },
       idleTimeoutMs: durationMs("idleTimeout", options.idleTimeout ?? 60_000, 0),
@@ -89,15 +91,16 @@ export class AmqpClient implements api.Client {
       clock,
       dial,
       onUp: (session, remote) => {
+        if (this.#engine !== remote.containerId) this.#requestor.onNewEngine();
         this.#engine = remote.containerId;
         subscriptions.restore(session, () => outbox.resume(session, remote));
       },
       onRefused: this.#context.report,
-      onDown: (error) => {
+      onDown: (why) => {
         subscriptions.suspend();
         outbox.suspend();
-        if (error) this.#context.report(error);
-        else this.#abandonCalls();
+        if (why === "closed") this.#abandonCalls();
+        else if (why !== "moved") this.#context.report(why);
       },
     });
   }
@@ -111,7 +114,7 @@ export class AmqpClient implements api.Client {
   }
 
   get stats(): api.ClientStats {
-    return { ...this.#context.counts, reconnects: this.#line.reconnects };
+    return { ...this.#context.counts, reconnects: this.#line.reconnects, moves: this.#line.moves };
   }
 
   request<Reply, Body>(

@@ -18,6 +18,14 @@ export interface TlsOptions {
   rejectUnauthorized?: boolean;
 }
 
+export interface ApplicationOptions {
+  name: string;
+  /** "simple" is moved at any time; "request-reply", the default, once it awaits no reply. */
+  type?: "simple" | "request-reply";
+  /** How long a move waits for replies. Default 10 s. */
+  timeout?: Duration | "never" | "immediate";
+}
+
 export interface ConnectOptions {
   /** The JMS client id, which no other connection may have meanwhile. Random by default. */
   clientId?: string;
@@ -26,6 +34,8 @@ export interface ConnectOptions {
    * `{ prefer }`, takes another.
    */
   target?: string | { prefer: string };
+  /** Lets a cluster move this client between its engines, so that the application's instances are spread evenly. */
+  application?: string | ApplicationOptions;
   /** These override the URL's. */
   user?: string;
   password?: string;
@@ -193,7 +203,10 @@ export interface ClientStats {
   readonly lateReplies: number;
   /** Replies that were not sent, because their request's lifetime had run out. */
   readonly expiredReplies: number;
+  /** After a lost connection. */
   readonly reconnects: number;
+  /** How often its cluster has sent it to another engine. */
+  readonly moves: number;
 }
 
 export interface Client extends AsyncDisposable {

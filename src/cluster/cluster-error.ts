@@ -2,3 +2,7 @@
 export class ClusterError extends Error {
   override readonly name = "ClusterError";
 }
+
+export const DATA_LOST = new ClusterError(
+  "NATS has lost this cluster's data; restore its store, or restart every process to begin again with none",
+);

@@ -2,7 +2,7 @@ import type { Clock, Timer } from "../base/clock.ts";
 import type { PeerLog } from "../peers/settings.ts";
 import type { Charter, Contribution } from "./charter.ts";
 import { contribute, readCharter, withContribution } from "./charter.ts";
-import { ClusterError } from "./cluster-error.ts";
+import { ClusterError, DATA_LOST } from "./cluster-error.ts";
 import type { ClusterDirectory } from "./directory.ts";
 import type { Holding } from "./post.ts";
 import { Post } from "./post.ts";
@@ -47,6 +47,7 @@ export class Host {
   #isHurried = false;
   #trouble: { readonly reason: string; readonly sinceMs: number } | undefined;
   #complaints = new Set<string>();
+  #isRetired = false;
   #leaving = false;
 
   constructor(options: HostOptions) {
@@ -78,13 +79,20 @@ export class Host {
     this.#schedule();
   }
 
-  /** Stops its engines, and lets other processes have them at once. */
+  /** From now on it takes no engine. */
+  retire(): void {
+    this.#isRetired = true;
+  }
+
+  /** Stops its engines, renewing their leases meanwhile, and then lets other processes have them at once. */
   async leave(): Promise<void> {
-    this.#leaving = true;
-    this.#next?.timer.cancel();
+    this.retire();
     await this.#round;
     const posts = [...this.#posts.values()];
     await Promise.all(posts.map(({ tenure }) => tenure?.end()));
+    this.#leaving = true;
+    this.#next?.timer.cancel();
+    await this.#round;
     // If that fails, the leases lapse.
     await Promise.allSettled(posts.map((post) => post.release()));
   }
@@ -116,7 +124,8 @@ export class Host {
   }
 
   #adopt(charter: Charter | undefined): void {
-    if (charter === undefined || charter.edition <= this.charter.edition) return;
+    if (charter?.id !== this.charter.id) throw DATA_LOST;
+    if (charter.edition <= this.charter.edition) return;
     this.charter = charter;
     // It may list an engine that has not been looked at yet.
     this.hurry();
@@ -132,7 +141,8 @@ export class Host {
         process: this.#process,
         directory,
         clock,
-        outage: () => this.#options.outage(),
+        outage: () => (this.#trouble?.reason === DATA_LOST.message ? DATA_LOST.message : this.#options.outage()),
+        isRetired: () => this.#isRetired,
         reluctanceMs: () => this.#reluctanceMs,
         run: (tenure) => this.#run(tenure),
         onChange: () => this.hurry(),
@@ -163,7 +173,9 @@ export class Host {
   #noteTrouble(error: Error | undefined): void {
     const { clock, log } = this.#options;
     if (error === undefined && this.#trouble) log.info({}, "the cluster's directory answers again");
-    if (error && !this.#trouble) log.warn({ reason: error.message }, "the cluster's directory does not answer");
+    if (error === DATA_LOST && this.#trouble?.reason !== error.message)
+      log.error({ reason: error.message }, "the cluster is gone");
+    else if (error && !this.#trouble) log.warn({ reason: error.message }, "the cluster's directory does not answer");
     this.#trouble = error && { reason: error.message, sinceMs: this.#trouble?.sinceMs ?? clock.now() };
   }
 

@@ -1,6 +1,6 @@
 import type { Clock } from "../base/clock.ts";
 import { quote } from "../engine/refusal.ts";
-import { ClusterError } from "./cluster-error.ts";
+import { ClusterError, DATA_LOST } from "./cluster-error.ts";
 import type { ClusterDirectory } from "./directory.ts";
 import type { Running } from "./tenure.ts";
 import { LEASE_MS, Tenure } from "./tenure.ts";
@@ -30,6 +30,7 @@ export interface PostOptions {
   outage(): string | undefined;
   /** How much longer than any other process this one waits before it stands in. */
   reluctanceMs(): number;
+  isRetired(): boolean;
   run(tenure: Tenure): Promise<Running>;
   /** There is something to write. */
   onChange(): void;
@@ -85,6 +86,7 @@ export class Post {
 
     if (isOurs && holding.heir !== undefined && own === undefined) await this.#handBack(holding);
     else if (this.tenure !== undefined) await (isOurs && this.#renew(holding, this.tenure));
+    else if (this.#options.isRetired()) return;
     else if (isOurs || this.#isFree(holding)) await this.#take(holding);
     else if (own && holding?.isStandIn && holding.heir !== process) await this.#write({ ...holding, heir: process });
   }
@@ -104,6 +106,8 @@ export class Post {
     this.#lookedAtMs = undefined;
     const listing = await directory.read(this.#key);
     const holding: Holding | undefined = listing && JSON.parse(listing.value);
+    // To take the engine now would be to serve it with an empty store, and say nothing.
+    if (before !== undefined && holding === undefined) throw DATA_LOST;
     const isSilent = lookedAtMs !== undefined && holding?.beat === before?.beat;
     this.#silentMs = isSilent ? this.#silentMs + Math.min(clock.now() - lookedAtMs, LONGEST_LOOK_MS) : 0;
     this.#lookedAtMs = clock.now();

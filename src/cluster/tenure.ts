@@ -50,7 +50,7 @@ export class Tenure implements Lease {
   get lapse(): Error | undefined {
     const outage = this.#outage();
     if (outage === undefined && this.#clock.now() < this.#validUntilMs) return undefined;
-    return new Error(outage ?? `engine ${quote(this.engine)} has not been able to renew its lease`);
+    return new Error(outage ?? `engine ${quote(this.engine)} has not been able to renew its lease in NATS`);
   }
 
   get isEnding(): boolean {

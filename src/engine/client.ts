@@ -1,4 +1,5 @@
 import type { Permissions } from "./access/permissions.ts";
+import type { Calls } from "./calls.ts";
 
 /** One connection, as an engine knows it. Two connections are two objects, even if they have the same fields. */
 export interface Client {
@@ -6,6 +7,8 @@ export interface Client {
   readonly clientId: string;
   /** Undefined on a broker without users, where all is allowed. */
   readonly permissions: Permissions | undefined;
+  /** Kept for a connection that may be moved. */
+  readonly calls?: Calls | undefined;
 }
 
 /** The sender of what an engine sends itself, or has from another engine. */

@@ -1,8 +1,11 @@
 import type { Envelope } from "../amqp/message/envelope.ts";
 import { BusyMap } from "../base/busy-map.ts";
+import { bareName } from "./addresses.ts";
+import type { Call, Calls } from "./calls.ts";
 
 /** A request that has not yet seen its reply acknowledged. */
 export interface Conversation {
+  /** Without its engine, since the reply may come by way of any point. */
   readonly replyQueue: string;
   readonly messageId: string | undefined;
   readonly correlationId: string | undefined;
@@ -11,12 +14,16 @@ export interface Conversation {
   readonly replyInheritsExpiry: boolean;
   /** Where its requestor wants to hear of a failure. */
   readonly reportTo: string | undefined;
+  /** Undefined where the request only passes through, or its requestor's calls are of no interest. */
+  readonly calls?: Calls | undefined;
 }
 
 interface Line extends Conversation {
   older: Line | undefined;
   newer: Line | undefined;
   listed: boolean;
+  /** Its place among its requestor's. */
+  call: Call | undefined;
 }
 
 const CAPACITY = 100_000;
@@ -42,7 +49,15 @@ export class Conversations {
     return this.#size;
   }
 
-  open({ replyQueue, messageId, correlationId, expiresAtMs, replyInheritsExpiry, reportTo }: Conversation): void {
+  open({
+    replyQueue,
+    messageId,
+    correlationId,
+    expiresAtMs,
+    replyInheritsExpiry,
+    reportTo,
+    calls,
+  }: Conversation): void {
     if (isTooLong(replyQueue) || isTooLong(messageId) || isTooLong(correlationId) || isTooLong(reportTo)) return;
     if (this.#oldest && this.#size === this.#capacity) this.close(this.#oldest);
     const older = this.#newest;
@@ -56,6 +71,7 @@ export class Conversations {
       older,
       newer: undefined,
       listed: true,
+      call: calls?.open(expiresAtMs),
     };
     if (older) older.newer = line;
     else this.#oldest = line;
@@ -71,9 +87,9 @@ export class Conversations {
     if (correlationId !== undefined) requests.set(correlationId, line);
   }
 
-  /** The conversation to which a message arriving on `queue` is the first reply, if any. */
+  /** The conversation to which a message for any point of `queue` is the first reply, if any. */
   answer(queue: { name: string; temporary: boolean }, reply: Envelope, nowMs: number): Conversation | undefined {
-    const requests = this.#unanswered.get(queue.name);
+    const requests = this.#unanswered.get(bareName(queue.name));
     if (requests === undefined) return undefined;
     let line: Line | undefined;
     if (reply.correlationId !== undefined) line = requests.get(reply.correlationId);
@@ -96,6 +112,7 @@ export class Conversations {
     this.#size--;
     const requests = this.#unanswered.get(line.replyQueue);
     if (requests) this.#unmatch(line, requests);
+    line.call?.close();
   }
 
   /** No reply can reach a queue that is gone. */

@@ -9,13 +9,15 @@ import type { Definitions } from "./definitions.ts";
 import type { Destination } from "./destination.ts";
 import type { Fellows } from "./fellows.ts";
 import { NO_FELLOWS } from "./fellows.ts";
-import { isPattern, SYSTEM_PREFIX, UNDELIVERED } from "./names.ts";
+import { isPattern, SYSTEM_PREFIX, TEMPORARY_PREFIX, UNDELIVERED } from "./names.ts";
 import { Placement } from "./points/placement.ts";
 import type { Bindings } from "./points/points.ts";
 import type { Queues } from "./queues.ts";
 import { quote, Refusal } from "./refusal.ts";
 import { DEFAULT_QUEUE_SETTINGS, type EngineSettings, type QueueSettings } from "./settings.ts";
-import { Temporaries, type TemporaryKind, type TemporaryNode } from "./temporaries.ts";
+import type { Sign, TemporaryKind } from "./temporary/deeds.ts";
+import { Deeds } from "./temporary/deeds.ts";
+import { Temporaries, type TemporaryNode } from "./temporary/temporaries.ts";
 import { Subscriptions } from "./topic/subscriptions.ts";
 import { Topics } from "./topic/topics.ts";
 
@@ -26,6 +28,7 @@ export interface DirectoryOptions {
   readonly conversations: Conversations;
   readonly clock: Clock;
   readonly nonce: () => string;
+  readonly sign: Sign;
 }
 
 /** Everything on an engine that has an address, and who may use it. */
@@ -43,7 +46,7 @@ export class Directory {
   readonly #conversations: Conversations;
   readonly #temporarySettings: QueueSettings;
 
-  constructor({ settings, definitions, queues, conversations, clock, nonce }: DirectoryOptions) {
+  constructor({ settings, definitions, queues, conversations, clock, nonce, sign }: DirectoryOptions) {
     this.definitions = definitions;
     this.addresses = new Addresses(definitions);
     this.placement = new Placement(definitions, this.addresses, {
@@ -52,6 +55,7 @@ export class Directory {
         const home = this.addresses.homeOf(address);
         return home === undefined || this.fellows.reaches(home);
       },
+      isDraining: (address) => this.fellows.isDraining(this.addresses.homeOf(address) ?? settings.name),
     });
     this.#conversations = conversations;
     // It refuses when full, because blocking would let one requestor that reads nothing hold up its responder.
@@ -60,10 +64,9 @@ export class Directory {
     this.topics = new Topics(settings, definitions, () => this.beyond);
     this.subscriptions = new Subscriptions(definitions, queues, this.topics, nonce);
     this.temporaries = new Temporaries({
-      engine: settings.name,
+      deeds: new Deeds(settings.name, nonce, sign),
       graceMs: settings.replyGraceMs,
       clock,
-      nonce,
       createNode: (address, kind) => this.#createTemporary(address, kind),
     });
     this.guard = new Guard(this.addresses, this.temporaries);
@@ -92,6 +95,7 @@ export class Directory {
   resolve(address: string): Destination | Refusal {
     const home = this.addresses.homeOf(address);
     if (home !== undefined) return this.beyond.destination(address, home);
+    if (address.startsWith(TEMPORARY_PREFIX)) this.temporaries.holdIfEarlier(address);
     if (address.startsWith(SYSTEM_PREFIX) && (address === UNDELIVERED || this.queues.find(address))) {
       return new Refusal("not-allowed", `only the broker sends to ${quote(address)}`);
     }
@@ -105,7 +109,11 @@ export class Directory {
     }
   }
 
-  #createTemporary(address: string, kind: TemporaryKind): TemporaryNode {
+  #createTemporary(address: string, kind: TemporaryKind): TemporaryNode | undefined {
+    const home = this.addresses.homeOf(address);
+    // A topic's subscribers have lost their messages anyway, so only a queue follows its owner to another engine.
+    if (home !== undefined)
+      return kind === "queue" && this.definitions.isFellow(home) ? this.fellows.lodge(address) : undefined;
     const queue = kind === "queue" ? this.queues.createTemporary(address, this.#temporarySettings) : undefined;
     if (queue === undefined) this.topics.createTemporary(address);
     return {

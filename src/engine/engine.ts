@@ -17,6 +17,7 @@ import type { Queue } from "./queue/queue.ts";
 import { Queues } from "./queues.ts";
 import { Router } from "./router.ts";
 import type { EngineSettings } from "./settings.ts";
+import type { Sign } from "./temporary/deeds.ts";
 import { Visit, type VisitOptions } from "./visit.ts";
 
 /** All that an engine knows of the world. */
@@ -24,8 +25,9 @@ export interface EnginePorts {
   readonly clock: Clock;
   /** Undefined for an engine that stores nothing. */
   readonly store: Store | undefined;
-  /** Text that nobody can guess, always of one length, without "." or "@". */
+  /** 32 hexadecimal digits that nobody can guess. */
   readonly nonce: () => string;
+  readonly sign: Sign;
   readonly onStoreFailure: (error: Error) => void;
   readonly lease?: Lease | undefined;
   /** The engines of its cluster when it starts, in the order in which they joined. */
@@ -34,7 +36,7 @@ export interface EnginePorts {
 
 /** What visits, and the engine's peers, work with. */
 export interface EngineParts extends VisitOptions {
-  readonly clustered: boolean;
+  readonly conversations: Conversations;
   readonly losses: Losses;
   readonly notes: Notes;
   readonly nonce: () => string;
@@ -56,7 +58,7 @@ export class Engine {
   readonly clientIds = new ClientIds();
   readonly parts: EngineParts;
 
-  constructor(settings: EngineSettings, { clock, store, nonce, onStoreFailure, lease, engines }: EnginePorts) {
+  constructor(settings: EngineSettings, { clock, store, nonce, sign, onStoreFailure, lease, engines }: EnginePorts) {
     const { name, autoCreate, clustered, declarations, maxMessageBytes, maxTransactionBytes } = settings;
     const { conversations } = this;
     const drops = new DropLog(name, clock);
@@ -64,7 +66,7 @@ export class Engine {
     const definitions = new Definitions(name, declarations, engines ?? [name]);
     const losses = new Losses({ drops, conversations, clock, directory: () => this.parts.directory });
     const queues = new Queues({ autoCreate, definitions, journal, clock, listener: losses });
-    const directory = new Directory({ settings, definitions, queues, conversations, clock, nonce });
+    const directory = new Directory({ settings, definitions, queues, conversations, clock, nonce, sign });
     const router = new Router({ directory, conversations, losses, clock });
     this.settings = settings;
     this.drops = drops;
@@ -73,6 +75,7 @@ export class Engine {
       directory,
       router,
       clustered,
+      conversations,
       losses,
       reader: new PointReader(directory, clock, clustered),
       anteroom: new Anteroom(journal?.lease, clock),

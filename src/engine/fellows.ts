@@ -4,6 +4,7 @@ import type { ClientIdClaim } from "./client-ids.ts";
 import type { ConsumerOptions } from "./queue/consumer.ts";
 import type { Feed } from "./queue/recipient.ts";
 import type { Refusal } from "./refusal.ts";
+import type { TemporaryNode } from "./temporary/temporaries.ts";
 import type { SubscriptionName } from "./topic/subscription-name.ts";
 import type { SubscriptionRequest, SubscriptionTerms } from "./topic/subscriptions.ts";
 
@@ -13,12 +14,18 @@ export type Answered<Answer> = (answer: Answer | Refusal) => void;
 /** The other engines of this one's cluster, for what takes more than passing messages on. */
 export interface Fellows {
   reaches(engine: string): boolean;
+  /** Whether an engine, which may be this one, is handing its work to the others. */
+  isDraining(engine: string): boolean;
   /** Calls back once those in reach know of this engine's subscriptions. */
   announce(done: () => void): void;
   /** Whether a connection to any of those in reach stands in the way of this claim. */
   contest(claim: Omit<ClientIdClaim, "evict">, done: (isTaken: boolean) => void): void;
   /** Answers with how many messages it discarded, unless it has no such queue. */
   purge(engine: string, queue: string, selector: Selector | undefined, done: Answered<number | undefined>): void;
+  /** Tells an engine that one of its queues has left the cluster as a reply-to. */
+  tellSentOut(engine: string, queue: string): void;
+  /** Has the home of a temporary queue keep it for its owner, who is here. */
+  lodge(address: string): TemporaryNode;
   /** These three are about durable and shared subscriptions, which live on the senior engine. */
   findSubscription(queueName: string, done: Answered<SubscriptionTerms | undefined>): void;
   subscribe(request: SubscriptionRequest, options: Omit<ConsumerOptions, "selector">): Feed | Refusal;
@@ -30,9 +37,12 @@ const never = (): never => assert.fail("an engine without fellows is its own sen
 /** For an engine that has not been given any peers. */
 export const NO_FELLOWS: Fellows = {
   reaches: () => false,
+  isDraining: () => false,
   announce: (done) => done(),
   contest: (_, done) => done(false),
   purge: never,
+  lodge: never,
+  tellSentOut: never,
   findSubscription: never,
   subscribe: never,
   unsubscribe: never,

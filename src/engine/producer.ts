@@ -34,9 +34,17 @@ export class Producer {
   readonly #blockingQueues = new Set<Queue>();
   /** By address, how many of its messages are in the anteroom. */
   readonly #waiting = new Map<string, number>();
+  readonly #onScoped: (replyTo: string) => void;
   #closed = false;
 
-  constructor(options: ProducerOptions, client: Client, address: string | undefined) {
+  /** `onScoped` hears of each reply-to that is bound to this engine's point. */
+  constructor(
+    options: ProducerOptions,
+    client: Client,
+    address: string | undefined,
+    onScoped: (replyTo: string) => void,
+  ) {
+    this.#onScoped = onScoped;
     this.#options = options;
     this.#client = client;
     this.#address = address;
@@ -111,6 +119,7 @@ export class Producer {
     const replyTo = this.#returnAddress(replyAddressOf(sent)) ?? reportTo;
     if (replyTo instanceof Refusal) return replyTo;
     const envelope = replyTo === undefined ? sent : directory.placement.scopeReplies(sent);
+    if (replyTo !== undefined && envelope !== sent) this.#onScoped(directory.addresses.qualified(replyTo));
     return { sender, destination, envelope, arrivedAtMs: clock.now(), replyTo, reportTo };
   }
 

@@ -2,6 +2,7 @@ import { textOf } from "../amqp/codec/values.ts";
 import { Annotation } from "../amqp/message/conventions.ts";
 import type { Envelope } from "../amqp/message/envelope.ts";
 import type { Clock } from "../base/clock.ts";
+import { bareName } from "./addresses.ts";
 import type { Conversation, Conversations } from "./conversations.ts";
 import type { Posting } from "./destination.ts";
 import type { Directory } from "./directory.ts";
@@ -67,7 +68,8 @@ export class Router {
     if (replyTo !== undefined) {
       const { messageId, correlationId } = envelope;
       const replyInheritsExpiry = replyExpiry === "inherit";
-      conversations.open({ replyQueue: replyTo, messageId, correlationId, expiresAtMs, replyInheritsExpiry, reportTo });
+      const [replyQueue, { calls }] = [bareName(replyTo), posting.sender];
+      conversations.open({ replyQueue, messageId, correlationId, expiresAtMs, replyInheritsExpiry, reportTo, calls });
     }
     return message;
   }

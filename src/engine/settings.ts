@@ -1,3 +1,4 @@
+import type { ApplicationType } from "../amqp/frames/application.ts";
 import { isPattern, matchesPattern, UNDELIVERED } from "./names.ts";
 
 /** Which of a queue's points are used. An alias may set these too. */
@@ -68,6 +69,16 @@ export interface Alias extends Partial<PlacementSettings> {
   readonly queue: string;
 }
 
+/** How the connections of one application are recognised, and when they may be moved. */
+export interface ApplicationSettings {
+  /** In which `*` stands for any text. */
+  readonly clientId?: string | undefined;
+  readonly user?: string | undefined;
+  readonly type?: ApplicationType | undefined;
+  /** How long a move waits for its replies. */
+  readonly timeoutMs?: number | undefined;
+}
+
 export interface Declarations {
   /** By queue name or pattern. A setting that is absent or undefined is left to a wider pattern, or to its default. */
   readonly queues: ReadonlyMap<string, Partial<QueueSettings>>;
@@ -76,6 +87,7 @@ export interface Declarations {
   /** As `queues`, by topic. They apply to each subscription. */
   readonly topics: ReadonlyMap<string, Partial<QueueSettings>>;
   readonly aliases: ReadonlyMap<string, Alias>;
+  readonly applications: ReadonlyMap<string, ApplicationSettings>;
 }
 
 /** An exact name beats a pattern, and a longer pattern beats a shorter one, setting by setting. */

@@ -44,6 +44,10 @@ export class Transaction {
     this.#options = options;
   }
 
+  get hasWork(): boolean {
+    return this.#sizeBytes > 0 || this.#doomedBy !== undefined;
+  }
+
   /** What would be refused now is refused now, so that the sender hears early. The commit looks again. */
   send(posting: Posting): Refusal | undefined {
     const { destination, envelope, sender } = posting;

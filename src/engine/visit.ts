@@ -11,18 +11,22 @@ import { Producer, type ProducerOptions } from "./producer.ts";
 import type { Feed, Recipient } from "./queue/recipient.ts";
 import { knownAfter } from "./queue/recipient.ts";
 import { quote, Refusal } from "./refusal.ts";
-import type { TemporaryKind, Tenancy } from "./temporaries.ts";
+import type { TemporaryKind } from "./temporary/deeds.ts";
+import type { Tenancy } from "./temporary/temporaries.ts";
 import type { SubscriptionName } from "./topic/subscription-name.ts";
 import { queueNameOf } from "./topic/subscription-name.ts";
 import type { SubscriptionRequest, SubscriptionTerms } from "./topic/subscriptions.ts";
 import { queueNameFor, termsOf } from "./topic/subscriptions.ts";
 import { Transaction, type TransactionOptions } from "./transaction.ts";
 
-export type VisitOptions = ProducerOptions & TransactionOptions & { readonly reader: PointReader };
+export type VisitOptions = ProducerOptions &
+  TransactionOptions & { readonly reader: PointReader; readonly clustered: boolean };
 
 /** All that one client can ask of an engine. Addresses come as the client wrote them, and permissions are checked. */
 export class Visit {
   readonly client: Client;
+  /** Why it must stay on this engine from now on, if it must. A requestor attaches and detaches for each call. */
+  tie: string | undefined;
   readonly #options: VisitOptions;
   readonly #directory: Directory;
   readonly #reader: PointReader;
@@ -55,7 +59,9 @@ export class Visit {
       const destination = this.#directory.destination(this.client, given);
       if (destination instanceof Refusal) return destination;
     }
-    return new Producer(this.#options, this.client, given);
+    return new Producer(this.#options, this.client, given, (replyTo) => {
+      this.tie ??= `its replies are scoped to ${quote(replyTo)}`;
+    });
   }
 
   consume(given: string, selector: Selector | undefined, recipient: Recipient): Feed | Refusal {
@@ -67,6 +73,7 @@ export class Visit {
       );
     }
     const onHanded = this.#directory.guard.inviter(this.client);
+    this.tie ??= this.#reader.tieTo(given);
     return (
       this.#objectionToReading("consume", address) ?? this.#reader.consume(given, { recipient, selector, onHanded })
     );
@@ -140,9 +147,12 @@ export class Visit {
 
   #findSubscription(queueName: string, done: Answered<SubscriptionTerms | undefined>): void {
     const { subscriptions, fellows } = this.#directory;
+    if (this.#options.clustered) {
+      fellows.findSubscription(queueName, done);
+      return;
+    }
     const here = subscriptions.ofQueue(queueName);
-    if (this.#isSenior) done(here && termsOf(here));
-    else fellows.findSubscription(queueName, done);
+    done(here && termsOf(here));
   }
 
   #objectionToReading(action: "consume" | "browse", address: string): Refusal | undefined {

@@ -15,6 +15,7 @@ import { Topic } from "../engine/topic/topic.ts";
 import type { Border } from "./border.ts";
 import type { Borrowers } from "./demand/borrowers.ts";
 import type { Lenders } from "./demand/lenders.ts";
+import type { Handover } from "./fellows/handover.ts";
 import type { Questions } from "./fellows/questions.ts";
 import type { Lane } from "./forward/lane.ts";
 import type { LaneId } from "./forward/lane-id.ts";
@@ -35,6 +36,7 @@ export interface ArrivalsOptions {
   readonly lenders: Lenders;
   readonly borrowers: Borrowers;
   readonly questions: Questions;
+  readonly handover: Handover;
 }
 
 /**
@@ -70,6 +72,9 @@ export class Arrivals {
       case "mark":
         borrowers.onMark(label);
         return undefined;
+      case "park":
+        if (from.isInside) this.#options.handover.keep(messageOf(parcel, label.queue), label);
+        return undefined;
       case "question":
       case "answer":
         if (from.isInside) questions.hear(label);
@@ -84,7 +89,8 @@ export class Arrivals {
     const refusal = from.isInside ? undefined : border.objectionToTransit(from, parcel, address, lane.home);
     if (refusal !== undefined) {
       if (label.kind === "demand") lenders.refuse(label, refusal);
-      else if (!isSignal(label) && label.kind !== "copy") this.#refuse(parcel, address, label, from, refusal);
+      else if (!isSignal(label) && label.kind !== "copy" && label.kind !== "park")
+        this.#refuse(parcel, address, label, from, refusal);
       return undefined;
     }
     const onward = this.#onward(lane, from);

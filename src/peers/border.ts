@@ -60,6 +60,7 @@ export class Border {
       case "copy":
       case "mark":
         return this.objectionToLending(from, address);
+      case "park":
       case "question":
       case "answer":
         return new Refusal("not-allowed", "only the engines of one cluster ask each other things");
@@ -105,12 +106,16 @@ export class Border {
   /** What a queue's home sends was asked for, and has left the queue. So it needs no permission from that side. */
   objectionToLending(from: Origin, address: string): Refusal | undefined {
     const home = this.#addresses.homeOf(address);
+    if (home !== undefined && this.#definitions.isFellow(home) && !from.isInside) {
+      return new Refusal("not-allowed", `only the cluster itself lends from ${quote(address)}`);
+    }
     if (home !== undefined && this.#atlas.likelyHop(home) === from.neighbour) return undefined;
     return this.objectionToPassing(from, address);
   }
 
   objectionToSending(from: Origin, address: string): Refusal | undefined {
-    return this.#expectsReplies(address) ? undefined : this.objectionToUsing(from, address);
+    if (this.#expectsReplies(address)) return undefined;
+    return this.objectionToUsing(from, this.#addresses.aliasIn(address) ? this.#addresses.canonical(address) : address);
   }
 
   objectionToUsing(from: Origin, address: string): Refusal | undefined {

@@ -115,7 +115,8 @@ export class Departures implements Beyond {
   }
 
   #objectionToReading(address: string, home: string): Refusal | undefined {
-    const isOurs = bareName(address) === UNDELIVERED && this.#options.definitions.isFellow(home);
+    const isBrokers = bareName(address) === UNDELIVERED || address.startsWith(TEMPORARY_PREFIX);
+    const isOurs = isBrokers && this.#options.definitions.isFellow(home);
     return isOurs ? undefined : this.#objectionTo(address, home);
   }
 

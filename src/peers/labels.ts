@@ -48,6 +48,9 @@ const loan = record({ kind: oneOf("loan"), demand: text, count, ...origin, ...re
 const copy = record({ kind: oneOf("copy"), demand: text, count, queue: text, deliveryCount });
 const giveBack = record({ kind: oneOf("return"), ...origin, ...returnAddresses });
 
+/** From an engine that is stopping: keep this message, which it has not stored, and give it back to its next run. */
+const park = record({ kind: oneOf("park"), queue: text, deliveryCount, edition: optional(text) });
+
 /** All that the home needs to know of a demand, so that any one may be lost. The highest version counts. */
 const demand = record({
   kind: oneOf("demand"),
@@ -70,6 +73,10 @@ const demand = record({
       name: record({ name: text, clientId: optional(text) }),
     }),
   ),
+  /** Within a cluster: it wants no message, and only keeps a temporary queue for its owner. */
+  lodging: optional(flag),
+  /** With `ended`: the owner has deleted that queue. */
+  deletes: optional(flag),
   /** The highest count that has arrived, and the highest that may be sent. */
   seen: count,
   limit: count,
@@ -97,7 +104,7 @@ const mark = record({
 const question = record({ kind: oneOf("question"), id: text, from: text, subject: text, details: anything });
 const answer = record({ kind: oneOf("answer"), id: text, result: anything, refusal: optional(refusal) });
 
-const label = anyOf(loan, send, publish, demand, mark, giveBack, copy, question, answer);
+const label = anyOf(loan, send, publish, demand, mark, giveBack, copy, park, question, answer);
 
 export type Label = ShapeOf<typeof label>;
 export type LabelOf<Kind extends Label["kind"]> = Extract<Label, { kind: Kind }>;

@@ -1,4 +1,5 @@
 import type { Engine } from "../engine/engine.ts";
+import { afterCommit } from "../engine/journal.ts";
 import { Arrivals } from "./arrivals.ts";
 import type { Whereabouts } from "./atlas.ts";
 import { Atlas } from "./atlas.ts";
@@ -8,6 +9,7 @@ import { Lenders } from "./demand/lenders.ts";
 import { Departures } from "./departures.ts";
 import { Epochs } from "./fellows/epochs.ts";
 import { Evacuations } from "./fellows/evacuation.ts";
+import { Handover } from "./fellows/handover.ts";
 import { LinkedFellows } from "./fellows/linked-fellows.ts";
 import { Questions } from "./fellows/questions.ts";
 import { Inboxes } from "./forward/inboxes.ts";
@@ -23,13 +25,15 @@ import { statusOf } from "./status.ts";
 export class Peers {
   readonly routes: Routes;
   readonly questions: Questions;
+  readonly evacuations: Evacuations;
   readonly #engine: Engine;
   readonly #settings: PeerSettings;
   readonly #atlas: Atlas;
   readonly #outbox: Outbox;
   readonly #lenders: Lenders;
   readonly #borrowers: Borrowers;
-  readonly #evacuations: Evacuations;
+  readonly #inboxes: Inboxes;
+  readonly #handover: Handover;
   #whereabouts: Whereabouts | undefined;
   #advertScheduled = false;
 
@@ -70,7 +74,8 @@ export class Peers {
     const lenders = new Lenders({ parts, atlas, border, outbox, replies });
     const borrowers = new Borrowers({ parts, atlas, outbox, replies });
     const questions = new Questions(parts, atlas, outbox);
-    const arrivals = new Arrivals({ parts, border, replies, outbox, topics, lenders, borrowers, questions });
+    const handover = new Handover({ parts, outbox });
+    const arrivals = new Arrivals({ parts, border, replies, outbox, topics, lenders, borrowers, questions, handover });
     const inboxes = new Inboxes(parts, arrivals);
     const onSubscriptionsChanged = (): void => void (topics.matter && this.#advertiseSoon());
     const departures = new Departures({
@@ -83,7 +88,15 @@ export class Peers {
       onSubscriptionsChanged,
     });
     directory.beyond = departures;
-    directory.fellows = new LinkedFellows({ engine, atlas, questions, borrowers, advertise: () => routes.advertise() });
+    directory.fellows = new LinkedFellows({
+      engine,
+      atlas,
+      questions,
+      borrowers,
+      replies,
+      advertise: () => routes.advertise(),
+      whereaboutsOf: (name) => this.whereaboutsOf(name),
+    });
 
     this.routes = routes;
     this.questions = questions;
@@ -93,7 +106,9 @@ export class Peers {
     this.#outbox = outbox;
     this.#lenders = lenders;
     this.#borrowers = borrowers;
-    this.#evacuations = new Evacuations(directory, outbox);
+    this.#inboxes = inboxes;
+    this.#handover = handover;
+    this.evacuations = new Evacuations(directory, outbox);
     this.#onDefinitions();
     definitions.watch(() => this.#onDefinitions());
   }
@@ -110,6 +125,7 @@ export class Peers {
   tellWhereabouts(whereabouts: Whereabouts): void {
     this.#whereabouts = whereabouts;
     this.routes.advertise();
+    this.evacuations.review();
   }
 
   status(): PeerStatus {
@@ -118,11 +134,22 @@ export class Peers {
     return statusOf(this.#atlas, directory.definitions, routes, states, this.#outbox.all(), clock.now());
   }
 
+  /** Before `stop`, so that nothing in this engine's memory, or on its way here, is lost. Its clients must have gone. */
+  handOver(done: () => void): void {
+    this.#inboxes.isClosed = true;
+    afterCommit(this.#engine.parts.journal, () => {
+      this.evacuations.stop();
+      this.#lenders.stop();
+      this.#borrowers.giveAllBack();
+      this.#handover.give(done);
+    });
+  }
+
   /** Call once the engine's clients have gone, and before the engine stops. */
   stop(): void {
-    this.routes.stop();
+    this.routes.stop(this.#inboxes.isClosed && this.#engine.storeFailure === undefined);
     this.questions.stop();
-    this.#evacuations.stop();
+    this.evacuations.stop();
     this.#lenders.stop();
     this.#borrowers.stop();
     for (const lane of this.#outbox.all()) lane.stop();
@@ -131,7 +158,7 @@ export class Peers {
   #onDefinitions(): void {
     const { declared, engines, self } = this.#engine.parts.directory.definitions;
     for (const name of [...declared.homes.values(), ...engines]) if (name !== self) this.#atlas.expect(name);
-    this.#evacuations.review();
+    this.evacuations.review();
     this.routes.advertise();
   }
 
@@ -142,6 +169,7 @@ export class Peers {
     for (const lane of this.#outbox.all()) lane.update();
     this.#borrowers.onPathsChanged();
     this.questions.onPathsChanged();
+    this.evacuations.review();
   }
 
   #advertiseSoon(): void {

@@ -1,5 +1,6 @@
 import { Annotation, topicNameOf } from "../amqp/message/conventions.ts";
 import type { Envelope } from "../amqp/message/envelope.ts";
+import { Cache } from "../base/cache.ts";
 import { replyAddressOf } from "../engine/address.ts";
 import { type Addresses, bareName } from "../engine/addresses.ts";
 import type { Directory } from "../engine/directory.ts";
@@ -24,6 +25,8 @@ export class ReplyAddresses {
   readonly #addresses: Addresses;
   readonly #notes: Notes;
   readonly #atlas: Atlas;
+  /** For a queue on another engine of the cluster, the run of that engine which knows that it was sent out. */
+  readonly #told = new Cache<string>();
 
   constructor(directory: Directory, notes: Notes, atlas: Atlas) {
     this.#directory = directory;
@@ -40,6 +43,10 @@ export class ReplyAddresses {
       replyTo: this.#sendOut(replyAddressOf(envelope)),
       reportTo: typeof reportTo === "string" ? this.#sendOut(reportTo) : undefined,
     };
+  }
+
+  noteSentOut(name: string): void {
+    this.#notes.set(NOTE + name, "sent");
   }
 
   /** Whether this engine has given the queue out as a reply-to, after which other engines may send to it. */
@@ -71,6 +78,14 @@ export class ReplyAddresses {
     return envelope;
   }
 
+  /** The reply may come into the cluster by any route, so it is the queue's own engine that has to know. */
+  #tellHome(address: string, home: string): void {
+    const run = this.#atlas.find(home)?.run ?? "";
+    if (this.#told.get(address) === run) return;
+    this.#told.remember(address, run);
+    this.#directory.fellows.tellSentOut(home, bareName(address));
+  }
+
   #differ(written: unknown, meant: string): boolean {
     if (typeof written !== "string") return false;
     const points = this.#directory.placement.pointsOf(written);
@@ -85,7 +100,8 @@ export class ReplyAddresses {
     // An alias goes out as itself, so that the reply is placed by its options.
     const address = (home === undefined && this.#addresses.aliasIn(given)) || canonical;
     if (nameProblem(bareName(address)) !== undefined || address.length > MAX_ADDRESS_LENGTH) return undefined;
-    if (home === undefined) this.#notes.set(NOTE + address, "sent");
+    if (home === undefined) this.noteSentOut(address);
+    else if (this.#directory.definitions.isFellow(home)) this.#tellHome(address, home);
     return this.#addresses.qualified(address);
   }
 }

@@ -1,6 +1,7 @@
 export { type Broker, startBroker } from "./broker.ts";
 export type {
   AliasOptions,
+  ApplicationOptions,
   BrokerOptions,
   ClusterOptions,
   OutboxOptions,

@@ -20,7 +20,8 @@ test.each([undefined, {}, { port: undefined, queues: undefined }])("options of %
     outbox: { maxMessages: Infinity, maxBytes: 256 * 2 ** 20, overflow: "reject" },
     engines: ["A"],
     cluster: undefined,
-    declared: { queues: {}, topics: {}, aliases: {} },
+    declared: { queues: {}, topics: {}, aliases: {}, applications: {} },
+    drainTimeoutMs: 20_000,
     engine: {
       name: "A",
       clustered: false,
@@ -29,7 +30,13 @@ test.each([undefined, {}, { port: undefined, queues: undefined }])("options of %
       maxMessageBytes: 64 * 2 ** 20,
       maxTransactionBytes: 256 * 2 ** 20,
       maxTemporaryBytes: 256 * 2 ** 20,
-      declarations: { queues: new Map(), homes: new Map(), topics: new Map(), aliases: new Map() },
+      declarations: {
+        queues: new Map(),
+        homes: new Map(),
+        topics: new Map(),
+        aliases: new Map(),
+        applications: new Map(),
+      },
     },
   });
 });

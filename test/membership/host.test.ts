@@ -8,8 +8,8 @@ import { VirtualClock } from "../support/virtual-clock.ts";
 /** Processes that run make-believe engines, on one directory and one clock. */
 function site() {
   const clock = new VirtualClock();
-  const directory = new MemoryDirectory();
-  const state = { isDown: false, nonces: 0 };
+
+  const state = { directory: new MemoryDirectory(), isDown: false, nonces: 0 };
   const nonce = () => `nonce-${++state.nonces}`;
 
   async function start(engine, { definitions = {}, redefines = false, stores = true, failsToRun = "" } = {}) {
@@ -20,11 +20,11 @@ function site() {
       async (...args) => {
         await new Promise((resolve) => whenAwake(resolve));
         if (state.isDown) throw new Error("NATS did not answer");
-        return directory[method](...args);
+        return state.directory[method](...args);
       };
     const host = new Host({
       directory: { read: call("read"), write: call("write") },
-      charter: await foundCharter(directory, nonce),
+      charter: await foundCharter(state.directory, nonce),
       contribution: {
         engines: [engine],
         definitions: { queues: definitions },
@@ -121,7 +121,7 @@ test("a frozen process wakes with a lapsed lease, lets its engine go, and then h
   const stale = b.running.get("B");
   b.freeze();
   while (a.running.size + c.running.size === 2) await clock.pass(100);
-  expect(stale.lapse.message).toBe('engine "B" has not been able to renew its lease');
+  expect(stale.lapse.message).toBe('engine "B" has not been able to renew its lease in NATS');
   b.thaw();
   await clock.pass(5000);
   expect([stale.isOver, guestsOf(a, b, c), b.running.get("B").epoch]).toEqual([true, ["A", "B", "C"], 3]);
@@ -147,6 +147,18 @@ test("a process that cannot run a guest says so, and leaves it to another", asyn
   b.freeze();
   await clock.pass(30_000);
   expect([guestsOf(a, c), a.errors]).toEqual([["A", "BC"], ["its store cannot be opened"]]);
+});
+
+test("when the directory has lost its data, the processes say so, and none starts its engine afresh", async () => {
+  const { clock, state, three, start } = site();
+  const [a, b] = await three();
+  const tenure = a.running.get("A");
+  state.directory = new MemoryDirectory();
+  await start("D");
+  await clock.pass(20_000);
+  expect([guestsOf(a, b), a.running.get("A")]).toEqual([["A", "B"], tenure]);
+  expect(a.errors).toEqual([tenure.lapse.message]);
+  expect(tenure.lapse.message).toMatch(/NATS has lost this cluster's data; restore/);
 });
 
 describe("a start is refused", () => {

@@ -93,6 +93,20 @@ test("no persistent message is delivered until the lease is renewed", () => {
   receiver.expect("2");
 });
 
+test("a persistent message that is withheld keeps no drain waiting, nor the consumers of other messages", () => {
+  const { a, mine, other } = inOutage(({ a }) => {
+    const [mine, other] = ["mine", "other"].map((id) =>
+      a.receiver("q", { selector: `JMSCorrelationID = '${id}'`, credit: 0 }),
+    );
+    a.sender("q").send(persistent("withheld", { correlation_id: "other" }));
+    mine.grant(10);
+    return { mine, other };
+  });
+  other.drain(10);
+  a.sender("q").send({ body: "flows", correlation_id: "mine" });
+  expect([other.credit, other.bodies(), mine.bodies()]).toEqual([0, [], ["flows"]]);
+});
+
 test("an engine that reaches neither NATS nor any other engine sends its clients away, until it does", () => {
   const { C, a, c, wire, clock } = inOutage();
   for (const other of "AB") wire("C", other).cut();

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { clientOf, consumed, GLOBAL, REDIAL_MS } from "../peers/support.ts";
+import { clientOf, consumed, GLOBAL, LINGER_MS, REDIAL_MS } from "../peers/support.ts";
 import { routesTo } from "../support/network.ts";
 import { bodiesIn, persistent } from "../support/scene.ts";
 import { answer, asking, clustered } from "./support.ts";
@@ -96,4 +96,33 @@ test("an engine that has been taken over is refused by the others", () => {
   clock.run(REDIAL_MS);
   expect(B.routeLog.map(({ reason }) => reason)).toContainEqual(expect.stringMatching(/"B" has been taken over/));
   expect(A.peers.routes.neighbours.get("B").who.epoch).toBe(2);
+});
+
+test.each([
+  ["a scoped queue", { replies: { scope: "local" } }],
+  ["a queue that lives on a third engine", { "replies@B": {} }],
+])("an outsider that consumes from one engine can answer to %s", (_, replies) => {
+  const { c, x } = withOutsider({ queues: { quotes: { ...GLOBAL, engines: ["A"] }, ...replies } });
+  c.sender("quotes").send(asking("replies"));
+  answer(x.receiver("quotes@A"));
+  c.receiver("replies").expect("re tea");
+});
+
+test("an alias is as open to outsiders as its queue, whatever its own name", () => {
+  const aliases = { "pub.x": { queue: "secrets" }, other: { queue: "pub.open" } };
+  const { x, depths } = withOutsider({ queues: { "pub.>": GLOBAL }, aliases });
+  for (const alias of Object.keys(aliases)) x.sender(`${alias}@A`).send("hello");
+  expect([depths("secrets"), depths("pub.open")]).toEqual([
+    [0, 0, 0],
+    [1, 0, 0],
+  ]);
+});
+
+test("an outsider cannot pass its message off as one that was borrowed from the cluster", () => {
+  const { X, x, clock, depths } = withOutsider();
+  const forged = { kind: "loan", demand: "d", count: 1, queue: "secrets@B", run: "r", sequence: 1, deliveryCount: 0 };
+  X.engine.parts.directory.beyond.labelFor = () => forged;
+  x.sender("any@A").send(persistent("forged"));
+  clock.run(LINGER_MS);
+  expect(depths("secrets")).toEqual([0, 0, 0]);
 });

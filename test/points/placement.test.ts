@@ -78,6 +78,27 @@ describe("when the definitions change", () => {
     expect(counted(c.receiver("q", { credit: 2 }).take())).toEqual(["0:1", "1:0"]);
   });
 
+  test.each([
+    ["a queue that is given a home", { queues: { "q@A": {} } }, "q"],
+    ["a queue whose name becomes an alias's", { aliases: { q: { queue: "renamed" } } }, "renamed"],
+  ])("%s keeps its messages", (_, definitions, address) => {
+    const { b, c, cluster, clock } = clustered();
+    b.sender("q").send(persistent("kept"));
+    cluster.redefine(definitions);
+    clock.run();
+    c.receiver(address).expect("kept");
+  });
+
+  test("a consumer stops reading the points that it may no longer see", () => {
+    const { a, c, cluster, clock } = clustered();
+    const early = c.receiver("q");
+    cluster.redefine({ queues: { q: { scope: "local" } } });
+    clock.run();
+    a.sender("q").send("A's own");
+    c.sender("q").send("C's own");
+    expect(early.bodies()).toEqual(["C's own"]);
+  });
+
   test("limits and aliases apply to links that are attached already", () => {
     const { a, cluster, depths } = clustered({ aliases: { mine: { queue: "q", engines: ["B"] } } });
     const sender = a.sender("mine");

@@ -7,8 +7,8 @@ import { asking, clustered } from "./support.ts";
 const NEWS = "topic://news";
 const SOLE = { desired_capabilities: ["sole-connection-for-container"] };
 const durably = (client, options = {}) => client.receiver(NEWS, { name: "feed", source: { durable: 2 }, ...options });
-const sharing = (client, durable = 0) =>
-  client.receiver(NEWS, { name: "pool|global", source: { durable, capabilities: ["shared", "global"] } });
+const sharing = (client, durable = 0, pool = "pool") =>
+  client.receiver(NEWS, { name: `${pool}|global`, source: { durable, capabilities: ["shared", "global"] } });
 const app = (broker) => clientOf(broker, { containerId: "app" });
 
 test("each subscriber on any engine gets one copy of what is published on any", () => {
@@ -56,9 +56,11 @@ describe("a durable subscription", () => {
   });
 
   test("has one consumer in the whole cluster", () => {
-    const { A, B, C } = clustered();
+    const { A, B, C, clock } = clustered();
     durably(app(B));
-    for (const broker of [A, B, C]) expect(durably(app(broker)).error.description).toMatch(/already has its consumer/);
+    const rivals = [A, B, C].map((broker) => durably(app(broker)));
+    clock.run(2000);
+    for (const { error } of rivals) expect(error.description).toMatch(/already has its consumer/);
   });
 
   test("is ended from any engine, by its name alone", () => {
@@ -134,6 +136,27 @@ test.each([0, 2])(
     expect([shares.map(({ length }) => length), shares.flat().sort().join("")]).toEqual([[2, 2, 2], "012345"]);
   },
 );
+
+test.each([durably, sharing])("subscriptions that have ended leave nothing on any engine (%#)", (subscribe) => {
+  const { A, B, a, clock } = clustered();
+  const sizes = () =>
+    [A, B].map(({ engine, store }) =>
+      [engine.parts.directory.queues.all(), store.queues(), store.notes()].map((all) => [...all].length),
+    );
+  const publisher = a.sender(NEWS);
+  const cycle = (n) => {
+    const client = clientOf(B);
+    const subscriber = subscribe(client, subscribe === sharing ? 0 : {}, `pool${n}`);
+    publisher.send(persistent("news"));
+    subscriber.expect("news").accept();
+    subscriber.detach();
+    client.close();
+    clock.run(LINGER_MS);
+    return sizes();
+  };
+  const first = cycle(0);
+  expect([1, 2, 3].map(cycle).at(-1)).toEqual(first);
+});
 
 describe("a client id", () => {
   const claim = (broker, properties = {}) => clientOf(broker, { containerId: "app", open: { ...SOLE, properties } });

@@ -1,4 +1,5 @@
 import { describe, expect, test } from "vitest";
+import { Permissions } from "../../src/engine/access/permissions.ts";
 import { clientOf, consumed, outboxesOf, REDIAL_MS } from "../peers/support.ts";
 import { bodiesIn, outcomes } from "../support/scene.ts";
 import { answer, asking, clustered } from "./support.ts";
@@ -30,6 +31,16 @@ describe("a temporary reply queue", () => {
     answer(responder);
     replies.expect("re tea");
     expect(Object.values(cluster.brokers).filter((broker) => broker.queue(replies.address))).toEqual([A]);
+  });
+
+  test("cannot be purged by another user, from any engine", () => {
+    const { A, B, clock } = clustered();
+    const as = (broker, user) => broker.engine.visit({ user, clientId: user, permissions: new Permissions({}) });
+    const { address } = as(A, "alice").acquireTemporary("inbox", "queue", () => {});
+    const answers = [];
+    for (const broker of [A, B]) as(broker, "mallory").purge(address, undefined, ({ reason }) => answers.push(reason));
+    clock.run();
+    expect(answers).toEqual(["not-allowed", "not-allowed"]);
   });
 
   test.each(["closing its connection", "losing its engine"])("loses its messages by %s", (how) => {

@@ -7,6 +7,7 @@ const FAULTS = {
   links: [cut, cutAtByte, cutAtByte, silence, changeDelay],
   engines: [kill, killInCommit, stop],
   stores: [outage],
+  moves: [drain, drain, leave],
 };
 
 export function scheduleFaults(world: World) {
@@ -101,8 +102,37 @@ function outage(world: World) {
   }
 }
 
+function drain(world: World) {
+  const { random, scenario, brokers, clock, history } = world;
+  const engine = random.pick(scenario.engines);
+  const { hosted } = brokers[engine];
+  if (!isMortal(world, engine)) return;
+  history.noteFault("drain", engine);
+  hosted.drain.ask(engine, true, () => {});
+  clock.after(
+    random.pick(OUTAGES_MS),
+    () => hosted === brokers[engine].hosted && isMortal(world, engine) && hosted.drain.ask(engine, false, () => {}),
+  );
+}
+
+/** As on SIGTERM. It counts as a stop, since another fault may keep it from handing everything over. */
+function leave(world: World) {
+  const engine = world.random.pick(world.scenario.engines);
+  if (!isMortal(world, engine)) return;
+  world.history.noteFault("leave", engine);
+  world.brokers[engine].leave(() => {
+    world.history.noteFault("stop", engine);
+    reviveLater(world, engine);
+  });
+}
+
 function isMortal({ brokers, scenario }: World, engine: string) {
-  return brokers[engine].alive && brokers[engine].reachable && !scenario.inMemory.includes(engine);
+  return (
+    brokers[engine].alive &&
+    brokers[engine].reachable &&
+    !brokers[engine].isLeaving &&
+    !scenario.inMemory.includes(engine)
+  );
 }
 
 function reviveLater(world: World, engine: string) {

@@ -77,14 +77,23 @@ export function planScenario(random: Random) {
     faults: [
       ...random.pick([[], ["links"], ["links"], ["engines"], ["links", "engines"], ["links", "engines"]]),
       ...(isCluster && random.chance(0.4) ? ["stores"] : []),
+      ...(isCluster && random.chance(0.6) ? ["moves"] : []),
     ],
   };
 }
 
 /** What the engines of a cluster share. */
-export function definitionsOf({ queues, cure }) {
+export function definitionsOf({ queues, cure, faults }) {
   const declared = queues.map(({ name, limits, placement }) => [name, { ...limits, ...placement }]);
-  return { queues: { ...Object.fromEntries(declared), [NAMED_REPLIES]: cure === "scope" ? { scope: "local" } : {} } };
+  const applications = {
+    producers: { clientId: "producer-*", timeout: 300 },
+    consumers: { clientId: "consumer-*", type: "simple" },
+    subscribers: { clientId: "subscriber-*" },
+  };
+  return {
+    queues: { ...Object.fromEntries(declared), [NAMED_REPLIES]: cure === "scope" ? { scope: "local" } : {} },
+    applications: faults.includes("moves") ? applications : {},
+  };
 }
 
 export function optionsOf(engine: string, { topology, routes, queues, outbox, inMemory }) {

@@ -30,6 +30,8 @@ export function noLocalFilter() {
  * window or a link's credit.
  */
 export class Peer extends Wire {
+  /** Whether it gives credit back and answers a close when it is asked to, as a JMS client does. */
+  readonly isObliging: boolean;
   readonly #links = new Map<string, PeerLink>();
   readonly #byBrokerHandle = new Map<number, PeerLink>();
   readonly #sent = new Map<number, { outcome?: string; error?: object; txn?: Buffer }>();
@@ -46,6 +48,7 @@ export class Peer extends Wire {
     const { containerId = "peer", user, heartbeats = true, idleTimeOut, open } = options;
     const { maxFrameSize = 2 ** 20, window = 2 ** 31 - 1, firstId = 0 } = options;
     this.#maxFrameSize = maxFrameSize;
+    this.isObliging = options.obliging ?? false;
     this.#window = window;
     this.#nextOutgoingId = firstId;
     this.#nextDeliveryId = firstId;
@@ -133,6 +136,7 @@ export class Peer extends Wire {
       assert(this.#window-- > 0, "the broker overstepped the session window");
       this.#nextIncomingId = next(this.#nextIncomingId);
     }
+    if (frame.kind === "close" && this.isObliging) this.soon(() => this.close());
     if (frame.kind === "disposition" && frame.role) this.#onDisposition(frame);
     this.#byBrokerHandle.get(frame.handle)?.onFrame(frame);
   }
@@ -229,7 +233,13 @@ class PeerSender extends PeerLink {
 
   override onFrame(frame) {
     super.onFrame(frame);
-    if (frame.kind === "flow") this.credit = (frame.delivery_count + frame.link_credit - this.deliveryCount) | 0;
+    if (frame.kind !== "flow") return;
+    this.credit = (frame.delivery_count + frame.link_credit - this.deliveryCount) | 0;
+    if (!frame.drain || this.credit <= 0 || !this.peer.isObliging) return;
+    this.deliveryCount = next(this.deliveryCount, this.credit);
+    this.credit = 0;
+    const fields = { handle: this.handle, delivery_count: this.deliveryCount, link_credit: 0, drain: true };
+    this.peer.soon(() => this.detached || this.peer.flow(fields));
   }
 }
 

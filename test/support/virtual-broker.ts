@@ -12,6 +12,7 @@ import { type BrokerOptions, type Config, resolveConfig } from "../../src/server
 import { CLUSTER_USER } from "../../src/server/config/security-schema.ts";
 import { HostedEngine } from "../../src/server/hosting/hosted-engine.ts";
 import { Member } from "../../src/server/hosting/member.ts";
+import { signerOf } from "../../src/server/hosting/system-ports.ts";
 import { VirtualClock } from "./virtual-clock.ts";
 import type { VirtualCluster } from "./virtual-cluster.ts";
 import { VirtualLease } from "./virtual-lease.ts";
@@ -103,6 +104,7 @@ export class VirtualBroker {
   /** While false, connections are refused. */
   reachable = true;
   alive = true;
+  isLeaving = false;
   readonly #authenticator: Authenticator | undefined;
   readonly #dialRoute: DialRoute | undefined;
   readonly #cluster: VirtualCluster | undefined;
@@ -160,6 +162,7 @@ export class VirtualBroker {
         knows: (name) => this.engine.parts.directory.definitions.engines.includes(name),
       },
       own,
+      isAdvertised: true,
       clock: this.#life.clock,
       idleTimeoutMs,
       authenticator: this.#authenticator,
@@ -214,6 +217,21 @@ export class VirtualBroker {
     });
   }
 
+  /** Stops as a process of a cluster does on SIGTERM. */
+  leave(stopped = () => {}) {
+    this.isLeaving = true;
+    this.hosted.drain.run(this.config.drainTimeoutMs, () => {
+      this.#member.stop();
+      this.hosted.stop(() => {
+        // After its last words have been written.
+        this.#life.clock.atEndOfTurn(() => {
+          this.kill();
+          stopped();
+        });
+      }, true);
+    });
+  }
+
   /** Dies as on `kill -9`, losing any commit that the store is holding, and starts again on the same store. */
   crash({ downForMs = 0 } = {}) {
     this.kill();
@@ -229,6 +247,7 @@ export class VirtualBroker {
   }
 
   revive() {
+    this.isLeaving = false;
     this.alive = true;
     this.#life = new Life(this.clock);
     this.#start();
@@ -246,6 +265,7 @@ export class VirtualBroker {
       engines: cluster?.charter.engines,
       store: this.config.dataFolder === undefined ? undefined : this.store,
       nonce: () => prefix.padStart(8, "0") + (++this.#nonces).toString(16).padStart(24, "0"),
+      sign: signerOf(SECRET),
       onStoreFailure: () => {},
     };
     const diallingOf = ({ url, credentials, host }) => ({

@@ -131,6 +131,17 @@ export class Wire {
     return result;
   }
 
+  /** For answering from within a frame's arrival, where the clock is running already. */
+  soon(script: () => unknown) {
+    this.broker.clock.atEndOfTurn(() => {
+      const [parts, outer] = [[], this.#gathered];
+      this.#gathered = parts;
+      script();
+      this.#gathered = outer;
+      this.push(Buffer.concat(parts));
+    });
+  }
+
   expectFrame(kind: string, fields = {}) {
     const next = this.frames[this.#expected++];
     expect(next).toMatchObject({ kind, ...fields });

@@ -27,6 +27,8 @@ export const Property = {
   establishmentFailed: "amqp:connection-establishment-failed",
   /** The same on each connection of one running client, which may thus replace its own dead one. */
   instance: "homeward:instance",
+  /** Where else the client may connect. */
+  servers: "failover-server-list",
   /** How many messages a purge discarded. */
   purged: "homeward:purged",
 } as const;

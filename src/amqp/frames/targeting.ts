@@ -1,5 +1,5 @@
 import type { AmqpValue } from "../codec/values.ts";
-import { numberOf, Typed, textOf } from "../codec/values.ts";
+import { numberOf, symbol, Typed, textOf } from "../codec/values.ts";
 import { Condition } from "../errors.ts";
 import type { AmqpError } from "./outcomes.ts";
 import { amqpError } from "./outcomes.ts";
@@ -30,20 +30,36 @@ export function targetIn(hostname: string | undefined, isEngine: (name: string) 
 }
 
 /** AMQP 1.0 §2.8.16. `hostname` is for the next open. */
-export function redirect({ scheme, host, port }: Redirection, hostname: string | undefined, why: string): AmqpError {
-  const info = new Map<string, AmqpValue>([
-    ["network-host", host],
-    ["port", new Typed("int", port)],
-  ]);
-  if (scheme !== undefined) info.set("scheme", scheme);
+export function redirect(to: Redirection, hostname: string | undefined, why: string): AmqpError {
+  const info = new Map(fieldsOf(to));
   if (hostname !== undefined) info.set("hostname", hostname);
   return { ...amqpError(Condition.redirect, why), info };
 }
 
 export function redirectionIn(error: AmqpError | undefined): Redirection | undefined {
-  if (error?.condition !== Condition.redirect) return undefined;
-  const [host, port] = [textOf(error.info?.get("network-host")), numberOf(error.info?.get("port"))];
-  return host === undefined || port === undefined
-    ? undefined
-    : { scheme: textOf(error.info?.get("scheme")), host, port };
+  return error?.condition === Condition.redirect ? readFields(error.info ?? []) : undefined;
+}
+
+/** The value of an open's `failover-server-list`. */
+export function serverList(servers: readonly Redirection[]): AmqpValue {
+  return servers.map((server) => new Map(fieldsOf(server).map(([key, value]) => [symbol(key), value])));
+}
+
+export function serversIn(list: AmqpValue | undefined): Redirection[] {
+  const maps = Array.isArray(list) ? list.filter((item) => item instanceof Map) : [];
+  return maps.flatMap((map) => readFields(map) ?? []);
+}
+
+function fieldsOf({ scheme, host, port }: Redirection): [string, AmqpValue][] {
+  const fields: [string, AmqpValue][] = [
+    ["network-host", host],
+    ["port", new Typed("int", port)],
+  ];
+  return scheme === undefined ? fields : [...fields, ["scheme", scheme]];
+}
+
+function readFields(entries: Iterable<readonly [AmqpValue, AmqpValue]>): Redirection | undefined {
+  const fields = new Map(Array.from(entries, ([key, value]) => [textOf(key), value]));
+  const [host, port] = [textOf(fields.get("network-host")), numberOf(fields.get("port"))];
+  return host === undefined || port === undefined ? undefined : { scheme: textOf(fields.get("scheme")), host, port };
 }

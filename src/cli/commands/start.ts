@@ -45,7 +45,7 @@ async function start({ config, nats, redefine, ...flags }: StartFlags): Promise<
   const joining =
     nats === undefined && redefine === undefined ? cluster : { ...cluster, nats: nats ?? cluster?.nats, redefine };
   const shape =
-    flags.engines === undefined ? { engines: nats === undefined ? engines : undefined, cluster: joining } : {};
+    (flags.engines ?? 1) === 1 ? { engines: nats === undefined ? engines : undefined, cluster: joining } : {};
   await using _broker = await startBroker({ logLevel: "info", ...file, ...storage, ...shape, ...flags });
   await stop;
 }

@@ -6,5 +6,5 @@ export function hop(from: string, to: string, what: string): Promise<void> {
 
 /** Ids are long, and their first four digits tell them apart. */
 function abridge(text: string): string {
-  return text.replace(/\b([0-9a-f]{4})[0-9a-f-]{28,32}\b/g, "$1…");
+  return text.replace(/\b([0-9a-f]{4})[0-9a-f-]{28,40}\b/g, "$1…");
 }

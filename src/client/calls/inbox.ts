@@ -26,6 +26,7 @@ export class Inbox implements Subscriber {
   readonly #subscription: Subscription;
   readonly #callers = new Map<string | typeof ANY, Caller>();
   #state: "opening" | "ready" | "ended" = "opening";
+  #isRetired = false;
 
   constructor(context: Context, source: Source, room: () => number) {
     this.#room = room;
@@ -52,6 +53,12 @@ export class Inbox implements Subscriber {
 
   delete(caller: Caller): void {
     for (const key of keysOf(caller)) this.#callers.delete(key);
+    if (this.#isRetired) this.closeWhenIdle();
+  }
+
+  closeWhenIdle(): void {
+    this.#isRetired = true;
+    if (this.#callers.size === 0 && !this.ended) this.close();
   }
 
   /** In large steps, to save frames. */

@@ -101,6 +101,12 @@ export class Requestor {
     }
   }
 
+  /** Replies are quickest at a queue on the client's own engine. The old one stays until its calls have ended. */
+  onNewEngine(): void {
+    this.#sharedInbox?.closeWhenIdle();
+    this.#sharedInbox = undefined;
+  }
+
   close(): void {
     this.#closed = true;
     for (const end of this.#running) end();

@@ -5,7 +5,7 @@ import { Property } from "../../amqp/frames/capabilities.ts";
 import { type AmqpError, amqpError, describeError } from "../../amqp/frames/outcomes.ts";
 import type { Open } from "../../amqp/frames/performatives.ts";
 import type { Redirection } from "../../amqp/frames/targeting.ts";
-import { redirectionIn } from "../../amqp/frames/targeting.ts";
+import { redirectionIn, serversIn } from "../../amqp/frames/targeting.ts";
 import type { Session } from "../../amqp/session/session.ts";
 import type { Clock, Timer } from "../../base/clock.ts";
 import { formatDuration } from "../../base/units.ts";
@@ -22,19 +22,22 @@ export interface LineOptions {
   readonly clock: Clock;
   readonly dial: Dial;
   onUp(session: Session, remote: Open): void;
-  /** `error` is undefined when the line was closed from here. */
-  onDown(error: HomewardError | undefined): void;
+  onDown(why: HomewardError | "closed" | "moved"): void;
   onRefused(error: HomewardError): void;
 }
 
 const FIRST_PAUSE_MS = 50;
 const LONGEST_PAUSE_MS = 5000;
 const MAX_REDIRECTS = 3;
+const MAX_LEARNT = 32;
 
 /** A connection that comes back: when it is lost, one loop tries the endpoints in turn, at longer and longer pauses. */
 export class Line {
   reconnects = 0;
+  moves = 0;
   readonly #options: LineOptions;
+  /** The given ones, and then those that a cluster has told of. */
+  readonly #endpoints: Endpoint[];
   #connection: Connection | undefined;
   #ended: Promise<void> = Promise.resolve();
   #up = false;
@@ -45,6 +48,7 @@ export class Line {
 
   constructor(options: LineOptions) {
     this.#options = options;
+    this.#endpoints = [...options.endpoints];
   }
 
   get up(): boolean {
@@ -81,7 +85,7 @@ export class Line {
   /** Resolves when the connection is up, or with the reason why it is not. */
   #attempt(index: number): Promise<Failure | undefined> {
     this.#current = index;
-    return this.#reach(this.#options.endpoints[index] as Endpoint, MAX_REDIRECTS);
+    return this.#reach(this.#endpoints[index] as Endpoint, MAX_REDIRECTS);
   }
 
   #reach(endpoint: Endpoint, redirectsLeft: number): Promise<Failure | undefined> {
@@ -100,6 +104,7 @@ export class Line {
           if (remote.properties?.has(Property.establishmentFailed)) return;
           patience.cancel();
           upSinceMs = clock.now();
+          this.#learn(endpoint, serversIn(remote.properties?.get(Property.servers)));
           this.#up = true;
           const session = connection.beginSession();
           session.onEnded = (error) =>
@@ -114,9 +119,13 @@ export class Line {
         onClose: (error) => {
           patience.cancel();
           onEnded();
-          const next = this.#persistent && redirectsLeft > 0 ? redirected(endpoint, redirectionIn(error)) : undefined;
-          if (upSinceMs !== undefined) this.#onLost(endpoint, failureOf(error, bug), clock.now() - upSinceMs);
-          else resolve(next ? this.#reach(next, redirectsLeft - 1) : failureOf(error, bug));
+          const next =
+            this.#persistent && (redirectsLeft > 0 || upSinceMs !== undefined)
+              ? redirected(endpoint, redirectionIn(error))
+              : undefined;
+          if (upSinceMs === undefined) resolve(next ? this.#reach(next, redirectsLeft - 1) : failureOf(error, bug));
+          else if (next) void this.#move(next);
+          else this.#onLost(endpoint, failureOf(error, bug), clock.now() - upSinceMs);
         },
       };
       const handshake = new ClientHandshake(endpoint.credentials);
@@ -132,20 +141,37 @@ export class Line {
     });
   }
 
+  #learn(from: Endpoint, servers: readonly Redirection[]): void {
+    for (const server of servers) {
+      const endpoint = redirected(from, server);
+      const isNew = endpoint && !this.#endpoints.some(({ url }) => url === endpoint.url);
+      if (isNew) this.#endpoints.push(endpoint);
+    }
+    const given = this.#options.endpoints.length;
+    this.#endpoints.splice(given, Math.max(0, this.#endpoints.length - given - MAX_LEARNT));
+  }
+
+  async #move(to: Endpoint): Promise<void> {
+    this.#up = false;
+    this.moves++;
+    this.#options.onDown("moved");
+    if ((await this.#reach(to, MAX_REDIRECTS)) !== undefined) this.#retryLater();
+  }
+
   #onLost({ url }: Endpoint, failure: Failure, lastedMs: number): void {
     this.#up = false;
     // A connection that dies young is no success, or a broker that accepts and closes would be hammered.
     if (lastedMs > LONGEST_PAUSE_MS) this.#failures = 0;
     const attempt = { action: "the connection to", address: url };
-    const error = this.#persistent ? new HomewardError(attempt, failure) : undefined;
+    const why = this.#persistent ? new HomewardError(attempt, failure) : "closed";
     this.#retryLater();
-    this.#options.onDown(error);
+    this.#options.onDown(why);
   }
 
   #retryLater(): void {
     if (!this.#persistent) return;
-    const { clock, endpoints } = this.#options;
-    const pauseMs = Math.min(FIRST_PAUSE_MS * 2 ** this.#failures++, LONGEST_PAUSE_MS);
+    const [{ clock }, endpoints] = [this.#options, this.#endpoints];
+    const pauseMs = Math.min(FIRST_PAUSE_MS * 2 ** Math.floor(this.#failures++ / endpoints.length), LONGEST_PAUSE_MS);
     // Spread out, so that a broker's clients do not all come back in the same instant.
     this.#pause = clock.after(pauseMs * (0.5 + Math.random() / 2), async () => {
       const index = (this.#current + 1) % endpoints.length;

@@ -23,7 +23,7 @@ export interface Terms {
   readonly linkName?: string;
 }
 
-/** A receiving link that is made again on each new connection, under the same name, which reclaims a temporary queue. */
+/** A receiving link that is made again on each new connection. A temporary queue is reclaimed by ending the name in it. */
 export class Subscription {
   /** As the broker gave it on the latest connection. */
   address: string | undefined;
@@ -52,7 +52,9 @@ export class Subscription {
   }
 
   attach(session: Session): void {
-    const link = session.createReceiver(this.name);
+    const link = session.createReceiver(
+      this.#source.dynamic && this.address ? `${this.name}:${this.address}` : this.name,
+    );
     this.#link = link;
     link.attach(
       { source: this.#source, target: { kind: "target" }, sndSettleMode: SenderSettleMode.unsettled },

@@ -4,7 +4,7 @@ import type { Addresses } from "../addresses.ts";
 import type { Client } from "../client.ts";
 import { TEMPORARY_PREFIX } from "../names.ts";
 import { quote, Refusal } from "../refusal.ts";
-import type { Temporaries } from "../temporaries.ts";
+import type { Temporaries } from "../temporary/temporaries.ts";
 import type { Action } from "./permissions.ts";
 
 const MAX_INVITATIONS = 100_000;
@@ -58,9 +58,12 @@ export class Guard {
     const { user, permissions } = client;
     if (permissions === undefined) return true;
     if (action === "send" && this.#invited.get(address)?.has(user)) return true;
-    // One that is gone is "not found" to everyone, which tells a late responder the truth. One on another engine
+    // One that is gone is "not found" to every sender, which tells a late responder the truth. One on another engine
     // can be known only by having been given it.
-    if (address.startsWith(TEMPORARY_PREFIX) && !this.#temporaries.isAnotherUsers(address, user)) return true;
+    if (address.startsWith(TEMPORARY_PREFIX)) {
+      const maker = this.#temporaries.makerOf(address);
+      if (maker === undefined ? action === "send" : maker.user === user) return true;
+    }
     return permissions.allow(action, address);
   }
 

@@ -30,6 +30,7 @@ export class Gathering implements Feed {
   readonly #options: GatheringOptions;
   readonly #parts = new Map<string, Part>();
   #turn: { readonly address: string; readonly timer: Timer } | undefined;
+  #read: readonly string[] = [];
   #turnsTaken = 0;
   #nextTurnAtMs = 0;
   #isContended = false;
@@ -39,8 +40,9 @@ export class Gathering implements Feed {
     this.#options = options;
   }
 
-  /** It never lets go of a point, because the consumer may hold messages from there. */
-  include(addresses: readonly string[]): Refusal | undefined {
+  /** A point that is left out gets no more credit, and stays open for the messages that the consumer holds of it. */
+  read(addresses: readonly string[]): Refusal | undefined {
+    this.#read = addresses;
     for (const address of addresses) {
       if (this.#parts.has(address)) continue;
       const feed = this.#options.open(address, this.#recipientAt(address));
@@ -64,7 +66,7 @@ export class Gathering implements Feed {
 
   pull(): void {
     const isTurnDue = this.#isContended && this.#turn === undefined && this.#options.clock.now() >= this.#nextTurnAtMs;
-    if (isTurnDue && this.#parts.size > 1) this.#startTurn();
+    if (isTurnDue && this.#read.length > 1) this.#startTurn();
     this.#isContended = false;
     for (const part of this.#parts.values()) part.isCaughtUp = false;
     for (const { feed } of this.#parts.values()) feed.pull();
@@ -73,6 +75,7 @@ export class Gathering implements Feed {
   close(how: Parting): void {
     const parts = [...this.#parts.values()];
     this.#parts.clear();
+    this.#read = [];
     this.#endTurn();
     for (const { feed } of parts) feed.close(how);
     this.onClosed?.();
@@ -80,8 +83,8 @@ export class Gathering implements Feed {
 
   #recipientAt(address: string): Recipient {
     const { recipient } = this;
-    const sharers = (): number => (this.#turn === undefined ? this.#parts.size : 1);
-    const isLetIn = (): boolean => this.#parts.has(address) && (this.#turn?.address ?? address) === address;
+    const sharers = (): number => (this.#turn === undefined ? this.#read.length : 1);
+    const isLetIn = (): boolean => this.#read.includes(address) && (this.#turn?.address ?? address) === address;
     const hasTurn = (): boolean => this.#turn?.address === address;
     return {
       get ready(): boolean {
@@ -110,14 +113,14 @@ export class Gathering implements Feed {
     if (this.#turn?.address === address) this.#endTurn();
     else if (this.#turn === undefined && part !== undefined) {
       part.isCaughtUp = true;
-      if (this.recipient.draining && [...this.#parts.values()].every(({ isCaughtUp }) => isCaughtUp)) {
+      if (this.recipient.draining && this.#read.every((each) => this.#parts.get(each)?.isCaughtUp ?? true)) {
         this.recipient.caughtUp();
       }
     }
   }
 
   #startTurn(): void {
-    const address = [...this.#parts.keys()][this.#turnsTaken++ % this.#parts.size] as string;
+    const address = this.#read[this.#turnsTaken++ % this.#read.length] as string;
     this.#turn = { address, timer: this.#options.clock.after(LONGEST_TURN_MS, () => this.#endTurn()) };
   }
 

@@ -36,10 +36,20 @@ export class Placement {
 
   /** The engines that hold a point of a queue, the senior first. */
   holdersOf(queue: string): readonly string[] {
+    const home = this.#addresses.homeOf(this.#addresses.canonical(queue));
+    if (home !== undefined && this.#definitions.isFellow(home)) return [home];
     const { engines, gather, scope, exclusive } = this.#settingsOf(queue);
     const holders = this.#definitions.engines.filter((engine) => engines?.includes(engine) ?? true);
     // One consumer at a time, in the whole cluster, takes one point that decides who it is.
     return exclusive && gather && scope === "cluster" ? holders.slice(0, 1) : holders;
+  }
+
+  /** Whether any client may count on a queue's messages being at one point and not another. */
+  isScoped(queue: string): boolean {
+    const aliases = [...this.#definitions.declared.aliases.values()].filter((alias) => alias.queue === queue);
+    return (
+      this.#settingsOf(queue).scope === "local" || aliases.some(({ scope, engines }) => scope === "local" || engines)
+    );
   }
 
   holdsPointOf(queue: string): boolean {

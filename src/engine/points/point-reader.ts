@@ -45,6 +45,12 @@ export class PointReader {
     });
   }
 
+  /** Why a consumer of an address is bound to this engine, if it is. */
+  tieTo(given: string): string | undefined {
+    const points = this.#directory.placement.pointsOf(given);
+    return points instanceof Points ? points.tie : undefined;
+  }
+
   /** A point that has never been used is empty, as long as some other point exists. */
   purge(given: string, selector: Selector | undefined, done: Answered<number>): void {
     const addresses = this.#addressesOf(given);
@@ -83,7 +89,7 @@ export class PointReader {
     if (addresses instanceof Refusal) return addresses;
     if (!this.#clustered || placement.pointsOf(given) === undefined) return open(addresses[0] as string, recipient);
     const gathering = new Gathering({ recipient, clock: this.#clock, open });
-    const refusal = gathering.include(addresses);
+    const refusal = gathering.read(addresses);
     if (refusal !== undefined) {
       gathering.close("cleanly");
       return refusal;
@@ -91,7 +97,7 @@ export class PointReader {
     // An engine that joins brings a new point.
     gathering.onClosed = definitions.watch(() => {
       const now = this.#addressesOf(given);
-      if (!(now instanceof Refusal)) gathering.include(now);
+      if (!(now instanceof Refusal)) gathering.read(now);
       gathering.pull();
     });
     return gathering;

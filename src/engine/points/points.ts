@@ -10,6 +10,7 @@ export interface Surroundings {
   resolve(address: string): Destination | Refusal;
   /** Whether the engine that holds the point at this canonical address can be reached now. */
   reaches(address: string): boolean;
+  isDraining(address: string): boolean;
 }
 
 /** Where a producer's messages have gone, for each queue or alias that binds. */
@@ -52,6 +53,13 @@ export class Points {
     return [this.hasLocal ? this.queue : (this.all.find(this.#surroundings.reaches) ?? this.#senior)];
   }
 
+  /** Why a consumer here would get other messages on another engine, or lose its place, if it would. */
+  get tie(): string | undefined {
+    const name = quote(this.#name);
+    if (this.settings.exclusive) return `it consumes from the exclusive queue ${name}`;
+    return this.readable.length < this.all.length ? `it uses this engine's point of ${name}` : undefined;
+  }
+
   /** The one that a producer is sure to be able to use, if it can use any. */
   get nearest(): string {
     return this.hasLocal ? this.queue : this.#senior;
@@ -77,15 +85,19 @@ export class Points {
   /** A message group keeps to one consumer only if all of it passes through one point. */
   #candidatesFor({ groupId }: Envelope, bound: string | undefined): readonly string[] {
     if (groupId !== undefined && this.settings.gather) return [this.#senior];
-    return bound !== undefined && this.all.includes(bound) ? [bound] : this.all;
+    return bound !== undefined && this.all.includes(bound) && !this.#surroundings.isDraining(bound)
+      ? [bound]
+      : this.all;
   }
 
-  /** A message waits for an engine that is out of reach only if no point is in reach. */
+  /** A message goes to an engine that is draining, or waits for one that is out of reach, only for want of another. */
   #pick(candidates: readonly string[], envelope: Envelope): string | undefined {
-    const isLocalFirst = this.settings.preferLocal && candidates.includes(this.queue);
+    const { reaches, isDraining } = this.#surroundings;
+    const isLocalFirst = this.settings.preferLocal && candidates.includes(this.queue) && !isDraining(this.queue);
     if (isLocalFirst && this.#hasRoom(this.queue, envelope)) return this.queue;
-    const inReach = candidates.filter(this.#surroundings.reaches);
-    const usable = (inReach.length > 0 ? inReach : candidates).filter((address) => this.#hasRoom(address, envelope));
+    const inReach = candidates.filter(reaches);
+    const best = [inReach.filter((address) => !isDraining(address)), inReach].find(({ length }) => length > 0);
+    const usable = (best ?? candidates).filter((address) => this.#hasRoom(address, envelope));
     return usable[this.#turn++ % usable.length];
   }
 

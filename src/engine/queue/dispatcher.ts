@@ -42,6 +42,7 @@ export class Dispatcher {
   readonly #delayed = new Set<Entry>();
   readonly #onExpired: (entry: Entry) => void;
   #awaitingShelf = false;
+  #awaitingLease = false;
 
   constructor({ backlog, shelf, clock, isExclusive, onExpired }: DispatcherOptions) {
     this.#isExclusive = isExclusive;
@@ -81,7 +82,12 @@ export class Dispatcher {
     if (!consumer.hungry && !this.#standsBy(consumer)) {
       search.begin();
       for (let entry = search.next(); entry !== undefined; entry = search.next()) {
-        if (!recipient.ready || !this.#mayDeliver(entry)) return;
+        if (!recipient.ready) return;
+        if (this.#isWithheld(entry)) {
+          recipient.caughtUp();
+          return;
+        }
+        if (!this.#mayDeliver(entry)) return;
         this.withdraw(entry);
         this.#deliver(entry, consumer);
         if (!consumer.open) return;
@@ -147,7 +153,11 @@ export class Dispatcher {
   #place(entry: Entry): boolean {
     const fields = this.#backlog.fieldsOf(entry);
     const taker = this.consumers.takerOf(entry, fields);
-    if (taker !== undefined && this.#mayDeliver(entry)) {
+    if (taker !== undefined && this.#isWithheld(entry)) {
+      // Those who do not want it go on.
+      for (const consumer of this.consumers.all)
+        if (consumer.wants(entry, fields)) this.consumers.setHungry(consumer, false);
+    } else if (taker !== undefined && this.#mayDeliver(entry)) {
       this.#deliver(entry, taker);
       return false;
     }
@@ -164,7 +174,7 @@ export class Dispatcher {
       consumer.search.restart();
       this.consumers.setHungry(consumer, false);
     }
-    for (const consumer of this.consumers.all) consumer.pull();
+    this.#pullAll();
   }
 
   #standsBy(consumer: Consumer): boolean {
@@ -190,18 +200,35 @@ export class Dispatcher {
     consumer.hand(entry, envelope, lifetimeMs);
   }
 
-  /** While an entry may not go out nobody counts as hungry, since it may be for anyone. */
+  /** Once the lease has lapsed, another process may be giving out the same stored messages. */
+  #isWithheld(entry: Entry): boolean {
+    const lease = entry.stored ? this.#shelf?.journal.lease : undefined;
+    if (lease?.lapse === undefined) return false;
+    if (!this.#awaitingLease) {
+      this.#awaitingLease = true;
+      lease.whenRenewed(() => {
+        this.#awaitingLease = false;
+        this.#pullAll();
+      });
+    }
+    return true;
+  }
+
+  /** While the shelf moves its horizon nobody counts as hungry, since the entry that waits may be for anyone. */
   #mayDeliver(entry: Entry): boolean {
-    const shelf = this.#shelf;
-    if (!entry.stored || shelf === undefined || shelf.mayDeliver(entry)) return true;
+    if (!entry.stored || this.#shelf === undefined || this.#shelf.reach(entry)) return true;
     for (const consumer of this.consumers.all) this.consumers.setHungry(consumer, false);
     if (!this.#awaitingShelf) {
       this.#awaitingShelf = true;
-      shelf.whenToAskAgain(() => {
+      this.#shelf.journal.afterCommit(() => {
         this.#awaitingShelf = false;
-        for (const consumer of this.consumers.all) consumer.pull();
+        this.#pullAll();
       });
     }
     return false;
+  }
+
+  #pullAll(): void {
+    for (const consumer of this.consumers.all) consumer.pull();
   }
 }

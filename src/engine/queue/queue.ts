@@ -182,12 +182,12 @@ export class Queue implements Destination {
   }
 
   /** Removes every message that waits for no consumer in particular, and hands it over in the same turn. */
-  takeBacklog(take: (message: Message) => void): void {
-    for (const entry of [...this.#backlog.entries]) {
+  takeBacklog(take: (message: Message) => void, isWanted: (entry: Entry) => boolean = () => true): void {
+    for (const entry of [...this.#backlog.entries].filter(isWanted)) {
       if (this.dispatcher.groups.isOwned(entry)) continue;
       take(this.messageOf(entry));
       this.dispatcher.withdraw(entry);
-      this.#remove(entry);
+      this.consume(entry);
     }
   }
 

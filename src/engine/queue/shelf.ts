@@ -120,18 +120,7 @@ export class Shelf {
     });
   }
 
-  /** Once the lease has lapsed, another process may be giving out the same messages. */
-  mayDeliver(entry: Entry): boolean {
-    return this.journal.lease?.lapse === undefined && this.reach(entry);
-  }
-
-  whenToAskAgain(action: () => void): void {
-    const { lease } = this.journal;
-    if (lease?.lapse) lease.whenRenewed(action);
-    else this.journal.afterCommit(action);
-  }
-
-  /** Whether the committed horizon covers the entry. If not, it will after the next commit. */
+  /** Whether the entry may be delivered yet. If not, it may after the next commit. */
   reach({ sequence }: Entry): boolean {
     if (sequence + HORIZON_STEP / 2 > this.#requestedHorizon || this.#horizonFailed) {
       const horizon = Math.max(sequence + HORIZON_STEP, this.#requestedHorizon);

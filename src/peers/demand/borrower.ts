@@ -23,6 +23,8 @@ export interface BorrowerOptions {
   readonly replies: ReplyAddresses;
   readonly clock: Clock;
   readonly nonce: () => string;
+  /** It has no demand and no message left. */
+  readonly onIdle?: (() => void) | undefined;
 }
 
 /** Long enough for a rollback to restore its credit. */
@@ -41,6 +43,7 @@ export class Borrower implements Supply {
   readonly #bySelector = new Map<string | undefined, Demand>();
   readonly #byId = new Map<string, Demand>();
   readonly #byConsumer = new Map<Consumer, Demand>();
+  readonly #lodgings = new Set<Demand>();
   #edition: string | undefined;
   #lingering: { readonly timer: Timer; hasGrown: boolean } | undefined;
   #homeRun: string | undefined;
@@ -62,9 +65,9 @@ export class Borrower implements Supply {
     subscription?: LabelOf<"demand">["subscription"],
   ): { feed: Feed; demand: Demand } {
     const selector = options.selector?.text;
-    // What an earlier subscriber has left here is next in line for this one.
-    if (subscription !== undefined) this.endIdleDemands();
-    const demand = this.#bySelector.get(selector) ?? this.#openDemand(selector, subscription);
+
+    const demand = this.#bySelector.get(selector) ?? this.#openDemand({ selector, subscription });
+    if (subscription === undefined) this.#bySelector.set(selector, demand);
     const consumer = this.queue.subscribe({
       ...options,
       onClosed: () => {
@@ -76,12 +79,37 @@ export class Borrower implements Supply {
     });
     demand.add(consumer);
     this.#byConsumer.set(consumer, demand);
+    // What an earlier subscriber has left here is next in line for this one.
+    if (subscription !== undefined) this.endIdleDemands();
     return { feed: consumer, demand };
   }
 
+  /** Keeps a temporary queue at its home, until the function that it returns is called. */
+  lodge(): (deletes: boolean) => void {
+    const demand = this.#openDemand({ lodging: true });
+    this.#lodgings.add(demand);
+    return (deletes) => {
+      this.#lodgings.delete(demand);
+      if (deletes) {
+        this.queue.evictConsumers("queue-deleted");
+        this.queue.discardWhere(() => true, "queue-deleted");
+        this.endIdleDemands(demand);
+      }
+      this.#endDemand(demand, deletes);
+    };
+  }
+
+  /** For an engine that is about to stop. */
+  leave(): void {
+    this.#giveAllBack();
+    this.endIdleDemands();
+  }
+
   /** Cuts short the orderly end of demands whose consumers have gone. */
-  endIdleDemands(): void {
-    for (const demand of this.#byId.values()) if (demand.consumers.size === 0) this.#endDemand(demand);
+  endIdleDemands(except?: Demand): void {
+    for (const demand of this.#byId.values()) {
+      if (demand.consumers.size === 0 && demand !== except && !this.#lodgings.has(demand)) this.#endDemand(demand);
+    }
   }
 
   onStarved(consumer: Consumer): void {
@@ -128,16 +156,15 @@ export class Borrower implements Supply {
     return this.#options.atlas.find(this.#options.lane.id.home)?.run;
   }
 
-  #openDemand(selector: string | undefined, subscription: LabelOf<"demand">["subscription"]): Demand {
+  #openDemand(wishes: Pick<LabelOf<"demand">, "selector" | "subscription" | "lodging">): Demand {
     const { address, lane, browsing, atlas, clock, nonce } = this.#options;
     const terms = {
       demand: nonce(),
       from: atlas.self.name,
       run: atlas.self.run,
       queue: address,
-      selector,
       browsing,
-      subscription,
+      ...wishes,
     };
     const demand = new Demand({
       terms,
@@ -146,7 +173,6 @@ export class Borrower implements Supply {
       isHomeInReach: () => this.#homeRun !== undefined,
       surplus: () => this.queue.dispatcher.waitingCount,
     });
-    if (subscription === undefined) this.#bySelector.set(selector, demand);
     this.#byId.set(demand.id, demand);
     return demand;
   }
@@ -154,7 +180,7 @@ export class Borrower implements Supply {
   /** Where order matters, all that the last consumer leaves goes home ahead of the news that lets another take over. */
   #onConsumerGone(demand: Demand, isSubscriber: boolean): void {
     const { consumerCount, settings, dispatcher } = this.queue;
-    const isOrdered = isSubscriber || settings.exclusive || dispatcher.groups.areUsed;
+    const isOrdered = isSubscriber || this.#lodgings.size > 0 || settings.exclusive || dispatcher.groups.areUsed;
     if (consumerCount === 0 && isOrdered && !this.#options.browsing && this.#homeRun !== undefined) {
       demand.recall(() => {
         if (this.queue.consumerCount === 0) this.#giveAllBack();
@@ -166,10 +192,15 @@ export class Borrower implements Supply {
     if (demand.consumers.size === 0) this.#endDemand(demand);
   }
 
-  #endDemand(demand: Demand): void {
+  #endDemand(demand: Demand, deletes?: boolean): void {
     if (this.#bySelector.get(demand.selector) === demand) this.#bySelector.delete(demand.selector);
     this.#byId.delete(demand.id);
-    demand.end();
+    demand.end(deletes);
+    this.#noteIfIdle();
+  }
+
+  #noteIfIdle(): void {
+    if (this.#byId.size === 0 && this.queue.depth === 0 && !this.queue.intake.isCommitting) this.#options.onIdle?.();
   }
 
   /** While more keep coming, the first are not sent back, since the later ones would then overtake them. */
@@ -197,6 +228,7 @@ export class Borrower implements Supply {
       demand.reviewSoon();
     }
     this.queue.takeBacklog((message) => this.#giveBack(message));
+    this.#noteIfIdle();
   }
 
   #giveBack(message: Message): void {

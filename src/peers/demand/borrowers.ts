@@ -2,18 +2,20 @@ import { bareName } from "../../engine/addresses.ts";
 import type { EngineParts } from "../../engine/engine.ts";
 import { afterCommit } from "../../engine/journal.ts";
 import type { Message, Receipt } from "../../engine/message.ts";
-import { nameProblem, ROUTED_PREFIX } from "../../engine/names.ts";
+import { nameProblem, ROUTED_PREFIX, TEMPORARY_PREFIX } from "../../engine/names.ts";
 import type { ConsumerOptions } from "../../engine/queue/consumer.ts";
 import type { Queue } from "../../engine/queue/queue.ts";
 import type { Feed, Recipient } from "../../engine/queue/recipient.ts";
 import { knownAfter } from "../../engine/queue/recipient.ts";
 import { quote, Refusal } from "../../engine/refusal.ts";
 import { DEFAULT_QUEUE_SETTINGS } from "../../engine/settings.ts";
+import type { TemporaryNode } from "../../engine/temporary/temporaries.ts";
 import type { SubscriptionRequest } from "../../engine/topic/subscriptions.ts";
 import { alreadyConsumed, termsOf } from "../../engine/topic/subscriptions.ts";
 import type { Selector } from "../../selector/index.ts";
 import type { Atlas } from "../atlas.ts";
 import { BRIEF_PATIENCE_MS, TAKEOVER_PATIENCE_MS, unanswered } from "../fellows/questions.ts";
+import { demandLane } from "../forward/lane-id.ts";
 import type { Outbox } from "../forward/outbox.ts";
 import type { LabelOf } from "../labels.ts";
 import type { ReplyAddresses } from "../reply-addresses.ts";
@@ -62,6 +64,23 @@ export class Borrowers {
     );
   }
 
+  lodge(address: string): TemporaryNode {
+    const borrower = this.#borrowerOf(address);
+    const leave = borrower.lodge();
+    return {
+      onReclaimed: () => borrower.queue.evictConsumers("queue-reclaimed"),
+      delete: (): void => {
+        leave(true);
+        this.#options.parts.conversations.forgetQueue(address);
+      },
+      leave: () => leave(false),
+    };
+  }
+
+  giveAllBack(): void {
+    for (const borrower of this.#byAddress.values()) borrower.leave();
+  }
+
   /** Ends this engine's part in a subscription, unless it is in use here. Returns whether it did. */
   leave(address: string): boolean {
     const borrower = this.#byAddress.get(address);
@@ -93,7 +112,10 @@ export class Borrowers {
     }
     const borrower = this.#borrowerOf(address);
     const receipt = receiptFor(borrower.demand(demand), count);
-    borrower.queue.intake.takeNow(message, receipt, message.envelope.durable);
+    const { conversations, clock } = this.#options.parts;
+    const { temporary } = borrower.queue;
+    message.answers = conversations.answer({ name: address, temporary }, message.envelope, clock.now());
+    borrower.queue.intake.takeNow(message, receipt, message.envelope.durable && !temporary);
     return undefined;
   }
 
@@ -145,16 +167,41 @@ export class Borrowers {
     const { queues } = this.#options.parts.directory;
     const known = this.#byAddress.get(address);
     if (known !== undefined) return known;
-    const borrower = this.#create(address, queues.define(ROUTED_PREFIX + address, DEFAULT_QUEUE_SETTINGS, "{}"), false);
+    const name = ROUTED_PREFIX + address;
+    const queue = address.startsWith(TEMPORARY_PREFIX)
+      ? queues.createTemporary(name, DEFAULT_QUEUE_SETTINGS)
+      : queues.define(name, DEFAULT_QUEUE_SETTINGS, "{}");
+    const borrower = this.#create(address, queue, false);
     this.#byAddress.set(address, borrower);
     return borrower;
+  }
+
+  /** A temporary queue or a subscription leaves nothing behind on the engines that its consumers have been on. */
+  #retire(address: string, borrower: Borrower): void {
+    if (this.#byAddress.get(address) !== borrower) return;
+    this.#byAddress.delete(address);
+    borrower.stop();
+    this.#options.parts.directory.queues.delete(borrower.queue);
   }
 
   #create(address: string, queue: Queue, browsing: boolean): Borrower {
     const { parts, atlas, outbox, replies } = this.#options;
     const home = parts.directory.addresses.homeOf(address) ?? "";
-    const lane = outbox.lane({ home, kind: "demand", subject: address });
-    return new Borrower({ address, queue, lane, browsing, atlas, replies, clock: parts.clock, nonce: parts.nonce });
+    const lane = outbox.lane(demandLane("demand", home, address));
+    const isPassing = !browsing && lane.id.subject !== address;
+    const onIdle = isPassing ? (): void => this.#retire(address, borrower) : undefined;
+    const borrower: Borrower = new Borrower({
+      address,
+      queue,
+      lane,
+      browsing,
+      atlas,
+      replies,
+      clock: parts.clock,
+      nonce: parts.nonce,
+      onIdle,
+    });
+    return borrower;
   }
 }
 

@@ -14,7 +14,7 @@ const DRAIN_PATIENCE_MS = 5000;
 export interface DemandOptions {
   readonly terms: Pick<
     LabelOf<"demand">,
-    "demand" | "from" | "run" | "queue" | "selector" | "browsing" | "subscription"
+    "demand" | "from" | "run" | "queue" | "selector" | "browsing" | "subscription" | "lodging"
   >;
   /** To the queue's home. */
   readonly lane: Lane;
@@ -41,6 +41,7 @@ export class Demand {
   #reviewScheduled = false;
   #renewal: Timer | undefined;
   #ended = false;
+  #deletes: boolean | undefined;
   #recall: { readonly probe: number; readonly done: () => void; readonly patience: Timer } | undefined;
   /** Until the home has first answered, those who wait for that. */
   #awaitingMark: Set<() => void> | undefined = new Set();
@@ -143,7 +144,8 @@ export class Demand {
     this.#recall = { probe: this.#lastProbe, done, patience: this.#options.clock.after(DRAIN_PATIENCE_MS, done) };
   }
 
-  end(): void {
+  end(deletes?: boolean): void {
+    this.#deletes = deletes;
     this.#cancelRecall();
     this.#renewal?.cancel();
     this.#ended = true;
@@ -179,7 +181,7 @@ export class Demand {
   #tell(wanted: number): void {
     const { terms, lane, isHomeInReach } = this.#options;
     // The home may have noticed no break, and must not go on counting a consumer that has gone.
-    if (!isHomeInReach() && !(this.#ended && this.#version > 0)) return;
+    if (!isHomeInReach() && !(this.#ended && (this.#version > 0 || this.#deletes))) return;
     const probe = this.#wantsProbe ? ++this.#lastProbe : undefined;
     this.#wantsProbe = false;
     this.#limit = this.#seen + wanted;
@@ -192,6 +194,7 @@ export class Demand {
       unwanted: this.#unwanted.length > 0 ? this.#unwanted : undefined,
       probe,
       ended: this.#ended,
+      deletes: this.#deletes,
     });
   }
 

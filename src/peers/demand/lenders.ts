@@ -2,11 +2,13 @@ import { Cache } from "../../base/cache.ts";
 import type { EngineParts } from "../../engine/engine.ts";
 import { afterCommit } from "../../engine/journal.ts";
 import { type Message, NO_RECEIPT } from "../../engine/message.ts";
+import { TEMPORARY_PREFIX } from "../../engine/names.ts";
 import type { Queue } from "../../engine/queue/queue.ts";
 import { Refusal } from "../../engine/refusal.ts";
 import type { Atlas } from "../atlas.ts";
 import type { Border } from "../border.ts";
 import type { Lane } from "../forward/lane.ts";
+import { demandLane } from "../forward/lane-id.ts";
 import type { Outbox } from "../forward/outbox.ts";
 import type { LabelOf } from "../labels.ts";
 import { refusalLabel } from "../labels.ts";
@@ -74,11 +76,13 @@ export class Lenders {
       parts.losses.onDropped({ name }, message, "queue-deleted");
       return undefined;
     }
+    const isTemporary = name.startsWith(TEMPORARY_PREFIX);
+    if (isTemporary) parts.directory.temporaries.holdIfEarlier(name);
     const queue = parts.directory.queues.resolve(name);
     if (queue instanceof Refusal) return queue;
     const isOurs = run === atlas.self.run && this.#absences.get(queue)?.fill(sequence);
     message.formerSequence = isOurs ? sequence : undefined;
-    queue.intake.takeNow(message, NO_RECEIPT, message.envelope.durable);
+    queue.intake.takeNow(message, NO_RECEIPT, message.envelope.durable && !isTemporary);
     return undefined;
   }
 
@@ -98,6 +102,7 @@ export class Lenders {
     // When paths change, a label may be overtaken by a later one, or outlast the engine that wrote it.
     if (this.#ended.get(label.demand) || (run !== undefined && run !== (label.run ?? run))) return;
     if (label.ended) this.#ended.remember(label.demand, true);
+    if (label.deletes && from.isInside) parts.directory.temporaries.end(label.queue);
     // Without a path back, a message would leave its queue only to wait where no other consumer can have it.
     if (label.ended || run === undefined) {
       this.#end(label.demand);
@@ -152,7 +157,7 @@ export class Lenders {
   }
 
   #laneBack({ from, queue }: LabelOf<"demand">): Lane {
-    return this.#options.outbox.lane({ home: from, kind: "loans", subject: queue });
+    return this.#options.outbox.lane(demandLane("loans", from, queue));
   }
 
   #end(demand: string): void {

@@ -30,6 +30,10 @@ export function stockFor(demand: LabelOf<"demand">, directory: Directory, from: 
     return { queue, edition, open: (recipient, admits) => subscriptions.consume(subscription, { recipient, admits }) };
   }
 
+  if (from.isInside && !demand.browsing && directory.temporaries.couldHaveIssued(demand.queue)) {
+    return temporaryStock(demand, selector, directory);
+  }
+
   // An engine of the cluster may be a moment ahead of this one, or behind it, in knowing where the points are.
   const misplaced = from.isInside ? undefined : placement.pointsOf(demand.queue);
   const queue = misplaced instanceof Refusal ? misplaced : queues.resolve(directory.canonical(demand.queue));
@@ -38,6 +42,19 @@ export function stockFor(demand: LabelOf<"demand">, directory: Directory, from: 
     queue,
     open: (recipient, admits) =>
       demand.browsing ? queue.browse(recipient, selector) : queue.subscribe({ recipient, selector, admits }),
+  };
+}
+
+/** The other engine has checked that its client is the owner. The queue is kept for as long as the demand lasts. */
+function temporaryStock(demand: LabelOf<"demand">, selector: Selector | undefined, directory: Directory): Stock {
+  const leave = directory.temporaries.lodge(demand.queue);
+  const queue = directory.queues.resolve(demand.queue) as Queue;
+  return {
+    queue,
+    open(recipient, admits): Feed {
+      if (!demand.lodging) return queue.subscribe({ recipient, selector, admits, onClosed: leave });
+      return { recipient, pull: () => recipient.caughtUp(), close: leave };
+    },
   };
 }
 

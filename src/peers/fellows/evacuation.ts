@@ -1,26 +1,40 @@
+import { NOBODY } from "../../engine/client.ts";
 import type { Directory } from "../../engine/directory.ts";
+import { Message, NO_RECEIPT } from "../../engine/message.ts";
+import type { Consumer } from "../../engine/queue/consumer.ts";
 import type { Delivery } from "../../engine/queue/delivery.ts";
 import type { Queue } from "../../engine/queue/queue.ts";
-import type { Feed, Recipient } from "../../engine/queue/recipient.ts";
+import type { Recipient } from "../../engine/queue/recipient.ts";
+import { Refusal } from "../../engine/refusal.ts";
+import type { Selector } from "../../selector/selector.ts";
+import { parseSelector } from "../../selector/selector.ts";
 import type { Lane } from "../forward/lane.ts";
 import type { Outbox } from "../forward/outbox.ts";
 
 /** How many of its messages may be on their way at a time. */
 const MAX_UNDER_WAY = 500;
 
+/** A group keeps to one consumer only while all of it passes through one point. */
+const UNGROUPED = parseSelector("JMSXGroupID IS NULL");
+
+interface Way {
+  readonly home: string;
+  readonly selector: Selector | undefined;
+}
+
 /** Moves whatever is in a queue, or comes into it, to another engine's point. Each keeps its count of deliveries. */
 class Evacuation implements Recipient {
-  readonly home: string;
+  readonly way: Way;
   readonly #address: string;
   readonly #lane: Lane;
-  readonly #feed: Feed;
+  readonly #feed: Consumer;
   #isWatching = false;
 
-  constructor(queue: Queue, home: string, outbox: Outbox) {
-    this.home = home;
+  constructor(queue: Queue, { home, selector }: Way, outbox: Outbox) {
+    this.way = { home, selector };
     this.#address = `${queue.name}@${home}`;
-    this.#lane = outbox.lane({ home, kind: "demand", subject: this.#address });
-    this.#feed = queue.subscribe({ recipient: this, selector: undefined });
+    this.#lane = outbox.lane({ home, kind: "return", subject: this.#address });
+    this.#feed = queue.subscribe({ recipient: this, selector });
     this.#feed.pull();
   }
 
@@ -29,6 +43,12 @@ class Evacuation implements Recipient {
     if (held.messages + promised.messages < MAX_UNDER_WAY) return true;
     this.#resumeOnRoom();
     return false;
+  }
+
+  get left(): number {
+    const { held, promised } = this.#lane.queue.capacity;
+    const { hungry, queue } = this.#feed;
+    return (hungry ? 0 : queue.dispatcher.waitingCount) + held.messages + promised.messages;
   }
 
   deliver(_: Buffer, delivery: Delivery): void {
@@ -58,11 +78,12 @@ class Evacuation implements Recipient {
   }
 }
 
-/** Empties the points that the definitions have taken away from this engine. */
+/** Empties the points that the definitions have taken away from this engine and, while it drains, those that it can. */
 export class Evacuations {
   readonly #directory: Directory;
   readonly #outbox: Outbox;
   readonly #byQueue = new Map<Queue, Evacuation>();
+  #stopped = false;
 
   constructor(directory: Directory, outbox: Outbox) {
     this.#directory = directory;
@@ -70,18 +91,46 @@ export class Evacuations {
   }
 
   review(): void {
-    const { queues, placement } = this.#directory;
-    for (const queue of queues.ordinary()) {
-      const [home] = placement.holdsPointOf(queue.name) ? [] : placement.holdersOf(queue.name);
-      const running = this.#byQueue.get(queue);
-      if (running?.home === home) continue;
+    if (this.#stopped) return;
+    for (const queue of this.#directory.queues.ordinary()) {
+      if (this.#directory.addresses.aliasIn(queue.name)) this.#emptyIntoAlias(queue);
+      const [way, running] = [this.#wayOut(queue.name), this.#byQueue.get(queue)];
+      if (running?.way.home === way?.home && running?.way.selector === way?.selector) continue;
       running?.stop();
-      if (home === undefined) this.#byQueue.delete(queue);
-      else this.#byQueue.set(queue, new Evacuation(queue, home, this.#outbox));
+      if (way === undefined) this.#byQueue.delete(queue);
+      else this.#byQueue.set(queue, new Evacuation(queue, way, this.#outbox));
     }
   }
 
+  /** How many of a queue's messages have yet to reach another point. */
+  leftIn(queue: Queue): number {
+    return this.#byQueue.get(queue)?.left ?? 0;
+  }
+
   stop(): void {
+    this.#stopped = true;
     for (const evacuation of this.#byQueue.values()) evacuation.stop();
+  }
+
+  /** Its name has become an alias's, under which nobody could read it. */
+  #emptyIntoAlias(queue: Queue): void {
+    const destination = queue.depth > 0 ? this.#directory.place(queue.name) : undefined;
+    if (destination === undefined || destination instanceof Refusal) return;
+    queue.takeBacklog(({ envelope, expiresAtMs, deliveryCount }) => {
+      const message = Object.assign(new Message(destination.name, envelope, expiresAtMs), { deliveryCount });
+      for (const { intake } of destination.queuesFor(envelope, NOBODY)) intake.takeNow(message, NO_RECEIPT, false);
+    });
+  }
+
+  #wayOut(queue: string): Way | undefined {
+    const { placement, fellows, definitions } = this.#directory;
+    const holders = placement.holdersOf(queue);
+    const fit = holders.find((engine) => fellows.reaches(engine) && !fellows.isDraining(engine));
+    if (!holders.includes(definitions.self)) {
+      const home = fit ?? holders[0];
+      return home === undefined ? undefined : { home, selector: undefined };
+    }
+    const isHandedOver = fit !== undefined && fellows.isDraining(definitions.self) && !placement.isScoped(queue);
+    return isHandedOver ? { home: fit, selector: UNGROUPED } : undefined;
   }
 }

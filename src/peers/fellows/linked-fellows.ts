@@ -5,23 +5,29 @@ import { afterCommit } from "../../engine/journal.ts";
 import type { ConsumerOptions } from "../../engine/queue/consumer.ts";
 import type { Feed } from "../../engine/queue/recipient.ts";
 import { quote, Refusal } from "../../engine/refusal.ts";
+import type { TemporaryNode } from "../../engine/temporary/temporaries.ts";
 import type { SubscriptionName } from "../../engine/topic/subscription-name.ts";
 import { queueNameOf } from "../../engine/topic/subscription-name.ts";
 import type { SubscriptionRequest, SubscriptionTerms } from "../../engine/topic/subscriptions.ts";
 import { queueNameFor, stillInUse, termsOf } from "../../engine/topic/subscriptions.ts";
 import type { Selector } from "../../selector/selector.ts";
 import { parseSelector } from "../../selector/selector.ts";
-import type { Atlas } from "../atlas.ts";
+import type { Atlas, Whereabouts } from "../atlas.ts";
 import type { Borrowers } from "../demand/borrowers.ts";
+import { demandLane } from "../forward/lane-id.ts";
+import type { ReplyAddresses } from "../reply-addresses.ts";
 import type { Subject } from "./questions.ts";
 import { BRIEF_PATIENCE_MS, type Questions, TAKEOVER_PATIENCE_MS } from "./questions.ts";
 
+const LOOK_MS = 20;
+const LOOKS_FOR_LEAVER = 50;
 const THROUGH_TAKEOVER = { patienceMs: TAKEOVER_PATIENCE_MS, isRepeated: true };
 
 const HEARD: Subject<undefined, undefined> = { name: "heard", patienceMs: BRIEF_PATIENCE_MS };
 const CONTEST: Subject<Omit<ClientIdClaim, "evict">, boolean> = { name: "contest", patienceMs: BRIEF_PATIENCE_MS };
 const FIND: Subject<string, SubscriptionTerms | undefined> = { name: "find", ...THROUGH_TAKEOVER };
 const UNSUBSCRIBE: Subject<SubscriptionName, undefined> = { name: "unsubscribe", ...THROUGH_TAKEOVER };
+const SENT_OUT: Subject<string, undefined> = { name: "sent-out", ...THROUGH_TAKEOVER };
 const PURGE: Subject<{ queue: string; selector: string }, number | undefined> = {
   name: "purge",
   patienceMs: TAKEOVER_PATIENCE_MS,
@@ -32,7 +38,9 @@ export interface LinkedFellowsOptions {
   readonly atlas: Atlas;
   readonly questions: Questions;
   readonly borrowers: Borrowers;
+  readonly replies: ReplyAddresses;
   advertise(): void;
+  whereaboutsOf(engine: string): Whereabouts | undefined;
 }
 
 /** Both ends of what an engine wants of the others in its cluster. */
@@ -49,11 +57,12 @@ export class LinkedFellows implements Fellows {
       afterCommit(queues.find(name)?.intake.isCommitting ? journal : undefined, action);
 
     questions.answer(HEARD, (_, answer) => answer(undefined));
-    questions.answer(CONTEST, (claim, answer) => answer(engine.clientIds.contest(claim)));
-    questions.answer(FIND, (queueName, answer) => {
-      const subscription = subscriptions.ofQueue(queueName);
-      answer(subscription && termsOf(subscription));
+    questions.answer(SENT_OUT, (queue, answer) => {
+      options.replies.noteSentOut(queue);
+      answer(undefined);
     });
+    questions.answer(CONTEST, (claim, answer) => answer(engine.clientIds.contest(claim)));
+    questions.answer(FIND, (queueName, answer) => this.#find(queueName, answer, LOOKS_FOR_LEAVER));
     questions.answer(UNSUBSCRIBE, (name, answer) =>
       // The end of the subscriber's demand may be waiting for a commit.
       afterCommit(journal, (failure) => {
@@ -72,6 +81,18 @@ export class LinkedFellows implements Fellows {
 
   reaches(engine: string): boolean {
     return this.#options.atlas.find(engine) !== undefined;
+  }
+
+  isDraining(engine: string): boolean {
+    return this.#options.whereaboutsOf(engine)?.isDraining ?? false;
+  }
+
+  tellSentOut(engine: string, queue: string): void {
+    this.#options.questions.ask(engine, SENT_OUT, queue, () => {});
+  }
+
+  lodge(address: string): TemporaryNode {
+    return this.#options.borrowers.lodge(address);
   }
 
   /** A question follows the table down each link. */
@@ -102,9 +123,17 @@ export class LinkedFellows implements Fellows {
   unsubscribe(name: SubscriptionName, done: Answered<undefined>): void {
     const { borrowers, questions } = this.#options;
     const address = `${queueNameOf("durable", name)}@${this.#senior}`;
-    if (borrowers.leave(address))
-      questions.ask({ home: this.#senior, kind: "demand", subject: address }, UNSUBSCRIBE, name, done);
+    if (borrowers.leave(address)) questions.ask(demandLane("demand", this.#senior, address), UNSUBSCRIBE, name, done);
     else done(stillInUse(name));
+  }
+
+  /** A subscriber that has just left another engine may be quicker than the news of that, and is given a moment. */
+  #find(queueName: string, answer: Answered<SubscriptionTerms | undefined>, looksLeft: number): void {
+    const { directory, clock } = this.#options.engine.parts;
+    const subscription = directory.subscriptions.ofQueue(queueName);
+    const isTaken = subscription?.shared === false && subscription.queue.consumerCount > 0;
+    if (isTaken && looksLeft > 0) clock.after(LOOK_MS, () => this.#find(queueName, answer, looksLeft - 1));
+    else answer(subscription && termsOf(subscription));
   }
 
   get #senior(): string {

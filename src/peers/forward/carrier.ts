@@ -5,7 +5,7 @@ import type { OutcomeListener } from "../../amqp/session/outgoing.ts";
 import type { Delivery } from "../../engine/queue/delivery.ts";
 import type { Feed, Recipient } from "../../engine/queue/recipient.ts";
 import type { Neighbour } from "../links/neighbour.ts";
-import type { Lane } from "./lane.ts";
+import type { Doubt, Lane } from "./lane.ts";
 import { NO_MESSAGE, parcelHead } from "./parcel.ts";
 
 /** The link that takes one lane's messages to one neighbour. */
@@ -14,14 +14,14 @@ export class Carrier implements SenderHandler, Recipient {
   readonly #hop: string;
   readonly #link: Sender;
   readonly #feed: Feed;
-  readonly #inDoubtUpTo: number;
+  readonly #doubt: Doubt;
   #unconfirmed = 0;
 
   constructor(lane: Lane, neighbour: Neighbour) {
     const { name: hop, run } = neighbour.who;
     this.#lane = lane;
     this.#hop = hop;
-    this.#inDoubtUpTo = lane.inDoubtUpTo(hop, run);
+    this.#doubt = lane.inDoubt(hop, run);
     this.#link = neighbour.createSender();
     this.#feed = lane.queue.subscribe({
       recipient: this,
@@ -43,11 +43,15 @@ export class Carrier implements SenderHandler, Recipient {
 
   deliver(message: Buffer, delivery: Delivery): void {
     const { sequence, label = "" } = delivery;
-    const envelope = sequence <= this.#inDoubtUpTo ? delivery.message.envelope : undefined;
+    const envelope = sequence <= this.#doubt.signals ? delivery.message.envelope : undefined;
     // A non-persistent message is delivered at most once.
     if (envelope === NO_MESSAGE) {
       delivery.accept();
-    } else if (envelope !== undefined && (!envelope.durable || this.#lane.queue.temporary)) {
+    } else if (
+      envelope !== undefined &&
+      sequence <= this.#doubt.messages &&
+      (!envelope.durable || this.#lane.queue.temporary)
+    ) {
       delivery.drop("engine-lost");
     } else {
       this.#unconfirmed++;
@@ -67,9 +71,9 @@ export class Carrier implements SenderHandler, Recipient {
     this.#feed.pull();
   }
 
-  onDetach({ scope }: Ending): void {
+  onDetach(ending: Ending): void {
     this.#feed.close("cleanly");
-    this.#lane.onCarrierEnded(this.#hop, scope === "link");
+    this.#lane.onCarrierEnded(this.#hop, ending);
   }
 
   /** The next engine accepts or closes the link. Anything else would leave a gap, so the lane starts over. */

@@ -17,6 +17,8 @@ export interface InboxOptions {
   /** Undefined if nothing that comes on this lane is stored. */
   readonly journal: Journal | undefined;
   readonly clock: Clock;
+  /** Whether the engine is stopping, and takes nothing new. */
+  isClosed(): boolean;
   /** Disposes of a parcel, or returns the queue that has no room for it. */
   take(parcel: Parcel, from: Neighbour): Queue | undefined;
 }
@@ -79,6 +81,7 @@ export class Inbox {
     let full: Queue | undefined;
     let count = 0;
     for (const arrival of this.#line) {
+      if (this.#options.isClosed() && this.#isNew(arrival)) break;
       full = this.#take(arrival);
       if (full !== undefined) break;
       count++;
@@ -99,12 +102,16 @@ export class Inbox {
     );
   }
 
-  #take({ source: { neighbour }, parcel }: Arrival): Queue | undefined {
-    const { sequence, envelope } = parcel;
-    const { run } = neighbour.who;
+  #isNew({ source, parcel: { sequence, envelope } }: Arrival): boolean {
+    const { run } = source.neighbour.who;
     if (this.#others.run !== run) this.#others = { run, upTo: 0 };
-    if (sequence <= (envelope.durable ? this.#persistentUpTo : this.#others.upTo)) return undefined;
-    const full = this.#options.take(parcel, neighbour);
+    return sequence > (envelope.durable ? this.#persistentUpTo : this.#others.upTo);
+  }
+
+  #take(arrival: Arrival): Queue | undefined {
+    if (!this.#isNew(arrival)) return undefined;
+    const { sequence, envelope } = arrival.parcel;
+    const full = this.#options.take(arrival.parcel, arrival.source.neighbour);
     if (full !== undefined) return full;
     if (envelope.durable) this.#persistentUpTo = sequence;
     else this.#others.upTo = sequence;

@@ -14,6 +14,8 @@ const MAX_PARCEL_BYTES = 2 ** 30 + 2 ** 22;
 
 /** One inbox for each lane of each neighbour. It outlasts the links on which that lane comes. */
 export class Inboxes {
+  /** From then on, what a neighbour has not had confirmed has not been taken. */
+  isClosed = false;
   readonly #parts: EngineParts;
   readonly #arrivals: Arrivals;
   readonly #byKey = new Map<string, Inbox>();
@@ -38,6 +40,7 @@ export class Inboxes {
         notes,
         journal: isStored ? journal : undefined,
         clock,
+        isClosed: () => this.isClosed,
         take: (parcel, from) => this.#arrivals.take(parcel, lane, originOf(from, lane)),
       });
       this.#byKey.set(key, inbox);

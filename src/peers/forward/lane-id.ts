@@ -1,5 +1,5 @@
 import type { Definitions } from "../../engine/definitions.ts";
-import { OUTBOX_PREFIX } from "../../engine/names.ts";
+import { OUTBOX_PREFIX, SYSTEM_PREFIX, TEMPORARY_PREFIX } from "../../engine/names.ts";
 import { count, flag, oneOf, optional, record, type ShapeOf, text } from "../shapes.ts";
 
 /** Traffic that shares a fate: one lane that is full or stuck holds up no other. */
@@ -12,9 +12,10 @@ export const laneId = record({
    * - `topic`: what is published on the topics that are declared as `subject`.
    * - `demand`: what consumers of the queue `subject` want of it, and give back.
    * - `loans`: the messages of the queue `subject`, for those consumers.
+   * - `return`: the messages of a point that is being emptied into `subject`.
    * - `talk`: questions and answers within a cluster.
    */
-  kind: oneOf("queue", "temporary", "topic", "demand", "loans", "talk"),
+  kind: oneOf("queue", "temporary", "topic", "demand", "loans", "return", "talk"),
   subject: text,
   /**
    * How many engines have passed its publications on. Were the stages of a journey to share lanes, full ones could
@@ -36,6 +37,15 @@ export function queueNameOf({ home, kind, subject, stage, foreign }: LaneId): st
  * Within a cluster, what is bound for a temporary queue is not stored on the way, as it will not be at its end. All
  * such traffic shares one lane, which would otherwise stop whenever a store did.
  */
-export function isVolatile({ home, kind, foreign }: LaneId, { engines }: Definitions): boolean {
-  return kind === "temporary" && !foreign && engines.includes(home);
+export function isVolatile({ home, kind, subject, foreign }: LaneId, { engines }: Definitions): boolean {
+  return (kind === "temporary" || subject === TEMPORARY_PREFIX) && !foreign && engines.includes(home);
+}
+
+/** The lane for what is borrowed from a queue. Temporary queues and subscriptions come and go, and share theirs. */
+export function demandLane(kind: "demand" | "loans", home: string, address: string): LaneId {
+  return {
+    home,
+    kind,
+    subject: [TEMPORARY_PREFIX, SYSTEM_PREFIX].find((prefix) => address.startsWith(prefix)) ?? address,
+  };
 }

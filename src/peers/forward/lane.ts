@@ -1,3 +1,5 @@
+import type { Ending } from "../../amqp/ending.ts";
+import { Condition } from "../../amqp/errors.ts";
 import type { Clock, Timer } from "../../base/clock.ts";
 import { Message, NO_RECEIPT } from "../../engine/message.ts";
 import type { Queue } from "../../engine/queue/queue.ts";
@@ -24,6 +26,11 @@ export interface LaneSurroundings {
   readonly clock: Clock;
 }
 
+export interface Doubt {
+  readonly messages: number;
+  readonly signals: number;
+}
+
 const RETRY_MS = 1000;
 
 /** Messages on their way to one engine, in order. Each stays until the next engine on the path has stored it. */
@@ -35,7 +42,7 @@ export class Lane {
   readonly #pins: Pins;
   readonly #carriers = new Map<string, Carrier>();
   /** For each hop, the run that was last sent to, and what had been sent to the runs before it. */
-  readonly #runs = new Map<string, { readonly run: string; readonly inDoubtUpTo: number }>();
+  readonly #runs = new Map<string, Doubt & { readonly run: string; saidFarewell?: boolean }>();
   /** The hop that may be given messages that have not been transmitted: on the path now, and known to the store. */
   #openHop: string | undefined;
   #saving = false;
@@ -101,19 +108,25 @@ export class Lane {
     return strays === this.queue.depth && strays > 0 && !this.queue.intake.isCommitting;
   }
 
-  /** An engine that has restarted has forgotten which non-persistent messages it had. These may be among them. */
-  inDoubtUpTo(hop: string, run: string): number {
+  /**
+   * An engine that has restarted has forgotten which non-persistent messages it had. Those up to `messages` may be among
+   * them, unless it said farewell; and the signals up to `signals` were meant for its earlier run.
+   */
+  inDoubt(hop: string, run: string): Doubt {
     const before = this.#runs.get(hop);
-    if (before?.run === run) return before.inDoubtUpTo;
-    const inDoubtUpTo = before === undefined ? 0 : this.#pins.transmittedUpTo;
-    this.#runs.set(hop, { run, inDoubtUpTo });
-    return inDoubtUpTo;
+    if (before?.run === run) return before;
+    const signals = before === undefined ? 0 : this.#pins.transmittedUpTo;
+    const doubt = { run, signals, messages: before?.saidFarewell ? before.messages : signals };
+    this.#runs.set(hop, doubt);
+    return doubt;
   }
 
   /** If the connection is still there, the other engine could not take the messages, and is given time. */
-  onCarrierEnded(hop: string, isConnectionUp: boolean): void {
+  onCarrierEnded(hop: string, { scope, error }: Ending): void {
     this.#carriers.delete(hop);
-    if (isConnectionUp && !this.#stopped) this.#updateLater();
+    const run = this.#runs.get(hop);
+    if (run && error?.condition === Condition.farewell) run.saidFarewell = true;
+    if (scope === "link" && !this.#stopped) this.#updateLater();
   }
 
   /** In the store too, or a crash would send again what the next engine may no longer recognise. */

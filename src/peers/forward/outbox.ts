@@ -77,7 +77,7 @@ export class Outbox {
     const { id } = definition;
     const { limits, labelFor } = this.#options;
     // These carry only what has been asked for, and a limit could make them wait for each other.
-    const isBoundedByDemand = id.kind === "demand" || id.kind === "loans" || id.kind === "talk";
+    const isBoundedByDemand = id.kind !== "queue" && id.kind !== "temporary" && id.kind !== "topic";
     const settings = { ...DEFAULT_QUEUE_SETTINGS, ...(isBoundedByDemand ? {} : limits) };
     // One requestor that is out of reach must not hold up the responder that it shares with others.
     if (id.kind === "temporary" && settings.overflow === "block") settings.overflow = "reject";

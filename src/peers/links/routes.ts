@@ -98,10 +98,11 @@ export class Routes implements NeighbourListener {
     }
   }
 
-  stop(): void {
+  stop(saysFarewell: boolean): void {
+    const reason = saysFarewell ? FAREWELL : SHUTTING_DOWN;
     this.#stopped = true;
-    for (const dialler of this.#diallers.values()) dialler.stop(SHUTTING_DOWN);
-    for (const neighbour of this.neighbours.connected()) neighbour.drop(SHUTTING_DOWN);
+    for (const dialler of this.#diallers.values()) dialler.stop(reason);
+    for (const neighbour of this.neighbours.connected()) neighbour.drop(reason);
   }
 
   onTable(neighbour: Neighbour, table: readonly Advert[]): void {
@@ -180,7 +181,7 @@ export class Routes implements NeighbourListener {
       // The engines of a cluster come and go in the ordinary course of things.
       const isRoutine =
         this.#dialledEpochs.has(name) &&
-        [SHUTTING_DOWN, SUPERSEDED].some(({ condition }) => condition === error?.condition);
+        [SHUTTING_DOWN, FAREWELL, SUPERSEDED].some(({ condition }) => condition === error?.condition);
       log[isRoutine ? "info" : "warn"]({ route: name, reason: problem }, "route down");
     } else if (error?.condition !== SUPERSEDED.condition) {
       log.warn({ route: name, reason: problem }, "a second connection failed");
@@ -189,3 +190,4 @@ export class Routes implements NeighbourListener {
 }
 
 const SHUTTING_DOWN = amqpError(Condition.connectionForced, "the engine is shutting down");
+const FAREWELL = { ...SHUTTING_DOWN, condition: Condition.farewell };

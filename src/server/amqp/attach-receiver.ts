@@ -10,6 +10,7 @@ import type { Sender } from "../../amqp/link/sender.ts";
 import type { Feed } from "../../engine/queue/recipient.ts";
 import { whenKnown } from "../../engine/queue/recipient.ts";
 import { quote, Refusal } from "../../engine/refusal.ts";
+import { pinned } from "../moving/connected-resident.ts";
 import type { Caller } from "./caller.ts";
 import { errorFor } from "./conditions.ts";
 import { ConsumerLink } from "./consumer-link.ts";
@@ -35,9 +36,10 @@ export function attachReceiver(caller: Caller, link: Sender, remote: Attach, ref
 }
 
 function attachToSource(caller: Caller, link: Sender, remote: Attach, source: Source, refuse: Refuse): void {
-  const { visit } = caller;
-  const { address, engineAddress, onLinkEnded } = nodeOf(visit, link, source);
-  const handler = new ConsumerLink(link, remote, caller, onLinkEnded);
+  const { visit, traffic } = caller;
+  const node = nodeOf(caller, link, source);
+  const { address, engineAddress } = node;
+  const handler = new ConsumerLink(link, remote, caller, node);
   link.adopt(handler);
   const isTopic = engineAddress !== undefined && visit.isTopic(engineAddress);
   const filters = readFilters(source.filter, isTopic);
@@ -72,6 +74,7 @@ function attachToSource(caller: Caller, link: Sender, remote: Attach, source: So
     });
   } else if (isTopic) {
     const request = subscriptionRequestOf(visit, remote, source, engineAddress, filters);
+    if (!request.durable) traffic.obstacles.set(handler, pinned("it has a subscription that is not durable"));
     visit.subscribe(request, handler, (feed) => {
       // §2.6.6: a durable terminus ends when its link is closed, and stays when that is only detached.
       if (request.durable && !(feed instanceof Refusal)) {
@@ -81,6 +84,7 @@ function attachToSource(caller: Caller, link: Sender, remote: Attach, source: So
       start(feed, request.durable);
     });
   } else if (source.distributionMode === "copy") {
+    traffic.obstacles.set(handler, { kind: "work", reason: "browsing" });
     start(visit.browse(engineAddress, selector, handler));
   } else {
     start(visit.consume(engineAddress, selector, handler));

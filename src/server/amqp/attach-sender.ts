@@ -24,12 +24,12 @@ export function attachSender(caller: Caller, link: Receiver, remote: Attach): Am
     );
     return undefined;
   }
-  const { address, engineAddress, onLinkEnded } = nodeOf(visit, link, target);
+  const { address, engineAddress, onLinkEnded } = nodeOf(caller, link, target);
   const producer = visit.produce(engineAddress);
   if (producer instanceof Refusal) return errorFor(producer);
   link.attach(
     { source, target: { ...target, address }, sndSettleMode, maxMessageSize: maxMessageBytes },
-    new ProducerLink(link, producer, transactions, onLinkEnded),
+    new ProducerLink(link, producer, caller, onLinkEnded),
   );
   return undefined;
 }

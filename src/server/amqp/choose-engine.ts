@@ -1,25 +1,62 @@
+import { textOf } from "../../amqp/codec/values.ts";
 import { Condition } from "../../amqp/errors.ts";
 import type { AmqpError } from "../../amqp/frames/outcomes.ts";
 import { amqpError } from "../../amqp/frames/outcomes.ts";
+import type { Open } from "../../amqp/frames/performatives.ts";
+import type { EngineTarget, Redirection } from "../../amqp/frames/targeting.ts";
 import { redirect, targetIn } from "../../amqp/frames/targeting.ts";
 import { quote } from "../../engine/refusal.ts";
 import { parseEndpoint } from "../../io/endpoints.ts";
 import type { HostedEngine } from "../hosting/hosted-engine.ts";
 import type { Premises } from "../hosting/premises.ts";
 
-/** The engine that is to serve a client, or the error that sends it elsewhere. `own` is that of the port. */
-export function chooseEngine(hostname: string | undefined, own: string, premises: Premises): HostedEngine | AmqpError {
-  const target = targetIn(hostname, (name) => premises.knows(name));
-  if (target !== undefined) {
-    const { engine, isRequired } = target;
-    const [here, url] = [premises.engines.get(engine), premises.engines.get(own)?.peers.whereaboutsOf(engine)?.url];
-    if (here !== undefined && (isRequired || here.objection === undefined)) return here;
-    if (here === undefined && url !== undefined)
-      return redirectTo(url, hostname, `engine ${quote(engine)} is at ${url}`);
-    if (isRequired && premises.knows(engine)) return notRunning(engine);
-    if (isRequired) return amqpError(Condition.notFound, `there is no engine ${quote(engine)} in this cluster`);
+/** What decides where a new connection is served. */
+export interface Arrival {
+  readonly open: Open;
+  readonly user: string | undefined;
+  /** The engine of the port at which it came. */
+  readonly own: string;
+}
+
+/** Others take a redirect for a reason to give up, and a plain close for one to try again. */
+const FOLLOWERS: readonly unknown[] = ["homeward", "QpidJMS"];
+
+/** The engine that is to serve a client, or the error that sends it elsewhere. */
+export function chooseEngine(arrival: Arrival, premises: Premises): HostedEngine | AmqpError {
+  const { open, user, own } = arrival;
+  const { hostname, containerId: clientId, properties } = open;
+  const host = premises.engines.get(own);
+  const reach = (engine: string): HostedEngine | AmqpError | undefined => {
+    const here = premises.engines.get(engine);
+    const url = host?.peers.whereaboutsOf(engine)?.url;
+    return here ?? (url === undefined ? undefined : redirectTo(url, hostname, `engine ${quote(engine)} is at ${url}`));
+  };
+
+  const target = targetOf(arrival, premises);
+  if (target?.isRequired) {
+    const unknown = amqpError(Condition.notFound, `there is no engine ${quote(target.engine)} in this cluster`);
+    return reach(target.engine) ?? (premises.knows(target.engine) ? notRunning(target.engine) : unknown);
   }
-  return premises.engines.get(own) ?? notRunning(own);
+  if (host === undefined) return notRunning(own);
+
+  const others = host.drain.isDraining ? host.drain.openEngines : [];
+  const canFollow = FOLLOWERS.includes(textOf(properties?.get("product")));
+  const wishes = [
+    target?.engine,
+    host.residents.forwardings.engineFor({ user, clientId }),
+    ...others.filter((engine) => canFollow || premises.engines.has(engine)),
+  ];
+  const isFit = (engine: string): boolean =>
+    host.peers.whereaboutsOf(engine)?.isDraining === false && premises.engines.get(engine)?.objection === undefined;
+  const engine = wishes.find((wish) => wish !== undefined && isFit(wish));
+  return (engine === undefined ? undefined : reach(engine)) ?? host;
+}
+
+/** Engines are often named after their machines, and then a bare name says only what the client dialled. */
+export function targetOf({ open, own }: Arrival, premises: Premises): EngineTarget | undefined {
+  const url = premises.engines.get(own)?.peers.whereaboutsOf(own)?.url;
+  const machine = url && redirectionTo(url).host.split(".")[0]?.toLowerCase();
+  return targetIn(open.hostname, (name) => premises.knows(name) && name.toLowerCase() !== machine);
 }
 
 export function notRunning(engine: string): AmqpError {
@@ -27,6 +64,10 @@ export function notRunning(engine: string): AmqpError {
 }
 
 export function redirectTo(url: string, hostname: string | undefined, why: string): AmqpError {
+  return redirect(redirectionTo(url), hostname, why);
+}
+
+export function redirectionTo(url: string): Redirection {
   const { host, port, tls } = parseEndpoint(url, {});
-  return redirect({ scheme: tls ? "amqps" : "amqp", host, port }, hostname, why);
+  return { scheme: tls ? "amqps" : "amqp", host, port };
 }

@@ -1,36 +1,32 @@
 import assert from "node:assert";
-import { type AmqpValue, symbol, textOf } from "../../amqp/codec/values.ts";
+import type { AmqpValue } from "../../amqp/codec/values.ts";
 import { Connection, type ConnectionHandler } from "../../amqp/connection/connection.ts";
 import { ServerHandshake } from "../../amqp/connection/handshake.ts";
 import type { Transport } from "../../amqp/connection/output.ts";
 import { Condition } from "../../amqp/errors.ts";
 import { Capability, Property } from "../../amqp/frames/capabilities.ts";
-import { type AmqpError, amqpError, describeError } from "../../amqp/frames/outcomes.ts";
+import { type AmqpError, describeError } from "../../amqp/frames/outcomes.ts";
 import type { Attach, Open } from "../../amqp/frames/performatives.ts";
 import type { Receiver } from "../../amqp/link/receiver.ts";
 import { Sender } from "../../amqp/link/sender.ts";
 import type { Clock } from "../../base/clock.ts";
-import type { ClientIdClaim } from "../../engine/client-ids.ts";
-import type { Engine } from "../../engine/engine.ts";
-import { quote } from "../../engine/refusal.ts";
 import { isGreeting } from "../../peers/links/greeting.ts";
 import type { Neighbour } from "../../peers/links/neighbour.ts";
 import type { Authenticator } from "../auth/authenticator.ts";
-import { HostedEngine } from "../hosting/hosted-engine.ts";
 import type { Premises } from "../hosting/premises.ts";
 import type { Log } from "../log.ts";
 import { VERSION } from "../version.ts";
+import { Admission } from "./admission.ts";
 import { admitPeer } from "./admit-peer.ts";
 import { attachReceiver } from "./attach-receiver.ts";
 import { attachSender } from "./attach-sender.ts";
-import type { Caller } from "./caller.ts";
-import { chooseEngine } from "./choose-engine.ts";
-import { Transactions } from "./transactions.ts";
 
 export interface ServingOptions {
   readonly premises: Premises;
   /** The engine that serves whoever asks for no other. */
   readonly own: string;
+  /** Whether this is the port that the cluster tells its clients of, and so one from which they can be sent to others. */
+  readonly isAdvertised: boolean;
   readonly clock: Clock;
   readonly idleTimeoutMs: number;
   /** Undefined on a broker without users. */
@@ -58,8 +54,8 @@ export class ClientConnection implements ConnectionHandler {
   readonly #options: ServingOptions;
   readonly #host: string;
   readonly #handshake: ServerHandshake;
-  #claimed: { readonly hosted: HostedEngine; readonly claim: ClientIdClaim } | undefined;
-  #caller: Caller | undefined;
+  #admission: Admission | undefined;
+  #clientId: string | undefined;
   #neighbour: Neighbour | undefined;
 
   /** `host` is where the client connects from. */
@@ -88,14 +84,15 @@ export class ClientConnection implements ConnectionHandler {
       this.#neighbour.onLink(link, remote);
       return;
     }
-    assert(this.#caller, "a link came on a connection that was refused");
+    const caller = this.#admission?.caller;
+    assert(caller, "a link came on a connection that was refused");
     const refuse = (error: AmqpError | undefined): void => {
       if (error === undefined) return;
       link.refuse(error);
       this.#options.log.info({ ...this.#context, reason: describeError(error) }, "link refused");
     };
-    if (link instanceof Sender) attachReceiver(this.#caller, link, remote, refuse);
-    else refuse(attachSender(this.#caller, link, remote));
+    if (link instanceof Sender) attachReceiver(caller, link, remote, refuse);
+    else refuse(attachSender(caller, link, remote));
   }
 
   onClose(error: AmqpError | undefined): void {
@@ -104,8 +101,7 @@ export class ClientConnection implements ConnectionHandler {
       this.#neighbour.onClose(error);
       return;
     }
-    this.#claimed?.hosted.engine.clientIds.release(this.#claimed.claim);
-    this.#claimed?.hosted.onClientGone(this.connection);
+    this.#admission?.end();
     const isRoutine = ROUTINE_ENDS.includes(error?.condition);
     const details = { ...this.#context, condition: error?.condition, reason: error?.description };
     if (isRoutine) log.debug(details, "connection closed");
@@ -117,64 +113,32 @@ export class ClientConnection implements ConnectionHandler {
   }
 
   #admitClient(open: Open): void {
-    const hosted = chooseEngine(open.hostname, this.#options.own, this.#options.premises);
-    if (!(hosted instanceof HostedEngine)) {
-      this.#refuse(hosted);
-      return;
-    }
-    this.connection.pauseFor((resume) => hosted.whenOpen(() => resume(() => this.#claimClientId(hosted, open))));
-  }
-
-  /** The claim is made here before the other engines are asked, so of two at once at most one stands. */
-  #claimClientId(hosted: HostedEngine, { containerId: clientId, desiredCapabilities, properties }: Open): void {
-    const { engine, objection } = hosted;
-    const instance = textOf(properties?.get(Property.instance));
-    const claim: ClientIdClaim = {
-      clientId,
-      sole: desiredCapabilities?.includes(Capability.soleConnection) ?? false,
-      instance: instance && JSON.stringify([this.#handshake.user, instance]),
-      evict: () => this.connection.abandon(amqpError(Condition.connectionForced, "the client has connected anew")),
-    };
-    if (objection !== undefined || !engine.clientIds.claim(claim)) {
-      this.#refuse(objection ?? clientIdInUse(clientId));
-      return;
-    }
-    this.#claimed = { hosted, claim };
-    hosted.onClientCame(this.connection);
-    this.connection.pauseFor((resume) =>
-      engine.parts.directory.fellows.contest(claim, (isTaken) =>
-        resume(() => (isTaken ? this.#refuse(clientIdInUse(clientId)) : this.#welcome(engine, clientId))),
-      ),
-    );
-  }
-
-  #welcome(engine: Engine, clientId: string): void {
-    const { clock, authenticator, log } = this.#options;
-    const { user } = this.#handshake;
-    const visit = engine.visit({ user, clientId, permissions: authenticator?.permissionsOf(user ?? "") });
-    const { maxMessageBytes } = engine.settings;
-    this.#caller = { visit, transactions: new Transactions(visit), clock, maxMessageBytes };
-    this.#open(["product", "homeward"], ["version", VERSION]);
-    log.debug(this.#context, "connection opened");
+    this.#clientId = open.containerId;
+    this.#admission = new Admission({
+      ...this.#options,
+      connection: this.connection,
+      open,
+      user: this.#handshake.user,
+      onRefusal: (error) => this.#refuse(error),
+      onWelcome: (properties) => {
+        this.#open(["product", "homeward"], ["version", VERSION], ...properties);
+        this.#options.log.debug(this.#context, "connection opened");
+      },
+    });
+    this.#admission.start();
   }
 
   #refuse(error: AmqpError): void {
-    this.#claimed?.hosted.engine.clientIds.release(this.#claimed.claim);
     this.#open([Property.establishmentFailed, true]);
     this.connection.close(error);
   }
 
   #open(...properties: [string, AmqpValue][]): void {
-    const containerId = this.#claimed?.hosted.engine.settings.name ?? this.#options.own;
+    const containerId = this.#admission?.engine ?? this.#options.own;
     this.connection.open({ containerId, offeredCapabilities: OFFERED, properties: new Map(properties) });
   }
 
   get #context(): object {
-    return { peer: this.#host, clientId: this.#claimed?.claim.clientId, user: this.#handshake.user };
+    return { peer: this.#host, clientId: this.#clientId, user: this.#handshake.user };
   }
-}
-
-function clientIdInUse(clientId: string): AmqpError {
-  const error = amqpError(Condition.invalidField, `client id ${quote(clientId)} is in use by another connection`);
-  return { ...error, info: new Map([["invalid-field", symbol("container-id")]]) };
 }

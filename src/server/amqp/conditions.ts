@@ -25,7 +25,9 @@ export function errorFor({ reason, detail }: Refusal): AmqpError {
 
 export function partingOf({ error }: Ending): Parting {
   if (error === undefined) return "cleanly";
-  return error.condition === Condition.connectionForced ? "interrupted" : "lost";
+  return error.condition === Condition.connectionForced || error.condition === Condition.redirect
+    ? "interrupted"
+    : "lost";
 }
 
 export const EVICTIONS: Record<Eviction & string, AmqpError> = {

@@ -13,10 +13,13 @@ import { type Attach, SenderSettleMode } from "../../amqp/frames/performatives.t
 import type { Sender, SenderHandler } from "../../amqp/link/sender.ts";
 import { Annotation } from "../../amqp/message/conventions.ts";
 import type { Clock } from "../../base/clock.ts";
+import { TEMPORARY_PREFIX } from "../../engine/names.ts";
 import type { Delivery } from "../../engine/queue/delivery.ts";
 import type { Eviction, Feed, Recipient } from "../../engine/queue/recipient.ts";
+import { Stage, type Traffic } from "../moving/traffic.ts";
 import type { Caller } from "./caller.ts";
 import { EVICTIONS, errorFor, partingOf } from "./conditions.ts";
+import type { Node } from "./nodes.ts";
 import type { Transactions } from "./transactions.ts";
 
 /** A link on which a client receives: the recipient of one consumer or browser. */
@@ -27,6 +30,9 @@ export class ConsumerLink implements SenderHandler, Recipient {
   readonly #presettled: boolean;
   readonly #defaultOutcome: Outcome;
   readonly #transactions: Transactions;
+  readonly #traffic: Traffic;
+  /** The stage of quieting from which it gets no more. */
+  readonly #stopsAt: number;
   readonly #clock: Clock;
   readonly #onEnded: (ending: Ending) => void;
   #closing = false;
@@ -34,7 +40,15 @@ export class ConsumerLink implements SenderHandler, Recipient {
   #settled = 0;
   #transacted = false;
 
-  constructor(link: Sender, remote: Attach, { transactions, clock }: Caller, onEnded: (ending: Ending) => void) {
+  constructor(
+    link: Sender,
+    remote: Attach,
+    { transactions, traffic, clock }: Caller,
+    { address, onLinkEnded: onEnded }: Node,
+  ) {
+    this.#traffic = traffic;
+    this.#stopsAt = address?.startsWith(TEMPORARY_PREFIX) ? Stage.replies : Stage.work;
+    traffic.consumers.add(this);
     this.#clock = clock;
     this.#transactions = transactions;
     this.#link = link;
@@ -44,11 +58,19 @@ export class ConsumerLink implements SenderHandler, Recipient {
   }
 
   get ready(): boolean {
-    return this.#link.ready && !this.#closing;
+    return this.#link.ready && !this.#closing && !this.isStopped;
+  }
+
+  get isStopped(): boolean {
+    return this.#traffic.stage >= this.#stopsAt;
+  }
+
+  get unsettled(): number {
+    return this.#sent - this.#settled;
   }
 
   get credit(): number {
-    return this.#link.credit;
+    return this.isStopped ? 0 : this.#link.credit;
   }
 
   get draining(): boolean {
@@ -68,7 +90,7 @@ export class ConsumerLink implements SenderHandler, Recipient {
       delivery?.accept();
     } else {
       const turn = this.#sent++;
-      this.#link.send(message, { onOutcome: (state) => delivery && this.#onOutcome(delivery, turn, state) });
+      this.#link.send(message, { onOutcome: (state) => this.#onSettled(delivery, turn, state) });
     }
   }
 
@@ -81,12 +103,19 @@ export class ConsumerLink implements SenderHandler, Recipient {
   }
 
   onReady(): void {
-    if (this.feed) this.feed.pull();
-    else this.#link.caughtUp();
+    this.feed?.pull();
+    // A poll for work may come back empty. One for a reply is put again on the next connection.
+    if (this.feed === undefined || (this.isStopped && this.#stopsAt === Stage.work)) this.#link.caughtUp();
+  }
+
+  resume(): void {
+    this.#link.resume();
   }
 
   onDetach(ending: Ending): void {
     const parting = partingOf(ending);
+    this.#traffic.consumers.delete(this);
+    this.#traffic.obstacles.delete(this);
     // What it acknowledged in a transaction is older than what it still holds, and so goes back first.
     if (ending.scope === "connection") this.#transactions.abandon(parting);
     this.feed?.close(parting);
@@ -101,8 +130,13 @@ export class ConsumerLink implements SenderHandler, Recipient {
     return isOldest && !this.#transacted && this.#link.name.startsWith("qpid-jms:receiver:");
   }
 
-  #onOutcome(delivery: Delivery, turn: number, state: DeliveryState | undefined): void {
+  #onSettled(delivery: Delivery | undefined, turn: number, state: DeliveryState | undefined): void {
     const isOldest = turn === this.#settled++;
+    if (delivery) this.#onOutcome(delivery, isOldest, state);
+    if (this.isStopped) this.#traffic.changed();
+  }
+
+  #onOutcome(delivery: Delivery, isOldest: boolean, state: DeliveryState | undefined): void {
     if (state?.kind === "released" && this.#listenerThrew(isOldest)) {
       delivery.fail("its JMS listener threw");
       return;

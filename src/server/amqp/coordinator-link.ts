@@ -55,15 +55,8 @@ export class CoordinatorLink implements ReceiverHandler {
   }
 
   #discharge(txnId: Uint8Array, fail: boolean, answer: Answer): void {
-    const transaction = this.#transactions.take(txnId);
-    if (transaction === undefined) {
-      answer(rejected(UNKNOWN_TRANSACTION));
-    } else if (fail) {
-      transaction.rollBack();
-      answer(ACCEPTED);
-    } else {
-      transaction.commit((refusal) => answer(refusal ? rolledBack(refusal) : ACCEPTED));
-    }
+    const done = (refusal?: Refusal): void => answer(refusal ? rolledBack(refusal) : ACCEPTED);
+    if (!this.#transactions.discharge(txnId, fail, done)) answer(rejected(UNKNOWN_TRANSACTION));
   }
 }
 

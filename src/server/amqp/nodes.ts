@@ -4,7 +4,8 @@ import type { Source, Target } from "../../amqp/frames/termini.ts";
 import type { Receiver } from "../../amqp/link/receiver.ts";
 import type { Sender } from "../../amqp/link/sender.ts";
 import { asTopicAddress } from "../../amqp/message/conventions.ts";
-import type { Visit } from "../../engine/visit.ts";
+import { pinned } from "../moving/connected-resident.ts";
+import type { Caller } from "./caller.ts";
 import { EVICTIONS } from "./conditions.ts";
 
 /** What a terminus refers to. */
@@ -16,7 +17,7 @@ export interface Node {
   readonly onLinkEnded: (ending: Ending) => void;
 }
 
-export function nodeOf(visit: Visit, link: Sender | Receiver, terminus: Source | Target): Node {
+export function nodeOf({ visit, traffic }: Caller, link: Sender | Receiver, terminus: Source | Target): Node {
   const { dynamic, capabilities = [] } = terminus;
   const isTopic = capabilities.includes(Capability.topic) || capabilities.includes(Capability.temporaryTopic);
   if (!dynamic) {
@@ -27,9 +28,14 @@ export function nodeOf(visit: Visit, link: Sender | Receiver, terminus: Source |
   const tenancy = visit.acquireTemporary(link.name, isTopic ? "topic" : "queue", () =>
     link.close(EVICTIONS["queue-reclaimed"]),
   );
+  if (isTopic) traffic.obstacles.set(tenancy, pinned("it has a temporary topic"));
   return {
     address: tenancy.address,
     engineAddress: tenancy.address,
-    onLinkEnded: ({ scope, error }) => (scope === "connection" && error ? tenancy.suspend() : tenancy.end()),
+    onLinkEnded({ scope, error }): void {
+      traffic.obstacles.delete(tenancy);
+      if (scope === "connection" && error) tenancy.suspend();
+      else tenancy.end();
+    },
   };
 }

@@ -7,6 +7,8 @@ import { Envelope } from "../../amqp/message/envelope.ts";
 import type { Receipt } from "../../engine/message.ts";
 import type { Producer } from "../../engine/producer.ts";
 import { Refusal } from "../../engine/refusal.ts";
+import { Stage, type Traffic } from "../moving/traffic.ts";
+import type { Caller } from "./caller.ts";
 import { errorFor } from "./conditions.ts";
 import { type Transactions, UNKNOWN_TRANSACTION } from "./transactions.ts";
 
@@ -16,14 +18,26 @@ export class ProducerLink implements ReceiverHandler {
   readonly #link: Receiver;
   readonly #transactions: Transactions;
   readonly #onEnded: (ending: Ending) => void;
+  readonly #traffic: Traffic;
   readonly #window: CreditWindow;
 
-  constructor(link: Receiver, producer: Producer, transactions: Transactions, onEnded: (ending: Ending) => void) {
+  constructor(
+    link: Receiver,
+    producer: Producer,
+    { transactions, traffic }: Caller,
+    onEnded: (ending: Ending) => void,
+  ) {
     this.producer = producer;
     this.#link = link;
     this.#transactions = transactions;
     this.#onEnded = onEnded;
-    this.#window = new CreditWindow(link);
+    this.#traffic = traffic;
+    this.#window = new CreditWindow(link, traffic.stage === Stage.sends);
+    traffic.producers.add(this.#window);
+  }
+
+  onDrained(): void {
+    this.#traffic.changed();
   }
 
   onDelivery(delivery: IncomingDelivery): void {
@@ -48,6 +62,7 @@ export class ProducerLink implements ReceiverHandler {
   }
 
   onDetach(ending: Ending): void {
+    this.#traffic.producers.delete(this.#window);
     this.producer.close();
     this.#onEnded(ending);
   }
@@ -57,6 +72,7 @@ export class ProducerLink implements ReceiverHandler {
     // AMQP 1.0 §4.4.1: within a transaction an outcome is only provisional.
     this.#link.settle(delivery, state?.kind === "transactional-state" ? { ...state, outcome } : outcome);
     this.#window.onAnswered();
+    if (this.#traffic.stage === Stage.sends) this.#traffic.changed();
   }
 
   reject(delivery: IncomingDelivery, error: AmqpError): void {

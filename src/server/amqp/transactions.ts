@@ -1,8 +1,10 @@
 import { Condition } from "../../amqp/errors.ts";
 import { amqpError } from "../../amqp/frames/outcomes.ts";
 import type { Parting } from "../../engine/queue/recipient.ts";
+import type { Refusal } from "../../engine/refusal.ts";
 import type { Transaction } from "../../engine/transaction.ts";
 import type { Visit } from "../../engine/visit.ts";
+import type { Traffic } from "../moving/traffic.ts";
 
 export const UNKNOWN_TRANSACTION = amqpError(
   Condition.unknownTransaction,
@@ -16,10 +18,21 @@ const ID_BYTES = 6;
 export class Transactions {
   readonly #visit: Visit;
   readonly #open = new Map<number, { readonly transaction: Transaction; readonly controller: object }>();
+  readonly #traffic: Traffic;
   #lastId = 0;
+  #committing = 0;
 
-  constructor(visit: Visit) {
+  constructor(visit: Visit, traffic: Traffic) {
     this.#visit = visit;
+    this.#traffic = traffic;
+  }
+
+  /** A JMS session always has a transaction open, and mostly an empty one. */
+  get haveWork(): boolean {
+    return (
+      this.#committing > 0 ||
+      (this.#open.size > 0 && [...this.#open.values()].some(({ transaction }) => transaction.hasWork))
+    );
   }
 
   /** Returns the new transaction's id, unless too many are open. */
@@ -35,11 +48,24 @@ export class Transactions {
     return this.#open.get(keyOf(id))?.transaction;
   }
 
-  /** Hands a transaction over to be committed or rolled back. No more work can join it. */
-  take(id: Uint8Array): Transaction | undefined {
+  /** Commits or rolls back. No more work can join it. Returns whether there was such a transaction. */
+  discharge(id: Uint8Array, fail: boolean, done: (refusal?: Refusal) => void): boolean {
     const transaction = this.find(id);
+    if (transaction === undefined) return false;
     this.#open.delete(keyOf(id));
-    return transaction;
+    this.#committing++;
+    const finish = (refusal?: Refusal): void => {
+      this.#committing--;
+      done(refusal);
+      this.#traffic.changed();
+    };
+    if (fail) {
+      transaction.rollBack();
+      finish();
+    } else {
+      transaction.commit(finish);
+    }
+    return true;
   }
 
   /** AMQP 1.0 §4.3: when the link that declared a transaction ends, it is rolled back. Without a link, all are. */

@@ -1,9 +1,10 @@
 import { isIP } from "node:net";
 import { z } from "zod";
+import { APPLICATION_TYPES, MAX_APPLICATION_NAME_LENGTH, parseMoveTimeout } from "../../amqp/frames/application.ts";
 import { nameProblem } from "../../engine/names.ts";
 import type { SchemasFor } from "./mappings.ts";
 import { named, needing, settings } from "./mappings.ts";
-import type { AliasOptions, ClusterOptions, PlacementOptions } from "./options.ts";
+import type { AliasOptions, ApplicationOptions, ClusterOptions, PlacementOptions } from "./options.ts";
 import { discreet, secret } from "./security-schema.ts";
 import { amount, choice, engineName, parseInteger, path, several, text, trueOrFalse } from "./values.ts";
 
@@ -78,4 +79,23 @@ export const aliases = named(
   'alias names, each followed by ":" and its options',
   () => needing(["queue"], settings("alias options, such as { queue: replies, engines: [B] }", aliasSchemas)),
   nameProblem,
+);
+
+const applicationSchemas = {
+  clientId: text("a client id, in which * stands for any text", (glob) => glob !== ""),
+  user: text("a user name", (user) => user !== ""),
+  type: choice(APPLICATION_TYPES),
+  // The shared definitions are JSON, which has no infinity.
+  timeout: amount("a duration, never or immediate", parseMoveTimeout, 0, Infinity).transform((ms) =>
+    ms === Infinity ? "never" : ms,
+  ),
+} satisfies SchemasFor<ApplicationOptions>;
+
+export const applications = named(
+  'application names, each followed by ":" and its options',
+  () => settings('application options, such as { clientId: "billing-*" }', applicationSchemas),
+  (name) =>
+    name !== "" && name.length <= MAX_APPLICATION_NAME_LENGTH
+      ? undefined
+      : `a name has 1 to ${MAX_APPLICATION_NAME_LENGTH} characters`,
 );

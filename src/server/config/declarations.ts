@@ -2,10 +2,10 @@ import type { Declarations, QueueSettings } from "../../engine/settings.ts";
 import type { CheckedOptions, CheckedQueueOptions } from "./schema.ts";
 
 /** The part of the options that all engines of a cluster share. */
-export type Declared = Required<Pick<CheckedOptions, "queues" | "topics" | "aliases">>;
+export type Declared = Required<Pick<CheckedOptions, "queues" | "topics" | "aliases" | "applications">>;
 
 /** What they mean to one engine. It may be named as its own queues' home, so that several can share a file. */
-export function declarationsOf({ queues, topics, aliases }: Declared, engine: string): Declarations {
+export function declarationsOf({ queues, topics, aliases, applications }: Declared, engine: string): Declarations {
   const declared = Object.entries(queues).map(([key, options]) => {
     const [pattern = "", home] = key.split("@");
     return { pattern, home, settings: settingsOf(home === engine ? { ...options, engines: [engine] } : options) };
@@ -15,6 +15,12 @@ export function declarationsOf({ queues, topics, aliases }: Declared, engine: st
     homes: new Map(declared.flatMap(({ pattern, home = engine }) => (home === engine ? [] : [[pattern, home]]))),
     topics: new Map(Object.entries(topics).map(([pattern, options]) => [pattern, settingsOf(options)])),
     aliases: new Map(Object.entries(aliases)),
+    applications: new Map(
+      Object.entries(applications).map(([name, { timeout, ...alike }]) => [
+        name,
+        { ...alike, timeoutMs: timeout === "never" ? Infinity : timeout },
+      ]),
+    ),
   };
 }
 

@@ -2,6 +2,7 @@ export { ConfigError } from "./config-error.ts";
 export { readConfigFile } from "./config-file.ts";
 export type {
   AliasOptions,
+  ApplicationOptions,
   BrokerOptions,
   ClusterOptions,
   Duration,

@@ -48,6 +48,10 @@ export interface BrokerOptions {
   topics?: Record<string, TopicOptions | null>;
   /** Further names for queues, each with its own choice of the queue's points. */
   aliases?: Record<string, AliasOptions>;
+  /** By name, the applications whose connections a cluster may move between its engines. */
+  applications?: Record<string, ApplicationOptions | null>;
+  /** How long a process that is stopped may spend on moving its clients and messages to the others. Default: `"20s"`. */
+  drainTimeout?: Duration;
   /** Links to other engines, by their names. One side dials, and traffic flows both ways. */
   routes?: Record<string, RouteOptions | null>;
   /** The longest path to another engine. Default: 16. */
@@ -62,6 +66,17 @@ export interface BrokerOptions {
   allowedHosts?: string[];
   /** Web pages, as in `"https://app.example.com"`, that may open a WebSocket. */
   allowedOrigins?: string[];
+}
+
+/** With neither `clientId` nor `user`, it only sets the options of clients that declare its name themselves. */
+export interface ApplicationOptions {
+  /** The client ids of its connections, in which `*` stands for any text. */
+  clientId?: string;
+  user?: string;
+  /** `"simple"` moves at any time outside a transaction, `"request-reply"` once it awaits no reply. Default: the latter. */
+  type?: "simple" | "request-reply";
+  /** How long a move waits for replies. Default: `"10s"`. */
+  timeout?: Duration | "never" | "immediate";
 }
 
 export interface ClusterOptions {

@@ -50,6 +50,7 @@ export interface Config {
   readonly engines: readonly string[];
   readonly cluster: ClusterConfig | undefined;
   readonly declared: Declared;
+  readonly drainTimeoutMs: number;
   /** The first engine's. */
   readonly engine: EngineSettings;
 }
@@ -80,6 +81,8 @@ export function resolveConfig(options: unknown): Config {
     queues = {},
     topics = {},
     aliases = {},
+    applications = {},
+    drainTimeout = 20_000,
     routes = {},
     maxHops = 16,
     outbox = {},
@@ -87,11 +90,13 @@ export function resolveConfig(options: unknown): Config {
     allowedHosts = [],
     allowedOrigins = [],
   } = checked.options;
-  if (Object.hasOwn(routes, name)) {
+  const clash = engines.find((engine) => Object.hasOwn(routes, engine));
+  if (clash !== undefined) {
     throw new ConfigError([
-      `routes.${name}: this engine is called ${name} itself; a route has the other engine's name`,
+      `routes.${clash}: this engine is called ${clash} itself; a route has the other engine's name`,
     ]);
   }
+  const declared = { queues, topics, aliases, applications };
   return {
     host,
     port,
@@ -123,7 +128,8 @@ export function resolveConfig(options: unknown): Config {
     },
     engines,
     cluster,
-    declared: { queues, topics, aliases },
+    declared,
+    drainTimeoutMs: drainTimeout,
     engine: {
       name,
       clustered: engines.length > 1 || cluster !== undefined,
@@ -132,7 +138,7 @@ export function resolveConfig(options: unknown): Config {
       maxMessageBytes: maxMessageSize,
       maxTransactionBytes: maxTransactionSize,
       maxTemporaryBytes: maxTemporaryQueueSize,
-      declarations: declarationsOf({ queues, topics, aliases }, name),
+      declarations: declarationsOf(declared, name),
     },
   };
 }

@@ -3,7 +3,7 @@ import type { z } from "zod";
 import { parseDuration, parseSize } from "../../base/units.ts";
 import { bareName } from "../../engine/addresses.ts";
 import { engineNameProblem, patternProblem, UNDELIVERED } from "../../engine/names.ts";
-import { aliases, cluster, MAX_ENGINES, placementSchemas } from "./cluster-schema.ts";
+import { aliases, applications, cluster, MAX_ENGINES, placementSchemas } from "./cluster-schema.ts";
 import type { Problem } from "./config-error.ts";
 import { named, type SchemasFor, settings } from "./mappings.ts";
 import type { BrokerOptions, OutboxOptions, QueueOptions, TopicOptions } from "./options.ts";
@@ -76,6 +76,8 @@ const brokerSchemas = {
   queues,
   topics,
   aliases,
+  applications,
+  drainTimeout: delay,
   routes,
   maxHops: amount("a whole number from 1 to 255", parseInteger, 1, 255),
   outbox: settings("limits, such as { maxBytes: 1 GiB }", outboxSchemas),

@@ -2,9 +2,9 @@ import type { Config } from "../config/resolve.ts";
 import type { Log } from "../log.ts";
 import { peerSettingsOf } from "../network/peer-settings.ts";
 import { HostedEngine } from "./hosted-engine.ts";
-import { checkDataFolder, openLocalStore } from "./local-stores.ts";
+import { checkDataFolder, keyIn, openLocalStore } from "./local-stores.ts";
 import type { Preparation } from "./premises.ts";
-import { systemPorts } from "./system-ports.ts";
+import { signerOf, systemPorts } from "./system-ports.ts";
 
 /** One engine, in no cluster. */
 export async function prepareAlone(config: Config, log: Log): Promise<Preparation> {
@@ -12,7 +12,8 @@ export async function prepareAlone(config: Config, log: Log): Promise<Preparatio
   const peers = await peerSettingsOf(config);
   await checkDataFolder(config);
   const store = dataFolder === undefined ? undefined : await openLocalStore(dataFolder);
-  const hosted = new HostedEngine({ settings, ports: { ...systemPorts(log), store }, peers, log });
+  const sign = signerOf(await keyIn(dataFolder));
+  const hosted = new HostedEngine({ settings, ports: { ...systemPorts(log), store, sign }, peers, log });
   return {
     engines: new Map([[settings.name, hosted]]),
     users: new Map(),

@@ -19,10 +19,13 @@ import { HostedEngine } from "./hosted-engine.ts";
 import type { ClusterView } from "./member.ts";
 import { Member } from "./member.ts";
 import type { Accept, Preparation } from "./premises.ts";
+import { signerOf } from "./system-ports.ts";
 
 /** What it takes to run engines of a cluster, apart from the options. */
 export interface ClusteredPorts extends Pick<EnginePorts, "clock" | "nonce" | "onStoreFailure"> {
   readonly backing: Backing;
+  /** For temporary addresses, where the charter does not outlast the process. */
+  readonly key: string | undefined;
   readonly log: PeerLog;
   /** With the routes of this process's configuration. */
   readonly peers: PeerSettings;
@@ -79,6 +82,10 @@ export class Clustered implements Preparation, ClusterView {
   }
 
   async stop(): Promise<void> {
+    // The engines of one process go together, so there is nobody to drain to.
+    const own = this.#ports.backing.isShared ? this.engines.get(this.#config.engine.name) : undefined;
+    this.#host.retire();
+    if (own) await new Promise<void>((drained) => own.drain.run(this.#config.drainTimeoutMs, drained));
     await this.#host.leave();
     await this.#ports.backing.close();
   }
@@ -106,10 +113,18 @@ export class Clustered implements Preparation, ClusterView {
     const place = this.#config.engines.indexOf(name);
     const url = urls[Math.max(0, place)] as string;
     const store = tenure.stores ? await backing.openStore(name, () => void tenure.lose()) : undefined;
-    const { id, engines, definitions } = this.charter;
+    const { id, secret, engines, definitions } = this.charter;
     const hosted = new HostedEngine({
       settings: { ...this.#config.engine, name, declarations: declarationsOf(definitions as Declared, name) },
-      ports: { clock, nonce, onStoreFailure, store, engines, lease: backing.isShared ? tenure : undefined },
+      ports: {
+        clock,
+        nonce,
+        sign: signerOf(this.#ports.key ?? secret),
+        onStoreFailure,
+        store,
+        engines,
+        lease: backing.isShared ? tenure : undefined,
+      },
       peers: {
         ...peers,
         // Routes are the first engine's, and those of an engine that is stood in for.
@@ -125,7 +140,7 @@ export class Clustered implements Preparation, ClusterView {
     const stop = async (): Promise<void> => {
       member.stop();
       this.#members.delete(member);
-      await new Promise<void>((stopped) => hosted.stop(stopped));
+      await new Promise<void>((stopped) => hosted.stop(stopped, backing.isShared && tenure.lapse === undefined));
       this.engines.delete(name);
       await store?.close();
     };

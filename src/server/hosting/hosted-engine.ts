@@ -4,8 +4,13 @@ import type { Connection } from "../../amqp/connection/connection.ts";
 import { Condition } from "../../amqp/errors.ts";
 import type { AmqpError } from "../../amqp/frames/outcomes.ts";
 import { amqpError } from "../../amqp/frames/outcomes.ts";
+import { Balancer } from "../../cluster/balancing/balancer.ts";
+import { Drain } from "../../cluster/balancing/drain.ts";
+import type { Resident } from "../../cluster/balancing/resident.ts";
+import { Residents } from "../../cluster/balancing/residents.ts";
 import type { EnginePorts } from "../../engine/engine.ts";
 import { Engine } from "../../engine/engine.ts";
+import { quote } from "../../engine/refusal.ts";
 import type { EngineSettings } from "../../engine/settings.ts";
 import { Peers } from "../../peers/peers.ts";
 import type { PeerLog, PeerSettings } from "../../peers/settings.ts";
@@ -20,13 +25,17 @@ export interface HostedEngineOptions {
 }
 
 const SHUTTING_DOWN = amqpError(Condition.connectionForced, "the broker is shutting down");
+const QUIETING_PATIENCE_MS = 5000;
 const CUT_OFF = amqpError(Condition.connectionForced, "this engine reaches neither NATS nor any other engine");
 
 /** An engine in this process, with its peers and its clients' connections. */
 export class HostedEngine {
   readonly engine: Engine;
   readonly peers: Peers;
+  readonly residents: Residents;
+  readonly drain: Drain;
   readonly reports: Reports;
+  readonly #balancer: Balancer;
   readonly #clients = new Set<Connection>();
   #objection: AmqpError | undefined;
   #onLastClientGone: (() => void) | undefined;
@@ -37,12 +46,18 @@ export class HostedEngine {
     this.engine = new Engine(settings, ports);
     this.peers = new Peers(this.engine, peers, log);
     if (hosting) this.peers.tellWhereabouts({ url: hosting.url, takesClients: !hosting.isStandIn, isDraining: false });
-    this.reports = new Reports(this.engine, this.peers, hosting);
+    const { engine } = this;
+    this.residents = new Residents(engine, this.peers);
+    this.#balancer = new Balancer(engine, this.peers, this.residents);
+    this.drain = new Drain(engine, this.peers, this.residents, this.#balancer);
+    this.reports = new Reports({ engine, peers: this.peers, residents: this.residents, drain: this.drain, hosting });
   }
 
   /** Why it takes no client now, if it does not. Clients take the condition as a reason to try elsewhere. */
   get objection(): AmqpError | undefined {
-    return this.#objection;
+    const isDraining = this.drain.isDraining && this.drain.openEngines.length > 0;
+    const why = `engine ${quote(this.engine.settings.name)} is draining`;
+    return this.#objection ?? (isDraining ? amqpError(Condition.connectionForced, why) : undefined);
   }
 
   open(): void {
@@ -60,7 +75,13 @@ export class HostedEngine {
     this.#clients.add(connection);
   }
 
-  onClientGone(connection: Connection): void {
+  onClientWelcomed(resident: Resident): void {
+    this.residents.add(resident);
+    if (resident.application && this.engine.settings.clustered) this.#balancer.wake();
+  }
+
+  onClientGone(connection: Connection, resident: Resident | undefined): void {
+    if (resident) this.residents.delete(resident);
     if (this.#clients.delete(connection) && this.#clients.size === 0) this.#onLastClientGone?.();
   }
 
@@ -71,16 +92,29 @@ export class HostedEngine {
     else this.#objection = undefined;
   }
 
-  /** `stopped` runs when its store may be closed. */
-  stop(stopped: () => void): void {
-    this.#onLastClientGone = (): void =>
+  /**
+   * `stopped` runs when its store may be closed. If it is `continued`, by another process, its clients are first brought
+   * to rest, and what it has not stored is handed over.
+   */
+  stop(stopped: () => void, continued = false): void {
+    const { clock } = this.engine.parts;
+    const finish = (): void => {
+      this.peers.stop();
+      this.engine.stop(stopped);
+    };
+    const patience = continued ? clock.after(QUIETING_PATIENCE_MS, () => this.#turnAway(SHUTTING_DOWN)) : undefined;
+    this.#balancer.stop();
+    this.#objection = SHUTTING_DOWN;
+    this.#onLastClientGone = (): void => {
+      patience?.cancel();
       // What the last client left behind is sent on first.
-      this.engine.parts.clock.atEndOfTurn(() => {
-        this.peers.stop();
-        this.engine.stop(stopped);
-      });
+      clock.atEndOfTurn(() => (continued ? this.peers.handOver(finish) : finish()));
+    };
     if (this.#clients.size === 0) this.#onLastClientGone();
-    this.#turnAway(SHUTTING_DOWN);
+    if (!continued) this.#turnAway(SHUTTING_DOWN);
+    else
+      for (const resident of this.residents.all)
+        resident.quieten(() => resident.sendAway(SHUTTING_DOWN.description as string));
     this.open();
   }
 

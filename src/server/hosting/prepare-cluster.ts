@@ -8,7 +8,7 @@ import { loadAuthorities } from "../network/certificate.ts";
 import { diallingOf, peerSettingsOf } from "../network/peer-settings.ts";
 import { openBacking } from "./backing.ts";
 import { Clustered } from "./clustered.ts";
-import { checkDataFolder } from "./local-stores.ts";
+import { checkDataFolder, keyIn } from "./local-stores.ts";
 import type { Preparation } from "./premises.ts";
 import { nonce, systemPorts } from "./system-ports.ts";
 
@@ -22,6 +22,7 @@ export async function prepareCluster(config: Config, log: Log): Promise<Preparat
     return new Clustered(config, await foundCharter(backing.directory, nonce), {
       ...systemPorts(log),
       backing,
+      key: config.cluster ? undefined : await keyIn(config.dataFolder),
       log,
       peers,
       diallingOf: (url, credentials) =>

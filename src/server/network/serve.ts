@@ -29,10 +29,10 @@ export async function serve(premises: Premises, config: Config, log: Log): Promi
   const plainPort = config.tls?.plainPort;
   const authenticator =
     users.size > 0 ? new Authenticator(new Map([...users, ...premises.users]), systemClock) : undefined;
-  const services = engines.map(
-    (own) => new AmqpService({ premises, own, clock: systemClock, idleTimeoutMs, authenticator, log }),
-  );
-  const first = services[0] as AmqpService;
+  const serviceOf = (own: string, isAdvertised: boolean): AmqpService =>
+    new AmqpService({ premises, own, isAdvertised, clock: systemClock, idleTimeoutMs, authenticator, log });
+  const services = engines.map((own) => serviceOf(own, true));
+  const sideDoor = serviceOf(engines[0] as string, false);
   const doorman = new Doorman({ host, hasUsers: users.size > 0, allowedHosts, allowedOrigins });
   const http = await createAdminServer({
     own: engines,
@@ -41,12 +41,12 @@ export async function serve(premises: Premises, config: Config, log: Log): Promi
     tls,
     logIn: authenticator && loginsOf(authenticator),
   });
-  serveWebSockets(http, doorman, first);
+  serveWebSockets(http, doorman, sideDoor);
 
   const ports = new Ports(log);
   const close = (): Promise<void> => {
     authenticator?.stop();
-    return ports.close(async () => void (await Promise.all(services.map((service) => service.close()))));
+    return ports.close(async () => void (await Promise.all([...services, sideDoor].map((service) => service.close()))));
   };
   try {
     const urls: string[] = [];
@@ -62,9 +62,9 @@ export async function serve(premises: Premises, config: Config, log: Log): Promi
     });
     const plain =
       plainPort === undefined ? undefined : { scheme: "amqp", host, port: plainPort, flag: "tls.plainPort" };
-    const plainUrl = plain && (await ports.open(first.createServer(undefined), plain));
+    const plainUrl = plain && (await ports.open(sideDoor.createServer(undefined), plain));
     warnOfExposure(config, log);
-    return { urls, httpUrl, plainUrl, close, accept: (transport) => first.accept(transport, "this process") };
+    return { urls, httpUrl, plainUrl, close, accept: (transport) => sideDoor.accept(transport, "this process") };
   } catch (error) {
     await close();
     throw error;

@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { type Database, open, type RootDatabase } from "lmdb";
+import { decodeQueue, entryKey, MAX_SEQUENCE } from "../layouts.ts";
 import { explainFailure } from "./data-folder.ts";
 import { DataFolderError } from "./data-folder-error.ts";
 import { FORMAT_VERSION } from "./records.ts";
@@ -44,10 +45,15 @@ export async function openDatabases(folder: string): Promise<Databases> {
 }
 
 /** Without taking the folder over, or making a store where there is none. */
-export async function countMessages(folder: string): Promise<number> {
+export async function countMessages(folder: string, isCounted: (queue: string) => boolean): Promise<number> {
   if (!existsSync(join(folder, STORE_FILE))) return 0;
-  const { root, entries } = await openDatabases(folder).catch((error) => Promise.reject(explainFailure(folder, error)));
-  const count = entries.getKeysCount();
+  const { root, queues, entries } = await openDatabases(folder).catch((error) =>
+    Promise.reject(explainFailure(folder, error)),
+  );
+  let count = 0;
+  for (const { id, name } of queues.getRange().map(({ key, value }) => decodeQueue(key, value))) {
+    if (isCounted(name)) count += entries.getKeysCount({ start: entryKey(id, 0), end: entryKey(id, MAX_SEQUENCE) });
+  }
   await root.close();
   return count;
 }

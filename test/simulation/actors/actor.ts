@@ -10,7 +10,13 @@ class Line extends Peer {
   onHeard;
 
   constructor(broker, containerId: string, onHeard) {
-    super({ serve: (transport) => broker.serve(transport), clock: { run() {} } }, { containerId, heartbeats: false });
+    super(
+      {
+        serve: (transport) => broker.serve(transport),
+        clock: { run() {}, atEndOfTurn: (action) => broker.clock.atEndOfTurn(action) },
+      },
+      { containerId, heartbeats: false, obliging: true },
+    );
     this.onHeard = onHeard;
   }
 
@@ -20,19 +26,22 @@ class Line extends Peer {
   }
 }
 
-/** A client of one engine, which connects again whenever it has no connection. */
+/** A client of one engine, until it is redirected. It connects again whenever it has no connection. */
 export abstract class Actor {
   readonly world: World;
   readonly name: string;
   readonly plan;
+  engine: string;
   peer: Peer | undefined;
   #awaited = [];
   #isDue = false;
+  #nextTick;
 
   constructor(world: World, name: string, plan) {
     this.world = world;
     this.name = name;
     this.plan = plan;
+    this.engine = plan.engine;
     world.within(100, () => this.#tick());
   }
 
@@ -49,7 +58,7 @@ export abstract class Actor {
   }
 
   protected send(link, fields, facts, { txn } = {}) {
-    const { engine } = this.plan;
+    const { engine } = this;
     const message = this.world.history.noteSend(fields, { engine, producer: this.name, ...facts });
     this.whenSettled(link.send(message.bytes, { txn }), ({ outcome, error }) => {
       // In a transaction, only the commit accepts.
@@ -63,7 +72,8 @@ export abstract class Actor {
   }
 
   #tick() {
-    const broker = this.world.brokers[this.plan.engine];
+    this.engine = this.peer?.closeError?.info?.["network-host"] ?? this.engine;
+    const broker = this.world.brokers[this.engine];
     if (this.isConnected) {
       this.peer.push(HEARTBEAT);
       this.act();
@@ -73,7 +83,10 @@ export abstract class Actor {
       this.peer = new Line(broker, this.name, () => this.#onHeard());
       this.onConnected();
     }
-    this.world.within(this.isConnected ? TICK_MS : 100, () => this.#tick());
+    this.#nextTick?.cancel();
+    this.#nextTick = this.world.clock.after(this.world.random.between(1, this.isConnected ? TICK_MS : 100), () =>
+      this.#tick(),
+    );
   }
 
   #onHeard() {
@@ -86,6 +99,7 @@ export abstract class Actor {
     this.world.within(this.plan.thinkMs ?? 0, () => {
       this.#isDue = false;
       if (this.isConnected) this.act();
+      else if (this.peer.closeError?.info) this.#tick();
     });
   }
 }

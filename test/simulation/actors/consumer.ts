@@ -23,7 +23,7 @@ export class Consumer extends Actor {
   }
 
   protected override observe() {
-    const { engine, address: from, selector } = this.plan;
+    const [{ engine }, { address: from, selector }] = [this, this.plan];
     for (const delivery of this.#link?.take() ?? []) {
       const receipt = this.world.history.noteReceipt(delivery.bytes, { engine, consumer: this.name, from, selector });
       this.#held.push({ delivery, receipt });

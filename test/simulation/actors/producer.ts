@@ -7,21 +7,30 @@ const BURSTS = 8;
 export class Producer extends Actor {
   #link;
   #temporary;
+  /** Of its temporary queue, which it claims again on each connection. */
+  #address = "";
   #nextBurstAtMs = 0;
 
   protected onConnected() {
     this.#link = this.peer.sender(this.plan.address);
     if (this.plan.replies !== "temporary") return;
-    this.#temporary = this.peer.temporary({ name: `${this.name}-${this.world.history.nowMs}`, credit: 1e6 });
+    this.#address = this.#temporary?.attached?.source?.address ?? this.#address;
+    this.#temporary = this.peer.temporary({
+      name: `${this.name}-${this.world.history.nowMs}:${this.#address}`,
+      credit: 1e6,
+    });
   }
 
   protected override observe() {
-    const { history, clock } = this.world;
+    const [{ peer }, { history, clock }] = [this, this.world];
     for (const delivery of this.#temporary?.take() ?? []) {
-      const { engine } = this.plan;
+      const { engine } = this;
       const receipt = history.noteReceipt(delivery.bytes, { engine, consumer: this.name, from: this.#replyTo });
-      history.noteFate(receipt, "accepted");
-      clock.atEndOfTurn(() => delivery.accept());
+      history.noteFate(receipt, "failed");
+      clock.atEndOfTurn(() => {
+        if (!peer.ended) history.noteFate(receipt, "accepted");
+        delivery.accept();
+      });
     }
   }
 

@@ -14,7 +14,7 @@ const isTemporary = (address) => address?.startsWith("$TMP$");
 /** A message's receipts, apart for each party that is owed a copy. */
 function copiesOf({ scenario }: World, { address, receipts }) {
   if (address !== TOPIC) return [receipts];
-  return scenario.subscribers.map(({ engine }) => receipts.filter((receipt) => receipt.engine === engine));
+  return scenario.subscribers.map((_, n) => receipts.filter(({ consumer }) => consumer === `subscriber-${n}`));
 }
 
 export function* nothingIsLost(world: World) {
@@ -68,21 +68,21 @@ export function* refusalsAreTrue({ history }: World) {
       /could not be stored/.test(error?.description) && history.faults.some(({ kind }) => kind === "outage");
     const mayHaveLanded = wasInDoubt && history.deaths.some(({ target }) => target === engine);
     if (receipts.length > 0 && !mayHaveLanded) yield [`was ${outcome}, and yet delivered`, message];
-    const mayBeGone = request?.engine === engine && history.deaths.some(({ target }) => target === engine);
+    const mayBeGone = request !== undefined && history.deaths.some(({ target }) => target === engine);
     if (error && !/is full/.test(error.description) && !mayBeGone && !wasInDoubt)
       yield [`was refused: ${error.description}`, message];
   }
 }
 
 export function* messagesGoWhereTheyWereSent({ history, scenario }: World) {
-  for (const { id, from, engine, selector } of history.receipts) {
+  for (const { id, from, engine, consumer, selector } of history.receipts) {
     const message = history.sent.get(id);
     if (message === undefined) yield [`${id} was never sent`];
     else if (from === UNDELIVERED) continue;
     else if (from !== message.address) yield [`came from ${from}`, message];
     else if (
       message.request &&
-      engine !== message.request.engine &&
+      (isTemporary(from) ? consumer !== message.request.producer : engine !== message.request.engine) &&
       !(scenario.cure === "gather" && from === NAMED_REPLIES)
     )
       yield ["reached another requestor", message];

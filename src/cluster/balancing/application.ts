@@ -1,0 +1,41 @@
+import type { DeclaredApplication } from "../../amqp/frames/application.ts";
+import type { Client } from "../../engine/client.ts";
+import type { ApplicationSettings, Declarations } from "../../engine/settings.ts";
+
+/** What a connection is an instance of. */
+export interface Application {
+  readonly name: string;
+  /** How long a move waits for its requests to be answered. 0 for the type `simple`, which does not wait. */
+  readonly timeoutMs: number;
+}
+
+const DEFAULT_TIMEOUT_MS = 10_000;
+
+/** The operator's word beats the client's. Undefined for a connection that nobody has said may be moved. */
+export function recognise(
+  { clientId, user }: Pick<Client, "clientId" | "user">,
+  declared: DeclaredApplication | undefined,
+  applications: Declarations["applications"],
+): Application | undefined {
+  const fits = (given: ApplicationSettings): boolean =>
+    (given.clientId ?? given.user) !== undefined &&
+    (given.user ?? user) === user &&
+    matchesGlob(given.clientId ?? "*", clientId);
+  const name = [...applications].find(([, settings]) => fits(settings))?.[0] ?? declared?.name;
+  if (name === undefined) return undefined;
+  const { type = declared?.type, timeoutMs = declared?.timeoutMs ?? DEFAULT_TIMEOUT_MS } = applications.get(name) ?? {};
+  return { name, timeoutMs: type === "simple" ? 0 : timeoutMs };
+}
+
+function matchesGlob(glob: string, text: string): boolean {
+  const [first = "", ...rest] = glob.split("*");
+  const last = rest.pop();
+  if (last === undefined) return text === first;
+  let at = first.length;
+  for (const part of rest) {
+    const found = text.indexOf(part, at);
+    if (found < 0) return false;
+    at = found + part.length;
+  }
+  return text.startsWith(first) && text.endsWith(last) && at <= text.length - last.length;
+}

@@ -1,0 +1,26 @@
+import type { Client } from "../../engine/client.ts";
+import type { Application } from "./application.ts";
+
+/** Why a connection cannot be moved now. */
+export interface Obstacle {
+  readonly reason: string;
+  /** `replies` ends with the application's timeout, `work` by itself, and `lasting` only if the client changes. */
+  readonly kind: "replies" | "work" | "lasting";
+}
+
+/** One client's connection, as far as moving it goes. */
+export interface Resident {
+  readonly client: Client;
+  readonly application: Application | undefined;
+  readonly obstacle: Obstacle | undefined;
+  /** Called, while set, when an obstacle may have gone. A busy client is free only for an instant. */
+  onChange: (() => void) | undefined;
+  /**
+   * Brings its traffic to rest, so that nothing is in doubt when it is closed. If that cannot be done, it goes on as
+   * before, and `done` is told so.
+   */
+  quieten(done: (isQuiet: boolean) => void): void;
+  resume(): void;
+  /** Closes it, with a redirect if there is a URL. */
+  sendAway(why: string, url?: string): void;
+}

@@ -1,0 +1,48 @@
+export interface Call {
+  close(): void;
+}
+
+class OpenCall implements Call {
+  readonly expiresAtMs: number;
+  readonly #calls: Calls;
+  previous: OpenCall = this;
+  next: OpenCall = this;
+
+  constructor(calls: Calls, expiresAtMs: number) {
+    this.#calls = calls;
+    this.expiresAtMs = expiresAtMs;
+  }
+
+  unlink(): void {
+    this.previous.next = this.next;
+    this.next.previous = this.previous;
+    this.previous = this;
+    this.next = this;
+  }
+
+  close(): void {
+    this.unlink();
+    this.#calls.onClosed?.();
+  }
+}
+
+/** The conversations that one connection has begun, in a ring, so that opening and closing one take no search. */
+export class Calls {
+  onClosed: (() => void) | undefined;
+  readonly #ring: OpenCall = new OpenCall(this, Infinity);
+
+  open(expiresAtMs: number): Call {
+    const call = new OpenCall(this, expiresAtMs);
+    call.previous = this.#ring.previous;
+    call.next = this.#ring;
+    call.previous.next = call;
+    this.#ring.previous = call;
+    return call;
+  }
+
+  /** Whether any is neither answered nor expired. */
+  areOpen(nowMs: number): boolean {
+    while (this.#ring.next.expiresAtMs <= nowMs) this.#ring.next.unlink();
+    return this.#ring.next !== this.#ring;
+  }
+}

@@ -1,0 +1,78 @@
+import type { Connection } from "../../amqp/connection/connection.ts";
+import { Condition } from "../../amqp/errors.ts";
+import { amqpError } from "../../amqp/frames/outcomes.ts";
+import type { Application } from "../../cluster/balancing/application.ts";
+import type { Obstacle, Resident } from "../../cluster/balancing/resident.ts";
+import type { Client } from "../../engine/client.ts";
+import type { Caller } from "../amqp/caller.ts";
+import { redirectTo } from "../amqp/choose-engine.ts";
+import { Quieting } from "./quieting.ts";
+import { Stage } from "./traffic.ts";
+
+export interface ConnectedResidentOptions {
+  readonly connection: Connection;
+  readonly caller: Caller;
+  readonly application: Application | undefined;
+  /** Why it is on this engine to stay, if that was clear from its open. */
+  readonly tie: string | undefined;
+}
+
+const UNKNOWN: Obstacle = { kind: "lasting", reason: "not declared movable" };
+const TRANSACTING: Obstacle = { kind: "work", reason: "in a transaction" };
+const AWAITING: Obstacle = { kind: "replies", reason: "awaiting a reply" };
+
+export function pinned(why: string): Obstacle {
+  return { kind: "lasting", reason: `pinned: ${why}` };
+}
+
+export class ConnectedResident implements Resident {
+  readonly client: Client;
+  readonly application: Application | undefined;
+  onChange: (() => void) | undefined;
+  readonly #options: ConnectedResidentOptions;
+  #quieting: Quieting | undefined;
+
+  constructor(options: ConnectedResidentOptions) {
+    const { visit, traffic } = options.caller;
+    this.#options = options;
+    this.client = visit.client;
+    this.application = options.application;
+    traffic.onChange = (): void => (this.#quieting ? this.#quieting.review() : this.onChange?.());
+    if (visit.client.calls) visit.client.calls.onClosed = traffic.onChange;
+  }
+
+  get obstacle(): Obstacle | undefined {
+    const { visit, traffic, transactions, clock } = this.#options.caller;
+    const tie = this.#options.tie ?? visit.tie;
+    if (this.application === undefined) return UNKNOWN;
+    if (tie !== undefined) return pinned(tie);
+    const ofLinks = [...traffic.obstacles.values()];
+    const ofLink = ofLinks.find(({ kind }) => kind === "lasting") ?? ofLinks[0];
+    if (ofLink !== undefined || transactions.haveWork) return ofLink ?? TRANSACTING;
+    return this.application.timeoutMs > 0 && this.client.calls?.areOpen(clock.now()) ? AWAITING : undefined;
+  }
+
+  quieten(done: (isQuiet: boolean) => void): void {
+    const { traffic, transactions, clock } = this.#options.caller;
+    this.#quieting?.cancel();
+    this.#quieting = new Quieting({ traffic, transactions, clock, done });
+    this.#quieting.review();
+  }
+
+  resume(): void {
+    this.forget();
+    this.#options.caller.traffic.goTo(Stage.none);
+  }
+
+  sendAway(why: string, url?: string): void {
+    const error = url === undefined ? amqpError(Condition.connectionForced, why) : redirectTo(url, undefined, why);
+    this.#options.connection.close(error);
+  }
+
+  /** For when its connection has ended, too. */
+  forget(): void {
+    this.#quieting?.cancel();
+    this.#quieting = undefined;
+    this.onChange = undefined;
+  }
+}

@@ -1,0 +1,84 @@
+import type { Clock, Timer } from "../../base/clock.ts";
+import type { Transactions } from "../amqp/transactions.ts";
+import { Stage, type Traffic } from "./traffic.ts";
+
+/** How long a client may go without settling any of the messages that it holds. */
+const STALL_MS = 10_000;
+/** Not every client gives back a sender's credit when it is asked to. */
+const DRAIN_MS = 2000;
+const LOOK_MS = 50;
+
+export interface QuietingOptions {
+  readonly traffic: Traffic;
+  readonly transactions: Transactions;
+  readonly clock: Clock;
+  done(isQuiet: boolean): void;
+}
+
+/**
+ * Brings a connection to rest, in stages. Its work stops first, while it can still get the replies and send the answers
+ * that it needs to finish what it has. Then its replies stop, and last its sends, so that none is on the wire.
+ */
+export class Quieting {
+  readonly #options: QuietingOptions;
+  #timer: Timer | undefined;
+  #stageSinceMs = 0;
+  #progressAtMs = 0;
+  #outstanding = 0;
+  #isOver = false;
+
+  constructor(options: QuietingOptions) {
+    this.#options = options;
+    this.#enter(Stage.work);
+  }
+
+  review(): void {
+    const { traffic, transactions, clock } = this.#options;
+    if (this.#isOver) return;
+    const windows = traffic.stage === Stage.sends ? [...traffic.producers] : [];
+    const outstanding = traffic.held + windows.reduce((sum, { unanswered }) => sum + unanswered, 0);
+    if (outstanding < this.#outstanding) this.#progressAtMs = clock.now();
+    this.#outstanding = outstanding;
+    const waitedMs = clock.now() - this.#progressAtMs;
+
+    if (transactions.haveWork) {
+      // One that began after all may need anything to reach its commit, even the work that is being kept from it.
+      if (traffic.stage > Stage.work) this.#enter(Stage.work);
+      else if (waitedMs >= STALL_MS) this.#finish(false);
+    } else if (traffic.stage < Stage.sends) {
+      if (outstanding > 0 && waitedMs < STALL_MS) return;
+      traffic.goTo(traffic.stage + 1);
+      this.#stageSinceMs = clock.now();
+      if (outstanding === 0 || traffic.stage === Stage.sends) this.#progressAtMs = clock.now();
+      this.review();
+    } else {
+      const isDrained = windows.every((window) => window.isDrained) || clock.now() - this.#stageSinceMs >= DRAIN_MS;
+      if (isDrained && (windows.every(({ unanswered }) => unanswered === 0) || waitedMs >= STALL_MS))
+        this.#finish(true);
+    }
+  }
+
+  cancel(): void {
+    this.#isOver = true;
+    this.#timer?.cancel();
+  }
+
+  #enter(stage: number): void {
+    const { traffic, clock } = this.#options;
+    traffic.goTo(stage);
+    this.#progressAtMs = clock.now();
+    this.#timer ??= this.#lookLater();
+  }
+
+  #lookLater(): Timer {
+    return this.#options.clock.after(LOOK_MS, () => {
+      this.#timer = this.#lookLater();
+      this.review();
+    });
+  }
+
+  #finish(isQuiet: boolean): void {
+    this.cancel();
+    this.#options.done(isQuiet);
+  }
+}

@@ -1,0 +1,39 @@
+import type { CreditWindow } from "../../amqp/link/credit-window.ts";
+import type { Obstacle } from "../../cluster/balancing/resident.ts";
+import type { ConsumerLink } from "../amqp/consumer-link.ts";
+
+/** How much of a connection's traffic is stopped. Each stage includes those before it. */
+export const Stage = { none: 0, work: 1, replies: 2, sends: 3 } as const;
+
+/** What the links of one connection are doing, and whether they may go on. */
+export class Traffic {
+  readonly consumers = new Set<ConsumerLink>();
+  readonly producers = new Set<CreditWindow>();
+  /** Each open link that is a reason not to move the connection. */
+  readonly obstacles = new Map<object, Obstacle>();
+  onChange: (() => void) | undefined;
+  #stage: number = Stage.none;
+
+  get stage(): number {
+    return this.#stage;
+  }
+
+  /** How many messages the client holds on the links that are stopped. */
+  get held(): number {
+    let held = 0;
+    for (const consumer of this.consumers) if (consumer.isStopped) held += consumer.unsettled;
+    return held;
+  }
+
+  changed(): void {
+    this.onChange?.();
+  }
+
+  goTo(stage: number): void {
+    const wereShut = this.#stage === Stage.sends;
+    this.#stage = stage;
+    for (const consumer of this.consumers) consumer.resume();
+    if (stage === Stage.sends) for (const window of this.producers) window.shut();
+    else if (wereShut) for (const window of this.producers) window.reopen();
+  }
+}
