@@ -1,12 +1,20 @@
 import type { Permissions } from "./access/permissions.ts";
 import type { Calls } from "./calls.ts";
 
+export interface Presence {
+  readonly instance: string;
+  /** When it connected, by its engine's clock. */
+  readonly sinceMs: number;
+}
+
 /** One connection, as an engine knows it. Two connections are two objects, even if they have the same fields. */
 export interface Client {
   readonly user: string | undefined;
   readonly clientId: string;
   /** Undefined on a broker without users, where all is allowed. */
   readonly permissions: Permissions | undefined;
+  /** Set if the running client can be known again on a later connection. */
+  readonly presence?: Presence | undefined;
   /** Kept for a connection that may be moved. */
   readonly calls?: Calls | undefined;
 }

@@ -95,7 +95,7 @@ export class Visit {
 
   subscribe(given: SubscriptionRequest, recipient: Recipient, done: Answered<Feed>): void {
     const { subscriptions, topics, guard, fellows } = this.#directory;
-    const request = { ...given, topic: this.#directory.canonical(given.topic) };
+    const request = { ...given, topic: this.#directory.canonical(given.topic), presence: this.client.presence };
     const queueName = queueNameFor(request);
     // A temporary topic is on this engine alone, with all that subscribes to it.
     const isNamed = topicNameOf(request.topic) !== undefined;

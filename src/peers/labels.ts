@@ -71,6 +71,7 @@ const demand = record({
       shared: flag,
       durable: flag,
       name: record({ name: text, clientId: optional(text) }),
+      presence: optional(record({ instance: text, sinceMs: count })),
     }),
   ),
   /** Within a cluster: it wants no message, and only keeps a temporary queue for its owner. */
@@ -82,6 +83,7 @@ const demand = record({
   limit: count,
   /** The sequences of messages that its consumers have refused. */
   unwanted: optional(listOf(count)),
+
   /** Asks for a mark. */
   probe: optional(count),
   ended: flag,

@@ -19,7 +19,15 @@ test("demo prints the four hops of each pattern and a failure, exits 0 and leave
     ["Cure 2, scope", 4],
     ["Cure 3, a scoped alias", 4],
     ["Cure 4, gathering, which is the default", 4],
+    ["Move", 5],
   ]);
-  expect(scenes.slice(-5).map((scene) => scene.trimEnd().endsWith('"4.20"'))).toEqual([false, true, true, true, true]);
+  expect(scenes.slice(-6).map((scene) => scene.trimEnd().endsWith('"4.20"'))).toEqual([
+    false,
+    true,
+    true,
+    true,
+    true,
+    true,
+  ]);
   expect(readdirSync(cwd)).toEqual([]);
 });

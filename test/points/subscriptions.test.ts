@@ -63,6 +63,19 @@ describe("a durable subscription", () => {
     for (const { error } of rivals) expect(error.description).toMatch(/already has its consumer/);
   });
 
+  test("passes to its subscriber's new connection when the engine of the old one has gone silent", () => {
+    const { B, C, a, wire, clock } = clustered();
+    const jms = (broker) => clientOf(broker, { containerId: "app", open: SOLE });
+    durably(jms(B));
+    for (const other of "AC") wire("B", other).silence();
+    const client = jms(C);
+    clock.run(2000);
+    const subscriber = durably(client);
+    clock.run(4000);
+    a.sender(NEWS).send("news");
+    subscriber.expect("news");
+  });
+
   test("is ended from any engine, by its name alone", () => {
     const { A, B, C, a } = clustered();
     durably(app(B)).suspend();

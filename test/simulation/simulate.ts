@@ -34,7 +34,8 @@ function play(world: World) {
   for (const [n, plan] of scenario.consumers.entries()) new Consumer(world, `consumer-${n}`, plan);
   for (const [n, plan] of scenario.producers.entries()) new Producer(world, `producer-${n}`, plan);
   const asking = scenario.producers.filter(({ replies }) => replies === "named").map(({ engine }) => engine);
-  for (const engine of new Set(asking)) sweep(world, engine, NAMED_REPLIES);
+  const mayMove = asking.length > 0 && scenario.faults.includes("moves");
+  for (const engine of new Set(mayMove ? scenario.engines : asking)) sweep(world, engine, NAMED_REPLIES);
   clock.run(WARM_UP_MS);
   world.busy = true;
   scheduleFaults(world);
@@ -67,7 +68,7 @@ function sweepUndelivered(world: World, engine: string) {
 }
 
 function sweep(world: World, engine: string, address: string) {
-  new Consumer(world, `sweeper-${address}`, { engine, address, credit: 100 });
+  new Consumer(world, `sweeper-${address}@${engine}`, { engine, address, credit: 100 });
 }
 
 function report({ scenario, history }: World, seed: number, violations: string[]) {

@@ -8,12 +8,14 @@ export function demoCommand(): Command {
 
 async function demo(): Promise<void> {
   // The other commands start faster without the server's code.
-  const [{ playPatterns }, { playRoute }, { playCluster }] = await Promise.all([
+  const [{ playPatterns }, { playRoute }, { playCluster }, { playRace }] = await Promise.all([
     import("../demo/patterns.ts"),
     import("../demo/route.ts"),
     import("../demo/cluster.ts"),
+    import("../demo/race.ts"),
   ]);
   await playPatterns();
   await playRoute();
   await playCluster();
+  await playRace();
 }

@@ -1,5 +1,6 @@
 import { topicNameOf } from "../../amqp/message/conventions.ts";
 import { parseSelector } from "../../selector/index.ts";
+import type { Presence } from "../client.ts";
 import type { Definitions } from "../definitions.ts";
 import { SYSTEM_PREFIX } from "../names.ts";
 import type { Consumer, ConsumerOptions } from "../queue/consumer.ts";
@@ -15,6 +16,7 @@ export interface SubscriptionRequest extends Interest {
   readonly shared: boolean;
   /** Counts only for a durable or shared subscription. */
   readonly name: SubscriptionName;
+  readonly presence?: Presence | undefined;
 }
 
 /** A subscription as plain data. */
@@ -46,6 +48,7 @@ export class Subscriptions {
   readonly #nonce: () => string;
   readonly #queues: Queues;
   readonly #topics: Topics;
+  readonly #presences = new WeakMap<Subscription, Presence | undefined>();
   #privateCount = 0;
 
   constructor(definitions: Definitions, queues: Queues, topics: Topics, nonce: () => string) {
@@ -83,6 +86,10 @@ export class Subscriptions {
   /** Finds, makes or replaces the subscription. `consume` must follow at once. */
   open(request: SubscriptionRequest): Subscription | Refusal {
     const existing = this.ofQueue(queueNameFor(request) ?? "");
+    // A client may have left an engine that has gone silent, and so cannot say so.
+    if (existing?.shared === false && succeeds(request.presence, this.#presences.get(existing))) {
+      existing.queue.evictConsumers("queue-reclaimed");
+    }
     const refusal = this.#topics.objectionToSubscribing(request.topic) ?? objection(request, existing);
     if (refusal !== undefined) return refusal;
 
@@ -90,6 +97,7 @@ export class Subscriptions {
     if (existing !== undefined && !isKept) this.#delete(existing);
     const subscription = isKept ? existing : this.#create(request);
     subscription.queue.save();
+    this.#presences.set(subscription, request.presence);
     return subscription;
   }
 
@@ -160,6 +168,10 @@ function objection(request: SubscriptionRequest, existing: Subscription | undefi
   if (!shared && existing.queue.consumerCount > 0) return alreadyConsumed(name);
   const isReplaceable = isSame(existing, request) || !existing.queue.isInUse;
   return isReplaceable ? undefined : inUse(name, "is in use with another topic or selector");
+}
+
+function succeeds(later: Presence | undefined, earlier: Presence | undefined): boolean {
+  return later !== undefined && later.instance === earlier?.instance && later.sinceMs > earlier.sinceMs;
 }
 
 function isSame(a: Interest, b: Interest): boolean {

@@ -56,7 +56,12 @@ export class Borrowers {
 
   subscribe(address: string, request: SubscriptionRequest, options: Omit<ConsumerOptions, "selector">): Feed | Refusal {
     if (!request.shared && this.#byAddress.get(address)?.queue.consumerCount) return alreadyConsumed(request.name);
-    const subscription = { ...termsOf(request), durable: request.durable, name: request.name };
+    const subscription = {
+      ...termsOf(request),
+      durable: request.durable,
+      name: request.name,
+      presence: request.presence,
+    };
     const { feed, demand } = this.#borrowerOf(address).subscribe({ ...options, selector: undefined }, subscription);
     const silence = unanswered(this.#options.parts.directory.definitions.senior, TAKEOVER_PATIENCE_MS);
     return knownAfter(feed, (known) =>

@@ -193,6 +193,7 @@ export class Demand {
       limit: this.#limit,
       unwanted: this.#unwanted.length > 0 ? this.#unwanted : undefined,
       probe,
+
       ended: this.#ended,
       deletes: this.#deletes,
     });

@@ -85,21 +85,23 @@ export class Admission {
     const decide = (isTaken: boolean): void => {
       if (isTaken) engine.clientIds.release(claim);
       if (isTaken) onRefusal(clientIdInUse(clientId));
-      else this.#welcome(hosted);
+      else this.#welcome(hosted, claim);
     };
     connection.pauseFor((resume) =>
       engine.parts.directory.fellows.contest(claim, (isTaken) => resume(() => decide(isTaken))),
     );
   }
 
-  #welcome(hosted: HostedEngine): void {
+  #welcome(hosted: HostedEngine, { instance, sole }: ClientIdClaim): void {
     const { connection, open, user, clock, authenticator, isAdvertised, onWelcome } = this.#options;
     const { engine, drain, peers } = hosted;
     const { applications } = engine.parts.directory.definitions.declared;
     const clientId = open.containerId;
     const application = recognise({ user, clientId }, applicationIn(open.properties), applications);
     const permissions = authenticator?.permissionsOf(user ?? "");
-    const visit = engine.visit({ user, clientId, permissions, calls: application && new Calls() });
+    const known = instance ?? (sole ? JSON.stringify([user, clientId]) : undefined);
+    const presence = known === undefined ? undefined : { instance: known, sinceMs: clock.now() };
+    const visit = engine.visit({ user, clientId, permissions, presence, calls: application && new Calls() });
     const traffic = new Traffic();
     const { maxMessageBytes } = engine.settings;
     const caller = { visit, traffic, transactions: new Transactions(visit, traffic), clock, maxMessageBytes };

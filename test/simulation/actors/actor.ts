@@ -15,7 +15,7 @@ class Line extends Peer {
         serve: (transport) => broker.serve(transport),
         clock: { run() {}, atEndOfTurn: (action) => broker.clock.atEndOfTurn(action) },
       },
-      { containerId, heartbeats: false, obliging: true },
+      { containerId, heartbeats: false, obliging: true, open: { properties: { "homeward:instance": containerId } } },
     );
     this.onHeard = onHeard;
   }

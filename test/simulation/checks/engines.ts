@@ -2,12 +2,12 @@ import { NAMED_REPLIES } from "../scenario.ts";
 import type { World } from "../world.ts";
 import { UNDELIVERED } from "./messages.ts";
 
-const MAX_IDLE_BYTES = 10_000;
+const MAX_IDLE_BYTES = 20_000;
 
 export function* nothingStrands({ brokers }: World) {
   for (const [engine, broker] of Object.entries(brokers)) {
     for (const { name, depth, intake } of broker.engine.parts.directory.queues.all()) {
-      if (depth > 0) yield [`${depth} left in ${name} on ${engine}`];
+      if (depth > 0 && !name.endsWith(".talk")) yield [`${depth} left in ${name} on ${engine}`];
       if (intake.isBlocked || intake.isCommitting) yield [`a message waits to enter ${name} on ${engine}`];
     }
     for (const { id, name } of broker.store.queues()) {
@@ -23,9 +23,10 @@ export function* noQueueStandsIn({ brokers, scenario, cluster }: World) {
       ? [...scenario.queues.map(({ name }) => name), NAMED_REPLIES, UNDELIVERED].flatMap(points)
       : scenario.queues.map(({ name, home }) => (home === engine ? name : `${name}@${home}`));
     const expected = [...declared, NAMED_REPLIES, UNDELIVERED];
-    for (const { name } of broker.engine.summarizeQueues()) {
+    for (const { name, temporary, consumers } of broker.engine.summarizeQueues()) {
       const isOwn = name.startsWith(`$TMP$.${engine}.`) || name.startsWith("$sys.durable.");
-      if (!isOwn && !expected.includes(name)) yield [`${engine} has a queue ${name}`];
+      const hasFollowedOwner = cluster && temporary && consumers > 0;
+      if (!isOwn && !hasFollowedOwner && !expected.includes(name)) yield [`${engine} has a queue ${name}`];
     }
   }
 }
@@ -39,7 +40,7 @@ export function* eachPairHasOneLink(world: World) {
   }
 }
 
-/** Heartbeats and renewed demands are all that should cross a link that has nothing to do. */
+/** Heartbeats, renewed demands and the counting of applications are all that should cross a link that has nothing to do. */
 export function* linksFallQuiet(world: World) {
   const wires = world.scenario.routes.map(({ pair }) => ({ pair, before: world.wire(...pair).carriedBytes }));
   world.clock.run(5000);
