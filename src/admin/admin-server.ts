@@ -72,6 +72,14 @@ export async function createAdminServer({ own, reportsOf, doorman, tls, logIn }:
     })),
   );
 
+  api("/api/trace/:id", (reports, sees, { params }) => reports.tracer.trace((params as { id: string }).id, sees));
+
+  api("/api/services", async (reports, sees) => (await reports.services()).filter(({ name }) => sees(name)));
+
+  api("/api/requests", async (reports, sees) =>
+    (await reports.recentRequests()).filter(({ address }) => sees(address)),
+  );
+
   api("/api/applications", (reports) => reports.applications());
 
   for (const [method, draining] of [

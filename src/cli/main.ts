@@ -14,6 +14,7 @@ import { respondCommand } from "./commands/respond.ts";
 import { sendCommand } from "./commands/send.ts";
 import { startCommand } from "./commands/start.ts";
 import { statusCommand } from "./commands/status.ts";
+import { traceCommand } from "./commands/trace.ts";
 import { complain } from "./output.ts";
 
 const program = new Command("homeward").description("A message broker for request/reply.").version(VERSION);
@@ -29,6 +30,7 @@ for (const command of [
   statusCommand,
   queuesCommand,
   appsCommand,
+  traceCommand,
   drainCommand,
   hashPasswordCommand,
 ]) {

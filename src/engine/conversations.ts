@@ -2,6 +2,7 @@ import type { Envelope } from "../amqp/message/envelope.ts";
 import { BusyMap } from "../base/busy-map.ts";
 import { bareName } from "./addresses.ts";
 import type { Call, Calls } from "./calls.ts";
+import type { Service } from "./observation/services.ts";
 
 /** A request that has not yet seen its reply acknowledged. */
 export interface Conversation {
@@ -16,6 +17,8 @@ export interface Conversation {
   readonly reportTo: string | undefined;
   /** Undefined where the request only passes through, or its requestor's calls are of no interest. */
   readonly calls?: Calls | undefined;
+  /** Where it is counted. Undefined if it only passes through. */
+  readonly service?: Service | undefined;
 }
 
 interface Line extends Conversation {
@@ -24,6 +27,9 @@ interface Line extends Conversation {
   listed: boolean;
   /** Its place among its requestor's. */
   call: Call | undefined;
+  readonly openedAtMs: number;
+  /** Until it has been counted as answered or as timed out. */
+  uncounted: Service | undefined;
 }
 
 const CAPACITY = 100_000;
@@ -49,17 +55,14 @@ export class Conversations {
     return this.#size;
   }
 
-  open({
-    replyQueue,
-    messageId,
-    correlationId,
-    expiresAtMs,
-    replyInheritsExpiry,
-    reportTo,
-    calls,
-  }: Conversation): void {
+  open(conversation: Conversation, nowMs = 0): void {
+    const { replyQueue, messageId, correlationId, expiresAtMs, replyInheritsExpiry, reportTo, calls, service } =
+      conversation;
     if (isTooLong(replyQueue) || isTooLong(messageId) || isTooLong(correlationId) || isTooLong(reportTo)) return;
-    if (this.#oldest && this.#size === this.#capacity) this.close(this.#oldest);
+    if (this.#oldest && this.#size === this.#capacity) {
+      countIfExpired(this.#oldest, nowMs);
+      this.close(this.#oldest);
+    }
     const older = this.#newest;
     const line: Line = {
       replyQueue,
@@ -72,7 +75,10 @@ export class Conversations {
       newer: undefined,
       listed: true,
       call: calls?.open(expiresAtMs),
+      openedAtMs: nowMs,
+      uncounted: service,
     };
+    service?.onRequest(nowMs);
     if (older) older.newer = line;
     else this.#oldest = line;
     this.#newest = line;
@@ -94,8 +100,17 @@ export class Conversations {
     let line: Line | undefined;
     if (reply.correlationId !== undefined) line = requests.get(reply.correlationId);
     else if (queue.temporary) line = this.#oldestOpen(requests, nowMs);
-    if (line) this.#unmatch(line, requests);
+    if (line === undefined) return undefined;
+    this.#unmatch(line, requests);
+    countIfExpired(line, nowMs);
+    line.uncounted?.onReply(nowMs, nowMs - line.openedAtMs);
+    line.uncounted = undefined;
     return line;
+  }
+
+  /** No timer watches a conversation, so this comes before the figures are read. */
+  countTimeouts(nowMs: number): void {
+    for (let line = this.#oldest; line !== undefined; line = line.newer) countIfExpired(line, nowMs);
   }
 
   close(conversation: Conversation): void {
@@ -116,8 +131,11 @@ export class Conversations {
   }
 
   /** No reply can reach a queue that is gone. */
-  forgetQueue(name: string): void {
-    for (const line of this.#unanswered.get(name)?.values() ?? []) this.close(line);
+  forgetQueue(name: string, nowMs = 0): void {
+    for (const line of this.#unanswered.get(name)?.values() ?? []) {
+      line.uncounted?.onTimeout(Math.min(line.expiresAtMs, nowMs));
+      this.close(line);
+    }
   }
 
   /** With none open, the reply is a late one to the request that expired last. */
@@ -125,6 +143,7 @@ export class Conversations {
     let expired: Line | undefined;
     for (const line of requests.values()) {
       if (expired && expired !== line) this.close(expired);
+      countIfExpired(line, nowMs);
       if (line.expiresAtMs > nowMs) return line;
       expired = line;
     }
@@ -138,6 +157,12 @@ export class Conversations {
     if (correlationId !== undefined && requests.get(correlationId) === line) requests.delete(correlationId);
     if (requests.size === 0) this.#unanswered.delete(line.replyQueue);
   }
+}
+
+function countIfExpired(line: Line, nowMs: number): void {
+  if (line.expiresAtMs > nowMs) return;
+  line.uncounted?.onTimeout(line.expiresAtMs);
+  line.uncounted = undefined;
 }
 
 function isTooLong(text: string | undefined): boolean {

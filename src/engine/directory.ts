@@ -44,6 +44,7 @@ export class Directory {
   readonly temporaries: Temporaries;
   readonly guard: Guard;
   readonly #conversations: Conversations;
+  readonly #clock: Clock;
   readonly #temporarySettings: QueueSettings;
 
   constructor({ settings, definitions, queues, conversations, clock, nonce, sign }: DirectoryOptions) {
@@ -58,6 +59,7 @@ export class Directory {
       isDraining: (address) => this.fellows.isDraining(this.addresses.homeOf(address) ?? settings.name),
     });
     this.#conversations = conversations;
+    this.#clock = clock;
     // It refuses when full, because blocking would let one requestor that reads nothing hold up its responder.
     this.#temporarySettings = { ...DEFAULT_QUEUE_SETTINGS, maxBytes: settings.maxTemporaryBytes };
     this.queues = queues;
@@ -125,7 +127,7 @@ export class Directory {
         if (queue) this.queues.delete(queue);
         else this.subscriptions.endAll(address);
         this.topics.deleteTemporary(address);
-        this.#conversations.forgetQueue(address);
+        this.#conversations.forgetQueue(address, this.#clock.now());
         this.guard.forget(address);
       },
     };

@@ -12,6 +12,8 @@ import type { Lease } from "./lease.ts";
 import { Losses } from "./losses.ts";
 import { borrowedAddress, SYSTEM_PREFIX } from "./names.ts";
 import { Notes } from "./notes.ts";
+import { Services } from "./observation/services.ts";
+import { Trail } from "./observation/trail.ts";
 import { PointReader } from "./points/point-reader.ts";
 import type { Queue } from "./queue/queue.ts";
 import { Queues } from "./queues.ts";
@@ -54,20 +56,24 @@ export interface QueueSummary {
 export class Engine {
   readonly settings: EngineSettings;
   readonly drops: DropLog;
+  readonly trail: Trail;
+  readonly services = new Services();
   readonly conversations = new Conversations();
   readonly clientIds = new ClientIds();
   readonly parts: EngineParts;
 
   constructor(settings: EngineSettings, { clock, store, nonce, sign, onStoreFailure, lease, engines }: EnginePorts) {
     const { name, autoCreate, clustered, declarations, maxMessageBytes, maxTransactionBytes } = settings;
-    const { conversations } = this;
+    const { conversations, services } = this;
+    const trail = new Trail(settings.trailSteps, clock);
+    this.trail = trail;
     const drops = new DropLog(name, clock);
     const journal = store && new Journal(store, clock, onStoreFailure, lease);
     const definitions = new Definitions(name, declarations, engines ?? [name]);
-    const losses = new Losses({ drops, conversations, clock, directory: () => this.parts.directory });
-    const queues = new Queues({ autoCreate, definitions, journal, clock, listener: losses });
+    const losses = new Losses({ drops, trail, conversations, clock, directory: () => this.parts.directory });
+    const queues = new Queues({ autoCreate, definitions, journal, clock, listener: losses, trail });
     const directory = new Directory({ settings, definitions, queues, conversations, clock, nonce, sign });
-    const router = new Router({ directory, conversations, losses, clock });
+    const router = new Router({ directory, conversations, services, losses, clock });
     this.settings = settings;
     this.drops = drops;
 

@@ -1,6 +1,7 @@
 import { Annotation, type FailureCode } from "../amqp/message/conventions.ts";
 import type { Envelope } from "../amqp/message/envelope.ts";
 import type { Clock } from "../base/clock.ts";
+import { shorten } from "../base/text.ts";
 import { bareName } from "./addresses.ts";
 import { NOBODY } from "./client.ts";
 import type { Conversation, Conversations } from "./conversations.ts";
@@ -9,12 +10,14 @@ import type { Directory } from "./directory.ts";
 import type { DropLog, DropReason, UndeliveredReason } from "./drops.ts";
 import { Message, NO_RECEIPT } from "./message.ts";
 import { borrowedAddress, SYSTEM_PREFIX, TEMPORARY_PREFIX, UNDELIVERED } from "./names.ts";
+import type { Trail } from "./observation/trail.ts";
 import type { Queue, QueueListener } from "./queue/queue.ts";
 import { Refusal, type RefusalReason } from "./refusal.ts";
 import { failureReport, type Reportable, reportAddressOf } from "./reports.ts";
 
 export interface LossesOptions {
   readonly drops: DropLog;
+  readonly trail: Trail;
   readonly conversations: Conversations;
   readonly clock: Clock;
   readonly directory: () => Directory;
@@ -85,6 +88,7 @@ export class Losses implements QueueListener {
 
   #record(address: string, envelope: Envelope, reason: DropReason, answers: Conversation | undefined): void {
     this.#options.drops.record(address, envelope, reason);
+    this.#options.trail.record("dropped", shorten(address), envelope, undefined, reason);
     if (answers) this.#options.conversations.close(answers);
   }
 

@@ -15,7 +15,9 @@ export class Message {
   availableAtMs = 0;
   /** The conversation to which this is the reply. */
   answers: Conversation | undefined;
-  /** Its sender's client id, for the subscribers on other engines who do not want their own messages. */
+  /** Made for a browser, and so of no interest to a trace. */
+  isCopy = false;
+  /** Its sender's client id, on the engine to which it was sent. */
   sender: string | undefined;
   /** The rest is for a message that has been in a queue before, on this engine or another. */
   label: string | undefined;

@@ -3,6 +3,7 @@ import type { StoredQueue } from "../store/store.ts";
 import type { Definitions } from "./definitions.ts";
 import type { Journal } from "./journal.ts";
 import { nameProblem, TEMPORARY_PREFIX, UNDELIVERED } from "./names.ts";
+import type { Trail } from "./observation/trail.ts";
 import { Queue, type QueueListener, type QueueOptions } from "./queue/queue.ts";
 import { Shelf } from "./queue/shelf.ts";
 import { quote, Refusal } from "./refusal.ts";
@@ -16,6 +17,7 @@ export interface QueuesOptions {
   readonly journal: Journal | undefined;
   readonly clock: Clock;
   readonly listener: QueueListener;
+  readonly trail: Trail;
 }
 
 /** An engine's queues, by canonical address. */
@@ -30,9 +32,11 @@ export class Queues {
   readonly #journal: Journal | undefined;
   readonly #clock: Clock;
   readonly #listener: QueueListener;
+  readonly #trail: Trail;
   #nextId = 1;
 
-  constructor({ autoCreate, definitions, journal, clock, listener }: QueuesOptions) {
+  constructor({ autoCreate, definitions, journal, clock, listener, trail }: QueuesOptions) {
+    this.#trail = trail;
     this.#autoCreate = autoCreate;
     this.#definitions = definitions;
     this.#journal = journal;
@@ -105,7 +109,17 @@ export class Queues {
     labelFor?: LabelFor,
   ): Queue {
     const [journal, clock, listener] = [this.#journal, this.#clock, this.#listener];
-    const queue = new Queue({ name, temporary, settings, shelf, journal, clock, listener, labelFor });
+    const queue = new Queue({
+      name,
+      temporary,
+      settings,
+      shelf,
+      journal,
+      clock,
+      listener,
+      trail: this.#trail,
+      labelFor,
+    });
     this.#byName.set(name, queue);
     return queue;
   }

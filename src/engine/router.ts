@@ -3,17 +3,20 @@ import { Annotation } from "../amqp/message/conventions.ts";
 import type { Envelope } from "../amqp/message/envelope.ts";
 import type { Clock } from "../base/clock.ts";
 import { bareName } from "./addresses.ts";
+import { NOBODY } from "./client.ts";
 import type { Conversation, Conversations } from "./conversations.ts";
 import type { Posting } from "./destination.ts";
 import type { Directory } from "./directory.ts";
 import type { Losses } from "./losses.ts";
 import { deliveryTime, jointReceipt, Message, ownExpiry, type Receipt } from "./message.ts";
+import type { Services } from "./observation/services.ts";
 import { Queue } from "./queue/queue.ts";
 import { Refusal } from "./refusal.ts";
 
 export interface RouterOptions {
   readonly directory: Directory;
   readonly conversations: Conversations;
+  readonly services: Services;
   readonly losses: Losses;
   readonly clock: Clock;
 }
@@ -47,15 +50,15 @@ export class Router {
 
   /** Enters a posting in the ledger, and returns the message for its queues, unless there is nothing to deliver. */
   admit(posting: Posting, queues: readonly Queue[]): Message | undefined {
-    const { destination, envelope, arrivedAtMs, replyTo, reportTo } = posting;
-    const { conversations, losses } = this.#options;
+    const { sender, destination, envelope, arrivedAtMs, replyTo, reportTo } = posting;
+    const { conversations, services, losses } = this.#options;
     const { expiryMs, replyExpiry } = destination.settings;
     const answers = conversations.answer(destination, envelope, arrivedAtMs);
     const expiresAtMs = ownExpiry(envelope, arrivedAtMs) ?? inheritedExpiry(answers) ?? arrivedAtMs + expiryMs;
     const message = new Message(destination.name, envelope, expiresAtMs);
     message.availableAtMs = deliveryTime(envelope, arrivedAtMs);
     message.answers = answers;
-    message.sender = posting.sender.clientId;
+    if (sender !== NOBODY) message.sender = sender.clientId;
     if (expiresAtMs <= arrivedAtMs) {
       losses.onDropped(destination, message, "expired");
       return undefined;
@@ -68,8 +71,12 @@ export class Router {
     if (replyTo !== undefined) {
       const { messageId, correlationId } = envelope;
       const replyInheritsExpiry = replyExpiry === "inherit";
-      const [replyQueue, { calls }] = [bareName(replyTo), posting.sender];
-      conversations.open({ replyQueue, messageId, correlationId, expiresAtMs, replyInheritsExpiry, reportTo, calls });
+      const [replyQueue, { calls }] = [bareName(replyTo), sender];
+      const service = sender === NOBODY ? undefined : services.of(destination);
+      conversations.open(
+        { replyQueue, messageId, correlationId, expiresAtMs, replyInheritsExpiry, reportTo, calls, service },
+        arrivedAtMs,
+      );
     }
     return message;
   }

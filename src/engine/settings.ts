@@ -61,6 +61,8 @@ export interface EngineSettings {
   readonly maxTransactionBytes: number;
   /** The `maxBytes` of each temporary queue. */
   readonly maxTemporaryBytes: number;
+  /** How many steps of messages are kept for tracing. */
+  readonly trailSteps: number;
   /** As they are when the engine starts. `Definitions` has them as they are now. */
   readonly declarations: Declarations;
 }

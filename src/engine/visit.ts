@@ -75,7 +75,8 @@ export class Visit {
     const onHanded = this.#directory.guard.inviter(this.client);
     this.tie ??= this.#reader.tieTo(given);
     return (
-      this.#objectionToReading("consume", address) ?? this.#reader.consume(given, { recipient, selector, onHanded })
+      this.#objectionToReading("consume", address) ??
+      this.#reader.consume(given, { recipient, selector, onHanded, clientId: this.client.clientId })
     );
   }
 
@@ -99,7 +100,7 @@ export class Visit {
     const queueName = queueNameFor(request);
     // A temporary topic is on this engine alone, with all that subscribes to it.
     const isNamed = topicNameOf(request.topic) !== undefined;
-    const options = { recipient, onHanded: guard.inviter(this.client) };
+    const options = { recipient, onHanded: guard.inviter(this.client), clientId: this.client.clientId };
     const join = (existing: SubscriptionTerms | undefined): Feed | Refusal => {
       // To replace a subscription is to discard its messages, which only one who may read them may do.
       const refusal = existing && this.#objectionToReading("consume", existing.topic);

@@ -77,7 +77,7 @@ export class Arrivals {
         return undefined;
       case "question":
       case "answer":
-        if (from.isInside) questions.hear(label);
+        questions.hear(label, from.isInside);
         return undefined;
     }
   }
@@ -99,6 +99,7 @@ export class Arrivals {
     if (label.kind === "send" || label.kind === "publish" || label.kind === "loan") border.expectReplies(from, label);
     const message = messageOf(parcel, address);
     message.label = parcel.labelText;
+    message.isCopy = label.kind === "copy";
     queue.intake.takeNow(message, NO_RECEIPT, false);
     return undefined;
   }

@@ -61,9 +61,11 @@ export class Border {
       case "mark":
         return this.objectionToLending(from, address);
       case "park":
+        return new Refusal("not-allowed", "only the engines of one cluster keep messages for each other");
+      // It is for the engine that is asked to decide what it tells.
       case "question":
       case "answer":
-        return new Refusal("not-allowed", "only the engines of one cluster ask each other things");
+        return undefined;
     }
   }
 

@@ -102,7 +102,6 @@ const mark = record({
   refusal: optional(refusal),
 });
 
-/** Only the engines of one cluster ask each other things. */
 const question = record({ kind: oneOf("question"), id: text, from: text, subject: text, details: anything });
 const answer = record({ kind: oneOf("answer"), id: text, result: anything, refusal: optional(refusal) });
 

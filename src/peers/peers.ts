@@ -26,6 +26,7 @@ export class Peers {
   readonly routes: Routes;
   readonly questions: Questions;
   readonly evacuations: Evacuations;
+  readonly border: Border;
   readonly #engine: Engine;
   readonly #settings: PeerSettings;
   readonly #atlas: Atlas;
@@ -100,6 +101,7 @@ export class Peers {
 
     this.routes = routes;
     this.questions = questions;
+    this.border = border;
     this.#engine = engine;
     this.#settings = settings;
     this.#atlas = atlas;
@@ -117,6 +119,11 @@ export class Peers {
     this.routes.start();
   }
 
+  /** Every other engine that is known, inside the cluster or not, and whether a path leads to it now. */
+  reach(): Map<string, boolean> {
+    return new Map(Array.from(this.#atlas.knownEngines(), (name) => [name, this.#atlas.find(name) !== undefined]));
+  }
+
   /** What an engine of this cluster says of itself, if it is this one or in reach. */
   whereaboutsOf(engine: string): Whereabouts | undefined {
     return engine === this.#atlas.self.name ? this.#whereabouts : this.#atlas.find(engine)?.whereabouts;
@@ -130,8 +137,15 @@ export class Peers {
 
   status(): PeerStatus {
     const { clock, directory } = this.#engine.parts;
-    const [{ routes }, { states }] = [this.#settings, this.routes];
-    return statusOf(this.#atlas, directory.definitions, routes, states, this.#outbox.all(), clock.now());
+
+    return statusOf(
+      this.#atlas,
+      directory.definitions,
+      this.#settings.routes,
+      this.routes,
+      this.#outbox.all(),
+      clock.now(),
+    );
   }
 
   /** Before `stop`, so that nothing in this engine's memory, or on its way here, is lost. Its clients must have gone. */

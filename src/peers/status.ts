@@ -1,7 +1,7 @@
 import type { Definitions } from "../engine/definitions.ts";
 import type { Atlas } from "./atlas.ts";
 import type { Lane } from "./forward/lane.ts";
-import type { RouteState } from "./links/routes.ts";
+import type { Routes } from "./links/routes.ts";
 import type { PeerSettings } from "./settings.ts";
 
 export interface Backlog {
@@ -21,6 +21,8 @@ export interface PeerStatus {
     readonly forMs: number;
     readonly url: string | undefined;
     readonly problem: string | undefined;
+    /** How many messages this engine has sent over it since it started. */
+    readonly sent: number;
     readonly backlog: Backlog;
   }[];
   /** Every other engine that is known, with the path to it if there is one, and what waits for it. */
@@ -37,7 +39,7 @@ export function statusOf(
   atlas: Atlas,
   definitions: Definitions,
   routes: PeerSettings["routes"],
-  states: ReadonlyMap<string, RouteState>,
+  { states, traffic }: Pick<Routes, "states" | "traffic">,
   all: Iterable<Lane>,
   nowMs: number,
 ): PeerStatus {
@@ -55,6 +57,7 @@ export function statusOf(
       forMs: nowMs - sinceMs,
       url: routes.get(name)?.dialling?.url,
       problem,
+      sent: traffic.get(name)?.sent ?? 0,
       backlog: backlogOf((home) => atlas.likelyHop(home) === name),
     })),
     engines: Array.from(atlas.knownEngines(), (name) => ({

@@ -30,6 +30,7 @@ test.each([undefined, {}, { port: undefined, queues: undefined }])("options of %
       maxMessageBytes: 64 * 2 ** 20,
       maxTransactionBytes: 256 * 2 ** 20,
       maxTemporaryBytes: 256 * 2 ** 20,
+      trailSteps: 200_000,
       declarations: {
         queues: new Map(),
         homes: new Map(),

@@ -11,6 +11,8 @@ import { type Search, searchFor } from "./search.ts";
 export interface ConsumerOptions {
   readonly recipient: Recipient;
   readonly selector: Selector | undefined;
+  /** The id of its client, unless it only passes messages on. */
+  readonly clientId?: string | undefined;
   /** A further condition on what it is given. When that changes, call `Dispatcher.rematch`. */
   readonly admits?: (sequence: number) => boolean;
   readonly onHanded?: ((envelope: Envelope) => void) | undefined;
@@ -23,6 +25,7 @@ export class Consumer implements Feed {
   readonly recipient: Recipient;
   readonly selector: Selector | undefined;
   readonly search: Search;
+  readonly clientId: string | undefined;
   /** These two belong to the queue's `Consumers`. */
   hungry = false;
   lastTurn = 0;
@@ -38,6 +41,7 @@ export class Consumer implements Feed {
     this.queue = queue;
     this.recipient = recipient;
     this.selector = selector;
+    this.clientId = options.clientId;
     this.search = searchFor(selector, backlog, (entry) => this.wants(entry, backlog.fieldsOf(entry)));
   }
 
@@ -56,7 +60,8 @@ export class Consumer implements Feed {
   }
 
   hand(entry: Entry, envelope: Envelope, lifetimeMs: number): void {
-    const delivery = new Delivery(this, entry);
+    const delivery = new Delivery(this, entry, envelope);
+    delivery.record("delivered");
     this.#held.set(entry.sequence, delivery);
     this.#options.onHanded?.(envelope);
     this.recipient.deliver(envelope.forHop(lifetimeMs, entry.deliveryCount), delivery);

@@ -1,7 +1,9 @@
 import type { NamedValues } from "../../amqp/codec/fields.ts";
 import { Annotation, JmsAnnotation } from "../../amqp/message/conventions.ts";
+import { shorten } from "../../base/text.ts";
 import type { DropReason } from "../drops.ts";
 import type { Message } from "../message.ts";
+import type { Marks, StepKind } from "../observation/trail.ts";
 import type { Consumer } from "./consumer.ts";
 import type { Entry } from "./entry.ts";
 
@@ -12,12 +14,18 @@ const LONGEST_PAUSE_MS = 1000;
 const SENDERS_ANNOTATIONS: readonly string[] = [Annotation.reportTo, JmsAnnotation.replyTo];
 
 /** A message in a consumer's hands, and the ways in which it can leave them. */
-export class Delivery {
+export class Delivery implements Marks {
+  readonly messageId: string | undefined;
+  readonly correlationId: string | undefined;
+  readonly replyTo: string | undefined;
   readonly #consumer: Consumer;
   readonly #entry: Entry;
   #settled = false;
 
-  constructor(consumer: Consumer, entry: Entry) {
+  constructor(consumer: Consumer, entry: Entry, { messageId, correlationId, replyTo }: Marks) {
+    this.messageId = messageId;
+    this.correlationId = correlationId;
+    this.replyTo = replyTo;
     this.#consumer = consumer;
     this.#entry = entry;
   }
@@ -44,7 +52,16 @@ export class Delivery {
   }
 
   accept(): void {
-    if (this.#settle()) this.#consumer.queue.consume(this.#entry);
+    if (!this.#settle()) return;
+    // Of any other message it is enough to know that it was delivered.
+    if (this.replyTo !== undefined) this.record("acknowledged");
+    this.#consumer.queue.consume(this.#entry);
+  }
+
+  /** Leaves a step in the trail, if there is somebody to whom it happened. */
+  record(kind: StepKind, who = this.#consumer.clientId, detail?: string): void {
+    const { trail, name } = this.#consumer.queue;
+    if (who !== undefined && this.#entry.isTraced) trail.record(kind, name, this, who, detail);
   }
 
   /** The message itself is at fault, so no consumer should try it again. */
@@ -56,6 +73,7 @@ export class Delivery {
   release(): void {
     const entry = this.#entry;
     if (!this.#settle()) return;
+    this.record("returned");
     // A transacted consumer releases its whole prefetch at each rollback, and that must keep its order.
     const repeats = this.#consumer.open && !this.#consumer.transacted ? ++entry.releases - FREE_RELEASES : 0;
     const pauseMs = repeats > 0 ? Math.min(FIRST_PAUSE_MS * 2 ** (repeats - 1), LONGEST_PAUSE_MS) : 0;
@@ -65,6 +83,7 @@ export class Delivery {
   fail(cause: string): void {
     const [entry, { queue }] = [this.#entry, this.#consumer];
     if (!this.#settle()) return;
+    this.record("returned", undefined, shorten(cause));
     const { maxDeliveries, redeliveryDelayMs } = queue.settings;
     if (++entry.deliveryCount >= maxDeliveries) {
       queue.giveUp(entry, "max-deliveries", `delivery ${entry.deliveryCount} of ${maxDeliveries} failed: ${cause}`);
@@ -77,6 +96,7 @@ export class Delivery {
   /** It may have been seen, and that is no fault of its own. */
   interrupt(): void {
     if (!this.#settle()) return;
+    this.record("returned");
     this.#entry.deliveryCount ||= 1;
     this.#consumer.queue.saveDeliveryCount(this.#entry);
     this.#consumer.queue.putBack(this.#entry, 0);

@@ -19,6 +19,7 @@ export class Entry implements StoredEntry {
   /** Undefined while the message is only in the store. */
   envelope: Envelope | undefined;
   stored = false;
+  isTraced = true;
   answers: Conversation | undefined;
   /** When the queue's timetable next has to look at it. */
   dueAtMs = Infinity;

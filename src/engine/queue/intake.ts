@@ -18,7 +18,7 @@ export interface IntakeOptions {
   readonly labelFor: ((message: Message) => string) | undefined;
   /** Whether a new entry is likely to go straight to a consumer. */
   isWaitedFor(): boolean;
-  onAdmitted(entry: Entry, isReturning: boolean): void;
+  onAdmitted(entry: Entry, message: Message, isReturning: boolean): void;
   onTurnedAway(message: Message, reason: "withdrawn" | "not-stored" | "queue-deleted"): void;
 }
 
@@ -148,10 +148,10 @@ export class Intake {
   }
 
   /** Besides a message that comes back, one that an overdue commit held up may belong before others. */
-  #enter(entry: Entry, { formerSequence }: Message): void {
-    const isReturning = formerSequence !== undefined || entry.sequence < this.#lastAdmitted;
+  #enter(entry: Entry, message: Message): void {
+    const isReturning = message.formerSequence !== undefined || entry.sequence < this.#lastAdmitted;
     if (!isReturning) this.#lastAdmitted = entry.sequence;
-    this.#options.onAdmitted(entry, isReturning);
+    this.#options.onAdmitted(entry, message, isReturning);
   }
 }
 
@@ -161,6 +161,7 @@ function entryFor(sequence: number, message: Message, labelFor: IntakeOptions["l
   const entry = new Entry(sequence, labelFor ? 0 : envelope.priority, envelope.bytes.length, message.expiresAtMs);
   entry.envelope = envelope;
   entry.answers = message.answers;
+  entry.isTraced = !message.isCopy && envelope.bytes.length > 0;
   entry.label = message.label ?? labelFor?.(message);
   if (labelFor) return entry;
   entry.availableAtMs = message.availableAtMs;

@@ -6,6 +6,7 @@ import type { Destination } from "../destination.ts";
 import type { DropReason, UndeliveredReason } from "../drops.ts";
 import type { Journal } from "../journal.ts";
 import { Message } from "../message.ts";
+import type { Trail } from "../observation/trail.ts";
 import type { QueueSettings } from "../settings.ts";
 import { Backlog } from "./backlog.ts";
 import { Browser } from "./browser.ts";
@@ -36,6 +37,7 @@ export interface QueueOptions {
   readonly journal: Journal | undefined;
   readonly clock: Clock;
   readonly listener: QueueListener;
+  readonly trail: Trail;
   /** Makes it an outbox: it holds messages for another engine, each with a label that says what to do with it. */
   readonly labelFor?: ((message: Message) => string) | undefined;
 }
@@ -50,13 +52,15 @@ export class Queue implements Destination {
   readonly capacity: Capacity;
   readonly intake: Intake;
   readonly dispatcher: Dispatcher;
+  readonly trail: Trail;
   readonly #backlog: Backlog;
   readonly #listener: QueueListener;
   readonly #clock: Clock;
   readonly #itself = [this];
   #deleted = false;
 
-  constructor({ name, temporary, settings, shelf, journal, clock, listener, labelFor }: QueueOptions) {
+  constructor({ name, temporary, settings, shelf, journal, clock, listener, trail, labelFor }: QueueOptions) {
+    this.trail = trail;
     this.isOutbox = labelFor !== undefined;
     this.#clock = clock;
     this.name = name;
@@ -81,7 +85,7 @@ export class Queue implements Destination {
 
       labelFor,
       isWaitedFor: () => this.consumerCount > 0 && this.#backlog.entries.size === 0,
-      onAdmitted: (entry, isReturning) => this.#enqueue(entry, isReturning),
+      onAdmitted: (entry, message, isReturning) => this.#enqueue(entry, message, isReturning),
       onTurnedAway: (message, reason) => listener.onDropped(this, message, reason),
     });
     for (const entry of shelf?.recover() ?? []) {
@@ -231,7 +235,8 @@ export class Queue implements Destination {
     if (!this.isOutbox) this.shelf?.close();
   }
 
-  #enqueue(entry: Entry, isReturning: boolean): void {
+  #enqueue(entry: Entry, { envelope, sender, address }: Message, isReturning: boolean): void {
+    if (entry.isTraced) this.trail.record("queued", this.name, envelope, sender, address);
     this.capacity.held.add(entry.sizeBytes);
     if (this.#deleted) this.drop(entry, "queue-deleted");
     else this.dispatcher.offer(entry, isReturning);

@@ -76,7 +76,8 @@ export class Borrowers {
       onReclaimed: () => borrower.queue.evictConsumers("queue-reclaimed"),
       delete: (): void => {
         leave(true);
-        this.#options.parts.conversations.forgetQueue(address);
+        const { conversations, clock } = this.#options.parts;
+        conversations.forgetQueue(address, clock.now());
       },
       leave: () => leave(false),
     };
@@ -127,6 +128,7 @@ export class Borrowers {
   onCopy(message: Message, { demand, count, deliveryCount }: LabelOf<"copy">): void {
     const borrower = this.#browserWith(demand);
     message.deliveryCount = deliveryCount;
+    message.isCopy = true;
     borrower?.queue.intake.takeNow(message, receiptFor(borrower.demand(demand), count), false);
   }
 

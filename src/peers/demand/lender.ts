@@ -77,6 +77,7 @@ export class Lender implements Recipient {
     if (delivery === undefined) {
       const envelope = new Envelope(bytes);
       const copy = new Message(queue, envelope, Infinity);
+      copy.isCopy = true;
       lane.put(copy, { kind: "copy", demand, count, queue, deliveryCount: envelope.deliveryCount });
     } else {
       const { message, sequence } = delivery;

@@ -21,6 +21,8 @@ export interface Subject<Details, Answer> {
   readonly patienceMs: number;
   /** Whether it is put again to an engine that has restarted. Otherwise it fails when its engine goes out of reach. */
   readonly isRepeated?: boolean;
+  /** Whether engines outside the cluster may ask it too. */
+  readonly isPublic?: boolean;
   readonly types?: [Details, Answer];
 }
 
@@ -37,9 +39,12 @@ interface Open {
   run: string | undefined;
 }
 
-type Handler = (details: never, answer: Answered<unknown>) => void;
+interface Handler {
+  readonly isPublic: boolean;
+  handle(details: never, answer: Answered<unknown>, isInside: boolean): void;
+}
 
-/** What the engines of a cluster ask each other. Nothing is stored, so a question may go unanswered. */
+/** What engines ask each other. Nothing is stored, so a question may go unanswered. */
 export class Questions {
   readonly #parts: EngineParts;
   readonly #atlas: Atlas;
@@ -54,10 +59,10 @@ export class Questions {
   }
 
   answer<Details, Answer>(
-    { name }: Subject<Details, Answer>,
-    handler: (details: Details, answer: Answered<Answer>) => void,
+    { name, isPublic = false }: Subject<Details, Answer>,
+    handle: (details: Details, answer: Answered<Answer>, isInside: boolean) => void,
   ): void {
-    this.#handlers.set(name, handler);
+    this.#handlers.set(name, { isPublic, handle });
   }
 
   /** `to` is an engine, or the lane whose traffic the question must not overtake. */
@@ -69,7 +74,7 @@ export class Questions {
   ): void {
     const { clock, nonce } = this.#parts;
     if (to === this.#atlas.self.name) {
-      this.#handle(subject.name, details, done);
+      this.#handle(subject.name, details, done, true);
       return;
     }
     const [id, lane] = [nonce(), typeof to === "string" ? talkTo(to) : to];
@@ -123,7 +128,11 @@ export class Questions {
     }
   }
 
-  hear(label: LabelOf<"question" | "answer">): void {
+  hear(label: LabelOf<"question" | "answer">, isInside: boolean): void {
+    const { definitions } = this.#parts.directory;
+    // An outsider can neither answer for an engine of the cluster, nor have an answer sent where no path leads.
+    const party = label.kind === "answer" ? this.#open.get(label.id)?.home : label.from;
+    if (!isInside && (party === undefined || definitions.isFellow(party) || !this.#atlas.find(party))) return;
     if (label.kind === "answer") {
       const { id, result, refusal } = label;
       this.#close(id, refusal ? new Refusal(refusal.reason, refusal.detail) : result);
@@ -134,7 +143,7 @@ export class Questions {
       const said = result instanceof Refusal ? { refusal: refusalLabel(result) } : { result };
       this.#outbox.lane(talkTo(from)).signal({ kind: "answer", id, ...said });
     };
-    this.#handle(subject, details, reply);
+    this.#handle(subject, details, reply, isInside);
   }
 
   stop(): void {
@@ -155,10 +164,11 @@ export class Questions {
     );
   }
 
-  #handle(subject: string, details: unknown, answer: Answered<never>): void {
+  #handle(subject: string, details: unknown, answer: Answered<never>, isInside: boolean): void {
     const handler = this.#handlers.get(subject);
-    if (handler) handler(details as never, answer as Answered<unknown>);
-    else answer(new Refusal("not-found", `engine ${quote(this.#atlas.self.name)} is too old to answer; upgrade it`));
+    if (handler && (isInside || handler.isPublic))
+      handler.handle(details as never, answer as Answered<unknown>, isInside);
+    else answer(new Refusal("not-found", `engine ${quote(this.#atlas.self.name)} does not answer such a question`));
   }
 
   #close(id: string, answer: unknown): void {

@@ -13,6 +13,7 @@ export class Carrier implements SenderHandler, Recipient {
   readonly #lane: Lane;
   readonly #hop: string;
   readonly #link: Sender;
+  readonly #traffic: { sent: number };
   readonly #feed: Feed;
   readonly #doubt: Doubt;
   #unconfirmed = 0;
@@ -21,6 +22,7 @@ export class Carrier implements SenderHandler, Recipient {
     const { name: hop, run } = neighbour.who;
     this.#lane = lane;
     this.#hop = hop;
+    this.#traffic = neighbour.traffic;
     this.#doubt = lane.inDoubt(hop, run);
     this.#link = neighbour.createSender();
     this.#feed = lane.queue.subscribe({
@@ -55,6 +57,7 @@ export class Carrier implements SenderHandler, Recipient {
       delivery.drop("engine-lost");
     } else {
       this.#unconfirmed++;
+      if (message.length > 0) this.#traffic.sent++;
       this.#lane.onTransmitted(this.#hop, sequence);
       const listener: OutcomeListener = { onOutcome: (outcome) => this.#onOutcome(delivery, outcome) };
       this.#link.send(message, listener, parcelHead(sequence, label));
@@ -79,7 +82,11 @@ export class Carrier implements SenderHandler, Recipient {
   /** The next engine accepts or closes the link. Anything else would leave a gap, so the lane starts over. */
   #onOutcome(delivery: Delivery, outcome: DeliveryState | undefined): void {
     this.#unconfirmed--;
-    if (outcome?.kind === "accepted") delivery.accept();
-    else this.#link.close();
+    if (outcome?.kind !== "accepted") {
+      this.#link.close();
+      return;
+    }
+    delivery.record("forwarded", this.#hop);
+    delivery.accept();
   }
 }

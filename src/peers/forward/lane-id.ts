@@ -13,7 +13,7 @@ export const laneId = record({
    * - `demand`: what consumers of the queue `subject` want of it, and give back.
    * - `loans`: the messages of the queue `subject`, for those consumers.
    * - `return`: the messages of a point that is being emptied into `subject`.
-   * - `talk`: questions and answers within a cluster.
+   * - `talk`: questions and answers.
    */
   kind: oneOf("queue", "temporary", "topic", "demand", "loans", "return", "talk"),
   subject: text,

@@ -26,6 +26,8 @@ export interface NeighbourOptions {
   readonly dialler: string;
   /** What it may pass on. Undefined for anything. */
   readonly permissions: Permissions | undefined;
+  /** Counts the messages sent to that engine, over all connections. */
+  readonly traffic: { sent: number };
   readonly listener: NeighbourListener;
 }
 
@@ -41,6 +43,7 @@ export class Neighbour {
   readonly isFellow: boolean;
   readonly dialler: string;
   readonly permissions: Permissions | undefined;
+  readonly traffic: { sent: number };
   readonly #connection: Connection;
   readonly #listener: NeighbourListener;
   readonly #session: Session;
@@ -49,7 +52,8 @@ export class Neighbour {
   #tableSent = "";
   #linkCount = 0;
 
-  constructor({ connection, who, isFellow, dialler, permissions, listener }: NeighbourOptions) {
+  constructor({ connection, who, isFellow, dialler, permissions, traffic, listener }: NeighbourOptions) {
+    this.traffic = traffic;
     this.who = who;
     this.isFellow = isFellow;
     this.dialler = dialler;

@@ -42,6 +42,7 @@ export class Routes implements NeighbourListener {
   readonly neighbours: Neighbours;
   /** Each configured route, and each other engine of the cluster. */
   readonly states = new Map<string, RouteState>();
+  readonly traffic = new Map<string, { sent: number }>();
   readonly #options: RoutesOptions;
   readonly #diallers = new Map<string, Dialler>();
   /** The epoch that each fellow's dialler is for. */
@@ -162,8 +163,10 @@ export class Routes implements NeighbourListener {
     return dialler;
   }
 
-  #meet(options: Omit<NeighbourOptions, "listener">): Neighbour {
-    const neighbour = new Neighbour({ ...options, listener: this });
+  #meet(options: Omit<NeighbourOptions, "listener" | "traffic">): Neighbour {
+    const traffic = this.traffic.get(options.who.name) ?? { sent: 0 };
+    this.traffic.set(options.who.name, traffic);
+    const neighbour = new Neighbour({ ...options, traffic, listener: this });
     this.neighbours.add(neighbour);
     neighbour.advertise(this.#options.table(neighbour.isFellow));
     return neighbour;

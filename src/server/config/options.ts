@@ -36,6 +36,8 @@ export interface BrokerOptions {
   maxTemporaryQueueSize?: Size;
   /** How long a connection may be silent before it is closed; 0 for no limit. Default: `"60s"`. */
   idleTimeout?: Duration;
+  /** How many steps of recent messages each engine keeps for `trace`; 0 keeps none. Default: 200,000. */
+  traceSteps?: number;
   /** The least severe level that is logged. */
   logLevel?: LogLevel;
   /**

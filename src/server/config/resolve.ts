@@ -83,6 +83,7 @@ export function resolveConfig(options: unknown): Config {
     aliases = {},
     applications = {},
     drainTimeout = 20_000,
+    traceSteps = 200_000,
     routes = {},
     maxHops = 16,
     outbox = {},
@@ -138,6 +139,7 @@ export function resolveConfig(options: unknown): Config {
       maxMessageBytes: maxMessageSize,
       maxTransactionBytes: maxTransactionSize,
       maxTemporaryBytes: maxTemporaryQueueSize,
+      trailSteps: traceSteps,
       declarations: declarationsOf(declared, name),
     },
   };

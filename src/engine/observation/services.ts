@@ -1,0 +1,98 @@
+import { bareName } from "../addresses.ts";
+import type { Destination } from "../destination.ts";
+
+/** The upper ends of the histogram's bins. One more takes the rest. */
+export const LATENCY_BOUNDS_MS = [1, 2, 5, 10, 20, 50, 100, 200, 500, 1000, 2000, 5000, 10_000, 30_000, 60_000];
+export const PERIOD_MS = 10_000;
+export const PERIODS = 60;
+
+const MAX_SERVICES = 500;
+/** Clients choose queues' names, so beyond the limit, and for temporary queues, they count under this one. */
+const OTHER = "$other";
+
+export interface Figures {
+  requests: number;
+  /** Requests that expired, or whose reply queue ended, without an answer. */
+  timeouts: number;
+  /** How many replies took up to each bound, and more than the one before. */
+  readonly latencies: number[];
+  latencySumMs: number;
+}
+
+export interface ServiceFigures {
+  readonly name: string;
+  /** Since the engine started. */
+  readonly total: Figures;
+  /** The latest periods that had any traffic. */
+  readonly periods: readonly (Figures & { readonly startMs: number })[];
+}
+
+export function noFigures(): Figures {
+  return { requests: 0, timeouts: 0, latencies: new Array(LATENCY_BOUNDS_MS.length + 1).fill(0), latencySumMs: 0 };
+}
+
+/** How the requests that this engine's clients sent to one address have fared. */
+export class Service implements ServiceFigures {
+  readonly name: string;
+  readonly total = noFigures();
+  readonly periods: (Figures & { readonly startMs: number })[] = [];
+
+  constructor(name: string) {
+    this.name = name;
+  }
+
+  onRequest(nowMs: number): void {
+    this.total.requests++;
+    this.#periodOf(nowMs).requests++;
+  }
+
+  onTimeout(atMs: number): void {
+    this.total.timeouts++;
+    this.#periodOf(atMs).timeouts++;
+  }
+
+  onReply(nowMs: number, latencyMs: number): void {
+    let bin = 0;
+    while (latencyMs > (LATENCY_BOUNDS_MS[bin] ?? Infinity)) bin++;
+    addReply(this.total, bin, latencyMs);
+    addReply(this.#periodOf(nowMs), bin, latencyMs);
+  }
+
+  /** A timeout is noticed late, so its period may be any. */
+  #periodOf(atMs: number): Figures {
+    const { periods } = this;
+    const startMs = atMs - (atMs % PERIOD_MS);
+    let at = periods.length - 1;
+    while (at >= 0 && (periods[at] as { startMs: number }).startMs > startMs) at--;
+    const found = periods[at];
+    if (found?.startMs === startMs) return found;
+    const period = { ...noFigures(), startMs };
+    periods.splice(at + 1, 0, period);
+    if (periods.length > PERIODS) periods.shift();
+    return period;
+  }
+}
+
+function addReply(figures: Figures, bin: number, latencyMs: number): void {
+  (figures.latencies[bin] as number)++;
+  figures.latencySumMs += latencyMs;
+}
+
+export class Services {
+  readonly #byName = new Map<string, Service>();
+
+  all(): ServiceFigures[] {
+    return [...this.#byName.values()];
+  }
+
+  of({ name, temporary }: Destination): Service {
+    const wanted = temporary ? OTHER : bareName(name);
+    return this.#byName.get(wanted) ?? this.#add(this.#byName.size < MAX_SERVICES ? wanted : OTHER);
+  }
+
+  #add(name: string): Service {
+    const service = this.#byName.get(name) ?? new Service(name);
+    this.#byName.set(name, service);
+    return service;
+  }
+}

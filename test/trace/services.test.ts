@@ -1,0 +1,52 @@
+import { expect, test } from "vitest";
+import { answer, asking, clustered } from "../points/support.ts";
+
+const servicesOn = (broker) => broker.clock.until(broker.hosted.reports.services());
+
+test("a service's requests, latencies and timeouts are added up over the engines, period by period", async () => {
+  const { C, a, b, c, clock } = clustered();
+  const responder = c.receiver("quotes");
+  for (const [client, latencyMs] of [
+    [a, 15],
+    [b, 15],
+    [a, 15],
+    [b, 700],
+  ]) {
+    client.sender("quotes").send(asking(client.temporary().address));
+    clock.run(latencyMs);
+    answer(responder);
+  }
+  clock.run(10_000);
+  a.sender("quotes").send({ ...asking("replies", "unanswered"), ttl: 1000 });
+  clock.run(10_000);
+
+  const [{ name, recent, history }] = await servicesOn(C);
+  expect([name, recent]).toEqual([
+    "quotes",
+    expect.objectContaining({ requests: 5, replies: 4, timeouts: 1, p50Ms: 16.7, p99Ms: 980 }),
+  ]);
+  expect(history.slice(-3).map(({ requests, timeouts }) => [requests, timeouts])).toEqual([
+    [4, 0],
+    [1, 1],
+    [0, 0],
+  ]);
+});
+
+test("a late reply counts as one timeout, and so does a requestor that gives up", async () => {
+  const { A, a, b, clock } = clustered();
+  const [late, abandoned, responder] = [a.temporary(), a.temporary(), b.receiver("quotes")];
+  a.sender("quotes").sendAll({ ...asking(late.address), ttl: 100 }, asking(abandoned.address, "cocoa"));
+  clock.run(200);
+  await servicesOn(A);
+  answer(responder);
+  abandoned.detach();
+  expect((await servicesOn(A))[0].recent).toMatchObject({ requests: 2, replies: 0, timeouts: 2, p50Ms: null });
+});
+
+test("the names that clients choose cannot make the figures grow without end", async () => {
+  const { A, a } = clustered({}, { engines: "A" });
+  const sender = a.sender();
+  for (let n = 0; n < 600; n++) sender.send({ ...asking("replies"), to: `service.${n}` });
+  const services = await servicesOn(A);
+  expect([services.length, services.find(({ name }) => name === "$other").recent.requests]).toEqual([501, 100]);
+});

@@ -1,0 +1,321 @@
+import { describe, expect, test } from "vitest";
+import { chain, clientOf, GLOBAL, REDIAL_MS } from "../peers/support.ts";
+import { answer, asking, clustered } from "../points/support.ts";
+import { routesTo } from "../support/network.ts";
+import { bodiesIn, times } from "../support/scene.ts";
+
+const ID = "ID:tea";
+const traceOn = (broker, id = ID, sees = () => true) =>
+  broker.clock.until(broker.hosted.reports.tracer.trace(id, sees));
+
+/** The requestor is on A and the responder on B. It is C that is asked. */
+function scene(shared = {}, options = {}) {
+  const parts = clustered(shared, { options });
+  const [requestor, responder] = [
+    clientOf(parts.A, { containerId: "shop" }),
+    clientOf(parts.B, { containerId: "pricing" }),
+  ];
+  const ask = (replyTo = "replies", fields = {}, to = "quotes") =>
+    requestor.sender(to).send({ ...asking(replyTo), ...fields });
+  const verdict = async (id?) => (await traceOn(parts.C, id)).verdict;
+  return { ...parts, requestor, responder, ask, verdict };
+}
+
+const saying = (code, summary, cure = undefined) => ({
+  code,
+  summary: expect.stringContaining(summary),
+  ...(cure && { cure: expect.stringContaining(cure) }),
+});
+
+test("an answered conversation is told hop by hop, by any engine and by any of its ids", async () => {
+  const { A, C, requestor, responder, ask } = scene();
+  const replies = requestor.temporary();
+  ask(replies.address, { correlation_id: "order-7" });
+  answer(responder.receiver("quotes"), { message_id: "ID:price", correlation_id: "order-7" });
+  replies.expect("re tea").accept();
+
+  const trace = await traceOn(C);
+  expect(
+    trace.steps.map(({ engine, message, text }) => `${engine} ${message} ${text.replaceAll(replies.address, "TMP")}`),
+  ).toEqual([
+    'A request sent by client "shop" to quotes@A, reply-to TMP',
+    "A request entered the outbox for B",
+    "A request handed to engine B",
+    "B request borrowed from quotes@A",
+    'B request delivered to client "pricing"',
+    'B request acknowledged by client "pricing"',
+    'B reply sent by client "pricing" to TMP; entered the outbox for A',
+    "B reply handed to engine A",
+    "A reply entered TMP",
+    'A reply delivered to client "shop"',
+  ]);
+  expect(trace).toMatchObject({
+    verdict: saying("answered", 'reached client "shop" on engine A'),
+    request: { address: "quotes" },
+    silent: [],
+  });
+  for (const id of ["order-7", "ID:price"]) expect((await traceOn(A, id)).steps).toEqual(trace.steps);
+});
+
+describe("a request", () => {
+  test("with no responder, also one that was browsed", async () => {
+    const { B, ask, verdict } = scene();
+    ask();
+    bodiesIn(B, "quotes");
+    expect(await verdict()).toMatchObject(
+      saying("no-responder", "waits in quotes@A, which has no consumer", "Start a responder on quotes"),
+    );
+  });
+
+  test("whose responder reads another point", async () => {
+    const { responder, ask, verdict } = scene({ queues: { quotes: { gather: false } } });
+    responder.receiver("quotes");
+    ask();
+    expect(await verdict()).toMatchObject(saying("no-responder", "quotes@A", "There are consumers on quotes@B"));
+  });
+
+  test("that no responder's selector wants", async () => {
+    const { responder, ask, verdict } = scene();
+    responder.receiver("quotes", { selector: "region = 'EU'" });
+    ask();
+    expect(await verdict()).toMatchObject(saying("no-responder", "none of its consumers wants it now (region = 'EU')"));
+  });
+
+  test("that was refused for want of a responder", async () => {
+    const { ask, verdict } = scene({ queues: { quotes: { noResponder: "reject" } } });
+    ask();
+    expect(await verdict()).toMatchObject(saying("no-responder", "was turned away from quotes@A"));
+  });
+
+  test("whose responder has no credit", async () => {
+    const { responder, ask, verdict } = scene();
+    responder.receiver("quotes", { credit: 0 });
+    ask();
+    expect(await verdict()).toMatchObject(
+      saying("no-credit", "quotes@A, whose consumer has no credit", "Raise its concurrency"),
+    );
+  });
+
+  test("that is taken and not answered", async () => {
+    const { responder, ask, verdict } = scene();
+    ask();
+    const received = responder.receiver("quotes").expect();
+    expect(await verdict()).toMatchObject(
+      saying("taken-not-answered", 'by client "pricing" on engine B, which still holds it'),
+    );
+    received.accept();
+    expect(await verdict()).toMatchObject(saying("taken-not-answered", "acknowledged it without sending a reply"));
+  });
+
+  test("that its responder took and gave back is not taken", async () => {
+    const { responder, ask, verdict, clock } = scene();
+    ask();
+    responder.receiver("quotes").expect();
+    responder.cut();
+    clock.run(1000);
+    expect((await verdict()).code).toBe("no-responder");
+  });
+
+  test("that expired", async () => {
+    const { ask, verdict, clock } = scene();
+    ask("replies", { ttl: 500 });
+    clock.run(500);
+    expect(await verdict()).toMatchObject(
+      saying("request-expired", "expired in quotes@A, which has no consumer", "Start a responder"),
+    );
+  });
+
+  test("that was dead-lettered, though its requestor has been sent a report in place of the reply", async () => {
+    const { requestor, responder, ask, verdict } = scene();
+    const replies = requestor.temporary();
+    ask(replies.address, { message_annotations: { "x-opt-homeward-report-to": true } });
+    responder.receiver("quotes").expect().reject();
+    replies.expect().accept();
+    expect(await verdict()).toMatchObject(
+      saying("request-dead-lettered", "because a consumer rejected it", "$sys.undelivered"),
+    );
+  });
+
+  test("that a full queue refused", async () => {
+    const { a, ask, verdict } = scene({ queues: { quotes: { maxMessages: 1, engines: ["A"] } } });
+    a.sender("quotes").send("first");
+    ask();
+    expect(await verdict()).toMatchObject(saying("request-refused", "quotes@A was full", "maxMessages"));
+  });
+
+  test("that was purged", async () => {
+    const { a, ask, verdict } = scene();
+    ask();
+    a.receiver("quotes", { desired_capabilities: ["homeward:purge"], credit: 0 });
+    expect(await verdict()).toMatchObject(saying("request-discarded", "the queue was purged"));
+  });
+
+  test("that waits for an engine that is down", async () => {
+    const { B, C, ask, clock } = scene();
+    B.kill();
+    clock.run();
+    ask("replies", {}, "quotes@B");
+    expect(await traceOn(C)).toMatchObject({
+      verdict: saying(
+        "engine-down",
+        "request waits in an outbox of engine A for engine B, which is down",
+        "Start engine B",
+      ),
+      silent: ["B"],
+    });
+  });
+});
+
+describe("a reply", () => {
+  function answered(shared = {}, fields = {}, prepare = () => {}) {
+    const parts = scene(shared);
+    const quotes = parts.responder.receiver("quotes");
+    parts.ask();
+    prepare(parts);
+    answer(quotes, fields);
+    return parts;
+  }
+
+  test("on a point that its requestor does not read", async () => {
+    const { requestor, verdict } = answered({ queues: { replies: { gather: false } } });
+    requestor.receiver("replies");
+    expect(await verdict()).toMatchObject(
+      saying(
+        "wrong-point",
+        "waits in replies@B, and the requestor on engine A reads replies@A",
+        "Collect it from replies@B",
+      ),
+    );
+  });
+
+  test.each([
+    ["the wrong correlation id", { correlation_id: "order-8" }, 'the correlation id "order-8"'],
+    ["no correlation id", { correlation_id: undefined, message_id: "ID:price" }, "no correlation id"],
+    ["no id at all", { correlation_id: undefined }, "no correlation id"],
+  ])("with %s, which no selector matches", async (_, fields, has) => {
+    const { requestor, verdict } = answered({}, fields);
+    requestor.receiver("replies", { selector: `JMSCorrelationID = '${ID}'` });
+    const summary = `waits in replies@B with ${has}, which matches no waiting selector (JMSCorrelationID = 'ID:tea')`;
+    expect(await verdict()).toMatchObject(saying("no-matching-selector", summary));
+  });
+
+  test("to another request is not mistaken for this one's", async () => {
+    const { requestor, responder, ask, verdict } = scene();
+    const quotes = responder.receiver("quotes");
+    ask();
+    quotes.expect("tea");
+    requestor.sender("quotes").send(asking("replies", "cocoa"));
+    answer(quotes);
+    expect((await verdict()).code).toBe("taken-not-answered");
+  });
+
+  test("that nobody reads yet", async () => {
+    expect(await answered().verdict()).toMatchObject(saying("reply-waiting", "replies@B, which nobody is reading"));
+  });
+
+  test("that another client took", async () => {
+    const { c, verdict } = answered();
+    c.receiver("replies").expect();
+    expect(await verdict()).toMatchObject(saying("answered", 'The request came from client "shop"', "a selector"));
+  });
+
+  test("that expired", async () => {
+    const { verdict, clock } = answered({}, { ttl: 100 });
+    clock.run(100);
+    expect(await verdict()).toMatchObject(saying("reply-expired", "expired in replies@B"));
+  });
+
+  test("that was dead-lettered", async () => {
+    const { requestor, verdict } = answered();
+    requestor.receiver("replies").expect().reject();
+    expect((await verdict()).code).toBe("reply-dead-lettered");
+  });
+
+  test("that a full queue refused", async () => {
+    const queues = { replies: { maxMessages: 1, engines: ["B"] } };
+    const { verdict } = answered({ queues }, {}, ({ b }) => b.sender("replies").send("first"));
+    expect(await verdict()).toMatchObject(saying("reply-refused", "replies@B was full"));
+  });
+
+  test("that waits for an engine that is down, which knew how it began", async () => {
+    const { verdict } = answered({ queues: { replies: { scope: "local" } } }, {}, ({ A, clock }) => {
+      A.kill();
+      clock.run();
+    });
+    expect(await verdict()).toMatchObject(saying("engine-down", "reply waits in an outbox of engine B for engine A"));
+  });
+
+  test.each(["before", "after"])("to a temporary queue whose owner went for good %s it came", async (when) => {
+    const { requestor, responder, ask, verdict, clock } = scene();
+    const { address } = requestor.temporary({ credit: 0 });
+    ask(address);
+    requestor.cut();
+    clock.run(when === "before" ? 90_000 : 0);
+    answer(responder.receiver("quotes"));
+    clock.run(90_000);
+    expect(await verdict()).toMatchObject(saying("reply-queue-gone", `${address}, which is gone`));
+  });
+});
+
+test("a message that asks nothing is traced as far as its consumer", async () => {
+  const { a, responder, verdict } = scene();
+  a.sender("jobs").send({ message_id: "ID:job", body: "sweep" });
+  responder.receiver("jobs").expect();
+  expect(await verdict("ID:job")).toMatchObject(saying("consumed", 'client "pricing" took it from jobs@A'));
+});
+
+test("an id that is older than what is kept is said to be so, with the time from which all is known", async () => {
+  const { a, ask, verdict, clock } = scene({}, { traceSteps: 10 });
+  ask();
+  clock.run(60_000);
+  a.sender("other").sendAll(...times(10, String));
+  expect(await verdict()).toMatchObject(
+    saying("unknown", `complete only since ${new Date(clock.now()).toISOString()}`, "traceSteps"),
+  );
+});
+
+test("one who may not see the request's queue learns nothing, and nobody learns a body", async () => {
+  const { C, ask } = scene();
+  ask("replies", { body: "a secret" });
+  expect(await traceOn(C, ID, (address) => address !== "quotes")).toMatchObject({
+    verdict: { code: "unknown" },
+    steps: [],
+    request: undefined,
+  });
+  expect(JSON.stringify(await traceOn(C))).not.toContain("secret");
+});
+
+describe("across routes", () => {
+  test("a conversation is followed over every hop, from either end", async () => {
+    const { A, C, a, c } = chain({ A: {}, B: {}, C: { queues: { quotes: GLOBAL } } });
+    a.sender("quotes@C").send(asking("replies"));
+    answer(c.receiver("quotes"));
+    a.receiver("replies").expect("re tea");
+    for (const broker of [A, C]) {
+      const { steps, verdict } = await traceOn(broker);
+      expect([
+        steps
+          .map(({ engine }) => engine)
+          .join("")
+          .replace(/(.)\1+/g, "$1"),
+        verdict.code,
+      ]).toEqual(["ABCBA", "answered"]);
+    }
+  });
+
+  test("a reply to a fixed queue on the responder's own engine is found there", async () => {
+    const { A, a, b } = chain({ A: {}, B: { queues: { quotes: GLOBAL } } });
+    a.sender("quotes@B").send(asking("replies"));
+    b.receiver("quotes").expect().accept();
+    b.sender("replies").send({ correlation_id: ID, body: "4.20" });
+    expect((await traceOn(A)).verdict).toMatchObject(saying("wrong-point", "waits in replies@B"));
+  });
+
+  test("an engine outside hears nothing of a conversation that stayed within the cluster", async () => {
+    const { network, clock, ask } = scene();
+    const X = network.add("X", { routes: routesTo("A") });
+    clock.run(REDIAL_MS);
+    ask();
+    expect(await traceOn(X)).toMatchObject({ verdict: { code: "unknown" }, silent: [] });
+  });
+});
