@@ -20,6 +20,8 @@ import { consumeJob } from "./handlers/consume.ts";
 import { Responder } from "./handlers/responder.ts";
 import { subscriptionTerms } from "./handlers/subscribe.ts";
 import { type Job, Worker } from "./handlers/worker.ts";
+import { withTraceContext } from "./tracing/trace-context.ts";
+import { tracing } from "./tracing/tracing.ts";
 import type * as api from "./types.ts";
 
 /** All that a client knows of the world. */
@@ -122,7 +124,9 @@ export class AmqpClient implements api.Client {
     body: Body,
     options: api.RequestOptions<Body, Reply> = {},
   ): Promise<api.Message<Reply>> {
-    return this.#requestor.request(address, body, options) as Promise<api.Message<Reply>>;
+    return tracing().sending("request", address, options, (traced) =>
+      this.#requestor.request(address, body, traced),
+    ) as Promise<api.Message<Reply>>;
   }
 
   async requestMany<Reply, Body>(
@@ -130,7 +134,10 @@ export class AmqpClient implements api.Client {
     body: Body,
     options: api.RequestManyOptions<Body, Reply> = {},
   ): Promise<api.Message<Reply>[]> {
-    return this.#requestor.requestMany(topicAddress(topic), body, options) as Promise<api.Message<Reply>[]>;
+    const address = topicAddress(topic);
+    return tracing().sending("request", address, options, (traced) =>
+      this.#requestor.requestMany(address, body, traced),
+    ) as Promise<api.Message<Reply>[]>;
   }
 
   stream<Reply, Body>(
@@ -138,7 +145,9 @@ export class AmqpClient implements api.Client {
     body: Body,
     options: api.CallOptions<Body, Reply> = {},
   ): AsyncIterableIterator<api.Message<Reply>> {
-    return this.#requestor.stream(address, body, options) as AsyncIterableIterator<api.Message<Reply>>;
+    return this.#requestor.stream(address, body, withTraceContext(options, tracing().current)) as AsyncIterableIterator<
+      api.Message<Reply>
+    >;
   }
 
   async respond<Body, Reply>(
@@ -150,7 +159,7 @@ export class AmqpClient implements api.Client {
   }
 
   async send<Body>(address: string, body: Body, options: api.SendOptions<Body> = {}): Promise<{ messageId: string }> {
-    const sending = send(this.#context, address, body, options);
+    const sending = tracing().sending("send", address, options, (traced) => send(this.#context, address, body, traced));
     this.#sends.add(sending);
     try {
       return await sending;

@@ -199,6 +199,14 @@ describe("a reply", () => {
     expect(await verdict()).toMatchObject(saying("no-matching-selector", summary));
   });
 
+  test("that was stranded, and has expired since, is still said to have been stranded", async () => {
+    const { verdict, clock } = answered({ queues: { replies: { gather: false } } }, { ttl: 100 });
+    clock.run(100);
+    expect(await verdict()).toMatchObject(
+      saying("wrong-point", "expired in replies@B, and the requestor on engine A reads replies@A"),
+    );
+  });
+
   test("to another request is not mistaken for this one's", async () => {
     const { requestor, responder, ask, verdict } = scene();
     const quotes = responder.receiver("quotes");

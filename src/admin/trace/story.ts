@@ -124,7 +124,7 @@ function keyOf({ messageId, correlationId, replyTo }: Sighting): string {
   return `${replyTo === undefined ? "reply" : "request"} ${messageId ?? correlationId ?? ""}`;
 }
 
-function quotes({ correlationId }: Sighting, request: Sighting): boolean {
+export function quotes({ correlationId }: Sighting, request: Sighting): boolean {
   return (
     correlationId !== undefined && (correlationId === request.messageId || correlationId === request.correlationId)
   );

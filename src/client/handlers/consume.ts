@@ -6,6 +6,7 @@ import type { Context } from "../context.ts";
 import { HomewardError } from "../errors.ts";
 import type { Received } from "../message/received.ts";
 import { parseIncoming } from "../message/schema.ts";
+import { tracing } from "../tracing/tracing.ts";
 import type { ConsumeOptions, MessageHandler } from "../types.ts";
 import { type Job, rejection } from "./worker.ts";
 
@@ -31,7 +32,7 @@ export function consumeJob(
         );
         return rejection(invalid.detail);
       }
-      await handler(message);
+      await tracing().handling(address, message, () => handler(message));
       return ACCEPTED;
     },
   };

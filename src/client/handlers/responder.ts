@@ -8,6 +8,7 @@ import type { Context } from "../context.ts";
 import { type Failure, HomewardError, thrown } from "../errors.ts";
 import type { Received } from "../message/received.ts";
 import { checkOutgoing, parseIncoming } from "../message/schema.ts";
+import { tracing } from "../tracing/tracing.ts";
 import type { MessageOptions, Request, RequestHandler, RespondOptions } from "../types.ts";
 import { Deadline } from "./deadline.ts";
 import { type Fate, ReplyChannel } from "./reply-channel.ts";
@@ -63,7 +64,7 @@ export class Responder implements Job {
       if (failure) return { failure };
       const request = Object.defineProperty(message, "signal", { get: () => deadline.signal }) as Request;
       const fields: MessageOptions = {};
-      const answer = await this.#handler(request, fields);
+      const answer = await tracing().handling(this.address, request, () => this.#handler(request, fields));
       return await (isStream(answer) ? this.#stream(answer, fields, channel) : this.#send(answer, fields, channel));
     } catch (error) {
       return { failure: thrown(error) };

@@ -1,0 +1,27 @@
+import { expect, test } from "vitest";
+import { echo, failureOf } from "../support/clients.ts";
+import { homeward } from "../support/processes.ts";
+import { clientOf, socketBroker } from "../support/socket-broker.ts";
+
+test("trace prints a stranded reply's path, the verdict and the cure, and keeps a client's text as text", async () => {
+  const { urls, httpUrl } = await socketBroker({ engines: 2, queues: { replies: { gather: false } } });
+  const [requestor, responder] = [await clientOf(urls[0], { clientId: "shop\x1b[2J" }), await clientOf(urls[1])];
+  await responder.respond("quotes", echo);
+  const { requestId } = await failureOf(requestor.request("quotes", "tea", { replyQueue: "replies", timeout: 1000 }));
+
+  const { code, stdout } = await homeward(["trace", ` ${requestId} `, "--admin", httpUrl]);
+  expect(code).toBe(0);
+  expect(stdout).toMatch(
+    /^TIME +ENGINE +MESSAGE +STEP\n\S+ +A +request +sent by client "shop.*" to quotes@A, reply-to replies\n/,
+  );
+  expect(stdout).toMatch(
+    /\nVerdict: The reply \w+ in replies@B, and the requestor on engine A reads replies@A.\nCure: .*scope: local/,
+  );
+  expect(stdout).not.toContain("\x1b");
+});
+
+test.each(["no/such id?#%", "x".repeat(2000)])("trace of an unknown id says so, with exit code 1 (%#)", async (id) => {
+  const { httpUrl } = await socketBroker();
+  const { code, stdout } = await homeward(["trace", id, "--admin", httpUrl, "--json"]);
+  expect([code, JSON.parse(stdout)]).toMatchObject([1, { id, verdict: { code: "unknown" }, steps: [] }]);
+});
