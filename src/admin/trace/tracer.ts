@@ -2,12 +2,12 @@ import type { Engine } from "../../engine/engine.ts";
 import { borrowedAddress, OUTBOX_PREFIX } from "../../engine/names.ts";
 import { quote } from "../../engine/refusal.ts";
 import type { Peers } from "../../peers/peers.ts";
+import { verdictOn } from "./diagnosis.ts";
 import type { Placed } from "./story.ts";
 import { type Journey, placeOf, Story } from "./story.ts";
 import type { Query, Sighting, Testimony } from "./testimony.ts";
 import { addressOf, offerTestimony, outboxHomeOf, TESTIFY, testimony } from "./testimony.ts";
 import type { Verdict } from "./verdict.ts";
-import { verdictOn } from "./verdict.ts";
 
 export interface TraceStep {
   readonly time: string;
