@@ -27,6 +27,9 @@ interface Line extends Conversation {
   listed: boolean;
   /** Its place among its requestor's. */
   call: Call | undefined;
+  /** The unanswered request that had its correlation id before it, and has it again once this one is answered. */
+  hides: Line | undefined;
+  isAnswered: boolean;
   readonly openedAtMs: number;
   /** Until it has been counted as answered or as timed out. */
   uncounted: Service | undefined;
@@ -75,6 +78,8 @@ export class Conversations {
       newer: undefined,
       listed: true,
       call: calls?.open(expiresAtMs),
+      hides: undefined,
+      isAnswered: false,
       openedAtMs: nowMs,
       uncounted: service,
     };
@@ -90,7 +95,9 @@ export class Conversations {
       this.#unanswered.set(replyQueue, requests);
     }
     requests.set(messageId ?? line, line);
-    if (correlationId !== undefined) requests.set(correlationId, line);
+    if (correlationId === undefined) return;
+    if (correlationId !== messageId) line.hides = requests.get(correlationId);
+    requests.set(correlationId, line);
   }
 
   /** The conversation to which a message for any point of `queue` is the first reply, if any. */
@@ -132,7 +139,7 @@ export class Conversations {
 
   /** No reply can reach a queue that is gone. */
   forgetQueue(name: string, nowMs = 0): void {
-    for (const line of this.#unanswered.get(name)?.values() ?? []) {
+    for (const line of new Set(this.#unanswered.get(name)?.values())) {
       line.uncounted?.onTimeout(Math.min(line.expiresAtMs, nowMs));
       this.close(line);
     }
@@ -152,9 +159,14 @@ export class Conversations {
 
   #unmatch(line: Line, requests: BusyMap<string | Line, Line>): void {
     // A later request may have used the same id, and taken its place.
-    const { messageId = line, correlationId } = line;
+    const { messageId = line, correlationId, hides } = line;
+    line.hides = undefined;
+    line.isAnswered = true;
     if (requests.get(messageId) === line) requests.delete(messageId);
-    if (correlationId !== undefined && requests.get(correlationId) === line) requests.delete(correlationId);
+    if (correlationId !== undefined && requests.get(correlationId) === line) {
+      if (hides?.isAnswered === false) requests.set(correlationId, hides);
+      else requests.delete(correlationId);
+    }
     if (requests.size === 0) this.#unanswered.delete(line.replyQueue);
   }
 }

@@ -82,6 +82,7 @@ export class Engine {
       router,
       clustered,
       conversations,
+      trail,
       losses,
       reader: new PointReader(directory, clock, clustered),
       anteroom: new Anteroom(journal?.lease, clock),

@@ -9,6 +9,7 @@ import type { Posting } from "./destination.ts";
 import { wouldBeStored } from "./destination.ts";
 import type { Directory } from "./directory.ts";
 import type { Receipt } from "./message.ts";
+import { TEMPORARY_PREFIX } from "./names.ts";
 import type { Bindings } from "./points/points.ts";
 import type { Queue } from "./queue/queue.ts";
 import { Refusal } from "./refusal.ts";
@@ -34,17 +35,17 @@ export class Producer {
   readonly #blockingQueues = new Set<Queue>();
   /** By address, how many of its messages are in the anteroom. */
   readonly #waiting = new Map<string, number>();
-  readonly #onScoped: (replyTo: string) => void;
+  readonly #onRequest: (replyTo: string, isScoped: boolean) => void;
   #closed = false;
 
-  /** `onScoped` hears of each reply-to that is bound to this engine's point. */
+  /** `onRequest` hears of each named reply-to, and whether that has been bound to this engine's point. */
   constructor(
     options: ProducerOptions,
     client: Client,
     address: string | undefined,
-    onScoped: (replyTo: string) => void,
+    onRequest: (replyTo: string, isScoped: boolean) => void,
   ) {
-    this.#onScoped = onScoped;
+    this.#onRequest = onRequest;
     this.#options = options;
     this.#client = client;
     this.#address = address;
@@ -119,7 +120,7 @@ export class Producer {
     const replyTo = this.#returnAddress(replyAddressOf(sent)) ?? reportTo;
     if (replyTo instanceof Refusal) return replyTo;
     const envelope = replyTo === undefined ? sent : directory.placement.scopeReplies(sent);
-    if (replyTo !== undefined && envelope !== sent) this.#onScoped(directory.addresses.qualified(replyTo));
+    if (replyTo?.startsWith(TEMPORARY_PREFIX) === false) this.#onRequest(replyTo, envelope !== sent);
     return { sender, destination, envelope, arrivedAtMs: clock.now(), replyTo, reportTo };
   }
 

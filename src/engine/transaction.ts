@@ -5,6 +5,7 @@ import { wouldBeStored } from "./destination.ts";
 import type { Directory } from "./directory.ts";
 import type { Journal } from "./journal.ts";
 import { NO_RECEIPT } from "./message.ts";
+import type { Trail } from "./observation/trail.ts";
 import { Tally } from "./queue/capacity.ts";
 import { type Delivery, inQueueOrder } from "./queue/delivery.ts";
 import type { Queue } from "./queue/queue.ts";
@@ -17,6 +18,7 @@ export interface TransactionOptions {
   readonly router: Router;
   readonly journal: Journal | undefined;
   readonly anteroom: Anteroom;
+  readonly trail: Trail;
   readonly maxTransactionBytes: number;
 }
 
@@ -55,6 +57,7 @@ export class Transaction {
     if (refusal === undefined && this.#doomedBy === undefined) {
       envelope.compact();
       this.#postings.push(posting);
+      this.#options.trail.record("uncommitted", destination.name, envelope, sender.clientId);
     }
     return refusal;
   }

@@ -1,4 +1,5 @@
 import { topicNameOf } from "../amqp/message/conventions.ts";
+import { shorten } from "../base/text.ts";
 import type { Selector } from "../selector/index.ts";
 import { bareName } from "./addresses.ts";
 import type { Client } from "./client.ts";
@@ -22,11 +23,15 @@ import { Transaction, type TransactionOptions } from "./transaction.ts";
 export type VisitOptions = ProducerOptions &
   TransactionOptions & { readonly reader: PointReader; readonly clustered: boolean };
 
+const MAX_REPLY_QUEUES = 100;
+
 /** All that one client can ask of an engine. Addresses come as the client wrote them, and permissions are checked. */
 export class Visit {
   readonly client: Client;
   /** Why it must stay on this engine from now on, if it must. A requestor attaches and detaches for each call. */
   tie: string | undefined;
+  onNewReplyQueue: (() => void) | undefined;
+  readonly #replyQueues = new Set<string>();
   readonly #options: VisitOptions;
   readonly #directory: Directory;
   readonly #reader: PointReader;
@@ -59,9 +64,13 @@ export class Visit {
       const destination = this.#directory.destination(this.client, given);
       if (destination instanceof Refusal) return destination;
     }
-    return new Producer(this.#options, this.client, given, (replyTo) => {
-      this.tie ??= `its replies are scoped to ${quote(replyTo)}`;
-    });
+    return new Producer(this.#options, this.client, given, (replyTo, isScoped) => this.#onRequest(replyTo, isScoped));
+  }
+
+  /** Whether what comes from an address is replies to this client, and not new work. */
+  hasRepliesAt(given: string): boolean {
+    if (given.startsWith(TEMPORARY_PREFIX)) return true;
+    return this.#replyQueues.size > 0 && this.#replyQueues.has(bareName(this.#directory.canonical(given)));
   }
 
   consume(given: string, selector: Selector | undefined, recipient: Recipient): Feed | Refusal {
@@ -139,6 +148,14 @@ export class Visit {
   /** Calls back once what this client has changed so far is stored, or cannot be. */
   afterCommit(done: Answered<undefined>): void {
     afterCommit(this.#options.journal, done);
+  }
+
+  #onRequest(replyTo: string, isScoped: boolean): void {
+    if (isScoped) this.tie ??= `its replies are scoped to ${quote(this.#directory.addresses.qualified(replyTo))}`;
+    const name = bareName(replyTo);
+    if (this.#replyQueues.has(name) || this.#replyQueues.size === MAX_REPLY_QUEUES) return;
+    this.#replyQueues.add(shorten(name));
+    this.onNewReplyQueue?.();
   }
 
   get #isSenior(): boolean {

@@ -34,6 +34,15 @@ test("they spread again as engines join, leave and return", async () => {
   expect(await after(() => B.revive())).toEqual([3, 3, 3, 3]);
 });
 
+test("an engine that has gone silent is not taken to be empty", async () => {
+  const { A, wire, clock } = withShop();
+  const clients = await connectAll(A, 9);
+  await clock.pass(3000);
+  for (const other of "AB") wire("C", other).silence();
+  await clock.pass(9000);
+  expect(movesOf(clients)).toBe(6);
+});
+
 test("each application is spread by itself, and a client that is none is never moved", async () => {
   const { A, B, clock } = withShop();
   const groups = [

@@ -25,15 +25,15 @@ test("a draining engine hands its messages to another point, takes no more, and 
 });
 
 test("it says what holds it, and what belongs on it", () => {
-  const queues = { scoped: { scope: "local" }, own: { engines: ["B"] } };
+  const queues = { scoped: { scope: "local" }, ungathered: { gather: false }, own: { engines: ["B"] } };
   const { A, b, drain } = withShop({}, { queues, aliases: { onB: { queue: "aliased", engines: ["B"] } } });
-  for (const queue of ["scoped", "own", "onB", "q"]) b.sender(queue).send(persistent("job"));
+  for (const queue of ["scoped", "ungathered", "own", "onB", "q"]) b.sender(queue).send(persistent("job"));
   A.store.hold();
   expect(drain("B")).toMatchObject({
     safeToStop: false,
     clients: [{ name: null, reason: "not declared movable", leaving: false }],
     handingOver: [{ queue: "q", messages: 1 }],
-    staying: ["scoped", "own", "aliased"].map((queue) => ({ queue, messages: 1 })),
+    staying: ["scoped", "ungathered", "own", "aliased"].map((queue) => ({ queue, messages: 1 })),
   });
 });
 

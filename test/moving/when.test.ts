@@ -1,8 +1,8 @@
 import { describe, expect, test } from "vitest";
-import { LINGER_MS } from "../peers/support.ts";
+import { consumed, LINGER_MS } from "../peers/support.ts";
 import { answer, asking } from "../points/support.ts";
 import { range } from "../support/clients.ts";
-import { counted, persistent } from "../support/scene.ts";
+import { counted, persistent, times } from "../support/scene.ts";
 import { boundFor, instanceOn, withShop } from "./support.ts";
 
 /** An instance on A with one request under way, after A has begun to drain. */
@@ -24,6 +24,19 @@ describe("a request-reply application", () => {
     answer(responder);
     expect(boundFor(client)).toBeUndefined();
     replies.expect("re tea").accept();
+    expect(boundFor(client)).toBe("B");
+  });
+
+  test("is freed by two replies to two requests that share a correlation id", () => {
+    const { A, c, drain } = withShop({ timeout: "never" });
+    const client = instanceOn(A);
+    const replies = client.temporary();
+    client
+      .sender("quotes")
+      .sendAll(...["tea", "cocoa"].map((item) => ({ ...asking(replies.address, item), correlation_id: "order" })));
+    drain("A");
+    c.sender(replies.address).sendAll(...times(2, () => ({ correlation_id: "order", body: "" })));
+    consumed(replies);
     expect(boundFor(client)).toBe("B");
   });
 
@@ -123,7 +136,29 @@ describe("a client that holds messages", () => {
     expect([boundFor(client), receiver.bodies(), counted(c.receiver("q").take())]).toEqual(["B", [], ["3:0"]]);
   });
 
-  test("and settles none is moved after a while, which does not count toward maxDeliveries", () => {
+  test("may still get a reply that it needs to finish them, on a named queue too", () => {
+    const { client, receiver, c } = holding();
+    const replies = client.receiver("replies");
+    client.sender("stock").send(asking("replies"));
+    answer(c.receiver("stock"));
+    replies.expect("re tea").accept();
+    consumed(receiver);
+    expect(boundFor(client)).toBe("B");
+  });
+
+  test("is not interrupted for the sake of balance, however slow it is", () => {
+    const { A, b, clock, reasonFor } = withShop();
+    const clients = ["app-1", "app-2"].map((id) => instanceOn(A, id));
+    for (const client of clients) client.receiver("q", { credit: 1 });
+    b.sender("q").sendAll("slow", "slower");
+    clock.run(15_000);
+    expect([clients.map(boundFor), reasonFor("app-2")]).toEqual([
+      [undefined, undefined],
+      "slow to settle the messages that it holds",
+    ]);
+  });
+
+  test("and settles none is moved off a draining engine after a while, which does not count toward maxDeliveries", () => {
     const { client, c, clock } = holding();
     clock.run(10_100 + LINGER_MS);
     expect([boundFor(client), counted(c.receiver("q").take())]).toEqual(["B", ["1:1", "2:1"]]);
@@ -150,6 +185,7 @@ test.each([
   ['it uses this engine\'s point of "q"', { gather: false }, (client) => client.receiver("q")],
   ['its replies are scoped to "q@A"', { scope: "local" }, (client) => client.sender("quotes").send(asking("q"))],
   ['it consumes from the exclusive queue "q"', { exclusive: true }, (client) => client.receiver("q")],
+  ["it takes messages without acknowledging them", {}, (client) => client.receiver("q", { snd_settle_mode: 1 })],
   ["it has a subscription that is not durable", {}, (client) => client.receiver("topic://news")],
 ])("it stays, pinned, if %s", (why, q, act, options) => {
   const { A, drain, clock, reasonFor } = withShop({ type: "simple" }, { queues: { q } });

@@ -1,4 +1,5 @@
 import { describe, expect, test } from "vitest";
+import { TESTIFY } from "../../src/admin/trace/testimony.ts";
 import { chain, clientOf, GLOBAL, REDIAL_MS } from "../peers/support.ts";
 import { answer, asking, clustered } from "../points/support.ts";
 import { routesTo } from "../support/network.ts";
@@ -218,7 +219,7 @@ describe("a reply", () => {
   });
 
   test("that nobody reads yet", async () => {
-    expect(await answered().verdict()).toMatchObject(saying("reply-waiting", "replies@B, which nobody is reading"));
+    expect(await answered().verdict()).toMatchObject(saying("reply-waiting", "replies@B, and nobody is asking for it"));
   });
 
   test("that another client took", async () => {
@@ -263,6 +264,70 @@ describe("a reply", () => {
     clock.run(90_000);
     expect(await verdict()).toMatchObject(saying("reply-queue-gone", `${address}, which is gone`));
   });
+});
+
+describe("a correlation id that is used again", () => {
+  const ORDER = { correlation_id: "order-7" };
+
+  test("does not make a new request look answered by an old reply, nor an old one by later replies", async () => {
+    const { requestor, responder, ask, verdict, clock } = scene();
+    const [replies, quotes] = [requestor.receiver("replies"), responder.receiver("quotes")];
+    ask("replies", { ...ORDER, message_id: "ID:lost" });
+    quotes.expect().accept();
+    for (let n = 0; n < 70; n++) {
+      clock.run(10);
+      ask("replies", { ...ORDER, message_id: `ID:${n}` });
+      answer(quotes, { ...ORDER, message_id: `ID:re-${n}` });
+      replies.expect().accept();
+    }
+    clock.run(10);
+    ask("replies", { ...ORDER, message_id: "ID:new" }, "unserved");
+    const codes = await Promise.all(
+      ["ID:lost", "ID:3", "ID:new", "order-7"].map(async (id) => (await verdict(id)).code),
+    );
+    expect(codes).toEqual(["taken-not-answered", "answered", "no-responder", "no-responder"]);
+  });
+
+  test("shows nobody a reply that they may not see", async () => {
+    const { C, a, responder, ask } = scene();
+    ask("payroll.replies", ORDER);
+    answer(responder.receiver("quotes"), { ...ORDER, message_id: "ID:salary" });
+    a.sender("mine").send({ ...ORDER, message_id: "ID:probe", reply_to: "mine.replies", body: "" });
+    const trace = await traceOn(C, "ID:probe", (address) => address.startsWith("mine"));
+    expect([trace.verdict.code, JSON.stringify(trace).includes("payroll")]).toEqual(["no-responder", false]);
+  });
+
+  test("on a reply that copies its request's reply-to still makes it a reply", async () => {
+    const { requestor, responder, ask, verdict } = scene();
+    ask("replies", ORDER);
+    answer(responder.receiver("quotes"), { ...ORDER, message_id: "ID:price", reply_to: "replies" });
+    requestor.receiver("replies").expect();
+    expect([(await verdict()).code, (await verdict("order-7")).code]).toEqual(["answered", "answered"]);
+  });
+});
+
+test("a late reply is not blamed for the selectors of other requestors", async () => {
+  const { c, responder, ask, verdict } = scene();
+  c.receiver("replies", { selector: "JMSCorrelationID = 'ID:cocoa'" });
+  ask();
+  answer(responder.receiver("quotes"));
+  expect((await verdict()).code).toBe("reply-waiting");
+});
+
+test("a request whose transaction was never committed is said to be so", async () => {
+  const { requestor, verdict } = scene();
+  requestor.sender("quotes").send(asking("replies"), { txn: requestor.coordinator().declare() });
+  expect(await verdict()).toMatchObject(saying("uncommitted", 'sent by client "shop" in a transaction', "commit"));
+});
+
+test.each([
+  [1, 0],
+  [0, 1],
+])("on a topic, a subscriber that has it does not hide one that has not (credit %i, %i)", async (...credits) => {
+  const { a, verdict } = scene();
+  for (const credit of credits) a.receiver("topic://news", { credit });
+  a.sender("topic://news").send({ message_id: ID, body: "news" });
+  expect(await verdict()).toMatchObject(saying("consumed", "A copy still waits in $sys.subscriber."));
 });
 
 test("a message that asks nothing is traced as far as its consumer", async () => {
@@ -317,6 +382,20 @@ describe("across routes", () => {
     b.receiver("quotes").expect().accept();
     b.sender("replies").send({ correlation_id: ID, body: "4.20" });
     expect((await traceOn(A)).verdict).toMatchObject(saying("wrong-point", "waits in replies@B"));
+  });
+
+  test("an engine outside learns nothing more by asking about its own message along with others", async () => {
+    const { network, clock, ask, b } = scene({ queues: { open: GLOBAL } });
+    const X = network.add("X", { routes: routesTo("A") });
+    clock.run(REDIAL_MS);
+    ask();
+    b.receiver("salaries");
+    clientOf(X).sender("open@A").send({ message_id: "ID:own", body: "" });
+    const asked = { ids: ["ID:own", ID], anonymousIn: [], queues: ["salaries"] };
+    const { steps, queues } = await clock.until(
+      new Promise((resolve) => X.peers.questions.ask("A", TESTIFY, asked, resolve)),
+    );
+    expect([steps.map(({ messageId }) => messageId), queues.map(({ name }) => name)]).toEqual([["ID:own"], ["open"]]);
   });
 
   test("an engine outside hears nothing of a conversation that stayed within the cluster", async () => {

@@ -2,10 +2,11 @@ import { formatDuration } from "../../base/units.ts";
 import { OUTBOX_PREFIX, TEMPORARY_PREFIX } from "../../engine/names.ts";
 import { quote } from "../../engine/refusal.ts";
 import { cureForNoResponder, onDrop } from "./drop-verdicts.ts";
-import type { Placed } from "./story.ts";
-import { type Journey, placeOf, quotes, type Story } from "./story.ts";
+import type { Placed } from "./journey.ts";
+import { type Journey, placeOf } from "./journey.ts";
+import type { Story } from "./story.ts";
 import type { ConsumerState } from "./testimony.ts";
-import { outboxHomeOf } from "./testimony.ts";
+import { outboxHomeOf, quotes } from "./testimony.ts";
 import type { Verdict } from "./verdict.ts";
 import { verdict } from "./verdict.ts";
 
@@ -17,9 +18,31 @@ export function verdictOn(story: Story): Verdict {
     (reply) => reply.first.who !== undefined || reply.steps.every(({ kind }) => kind === "dropped") || !request.dropped,
   );
   const answer = real.find(({ taken }) => taken);
-  if (answer) return answered(request, answer);
   const reply = real.at(-1);
-  return reply ? onReply(request, reply, story) : onRequest(request, story);
+  if (answer) return withCopies(answered(request, answer), request);
+  return (
+    uncommitted(reply ? "reply" : "request", reply ?? request) ??
+    withCopies(reply ? onReply(request, reply, story) : onRequest(request, story), request)
+  );
+}
+
+function uncommitted(what: "request" | "reply", { steps }: Journey): Verdict | undefined {
+  if (steps.some(({ kind }) => kind !== "uncommitted")) return undefined;
+  const summary = `The ${what} was sent by ${client(steps[0]?.who)} in a transaction that has not been committed.`;
+  return verdict(
+    "uncommitted",
+    summary,
+    "Have that client commit its session, or find out why it rolled back. A request must be committed before its reply can come.",
+  );
+}
+
+/** That one subscriber has had a message says nothing of the others. */
+function withCopies(given: Verdict, { taken, waitingCopies }: Journey): Verdict {
+  if (taken === undefined || waitingCopies.length === 0) return given;
+  return {
+    ...given,
+    summary: `${given.summary} A copy still waits in ${waitingCopies.slice(0, 5).map(placeOf).join(", ")}.`,
+  };
 }
 
 function unknown({ testimonies }: Story): Verdict {
@@ -104,10 +127,10 @@ function onReply(request: Journey, reply: Journey, story: Story): Verdict {
   if (waiting === undefined || waiting.queue.startsWith(OUTBOX_PREFIX)) return onTheWay("reply", reply, story);
 
   const [place, consumers] = [placeOf(waiting), story.consumersAt(waiting)];
-  return consumers.length === 0
+  return consumers.every(({ selector }) => selector !== undefined)
     ? verdict(
         "reply-waiting",
-        `The reply waits in ${place}, which nobody is reading.`,
+        `The reply waits in ${place}, and nobody is asking for it.`,
         "The requestor has given up or lost its connection. It gets the reply if it reads that queue again.",
       )
     : verdict(
@@ -131,8 +154,13 @@ function mistakeIn(request: Journey, { first }: Journey, step: Placed, story: St
       `${isGone ? "" : `Collect it from ${place}. `}To prevent it, have the responder answer to the request's reply-to, and give that queue scope: local or gather: true, or use a temporary queue.`,
     );
   }
-  const isPassedOver = consumers.some(({ hasCredit, selector }) => hasCredit && selector !== undefined);
-  if (!isPassedOver && (quotes(first, request.first) || consumers.length > 0)) return undefined;
+  // Other requestors' selectors pass a reply over as they should. It takes one that names this request.
+  const ids = [request.first.messageId, request.first.correlationId].filter((id) => id !== undefined);
+  const isPassedOver = consumers.some(
+    ({ hasCredit, selector }) => hasCredit && ids.some((id) => selector?.includes(`'${id}'`)),
+  );
+  const isUnselectable = !quotes(first, request.first) && consumers.every(({ selector }) => selector !== undefined);
+  if (!isPassedOver && !isUnselectable) return undefined;
   const has =
     first.correlationId === undefined ? "no correlation id" : `the correlation id ${quote(first.correlationId)}`;
   return verdict(

@@ -1,7 +1,8 @@
 import { bareName } from "../../engine/addresses.ts";
 import { OUTBOX_PREFIX, TEMPORARY_PREFIX, UNDELIVERED } from "../../engine/names.ts";
-import type { Placed } from "./story.ts";
-import { placeOf, type Story } from "./story.ts";
+import type { Placed } from "./journey.ts";
+import { placeOf } from "./journey.ts";
+import type { Story } from "./story.ts";
 import { addressOf, outboxHomeOf } from "./testimony.ts";
 import type { Verdict } from "./verdict.ts";
 import { verdict } from "./verdict.ts";

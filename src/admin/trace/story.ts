@@ -1,84 +1,40 @@
-import { topicNameOf } from "../../amqp/message/conventions.ts";
 import { bareName } from "../../engine/addresses.ts";
-import { OUTBOX_PREFIX, TEMPORARY_PREFIX, UNDELIVERED } from "../../engine/names.ts";
-import type { ConsumerState, Query, Sighting, Testimony } from "./testimony.ts";
-import { addressOf, outboxHomeOf } from "./testimony.ts";
-
-export interface Placed extends Sighting {
-  readonly engine: string;
-}
-
-/** One message's steps on all engines. */
-export class Journey {
-  /** By engine and then in order, since two engines' clocks may differ. */
-  readonly steps: readonly Placed[];
-
-  constructor(steps: readonly Placed[]) {
-    this.steps = steps;
-  }
-
-  /** Where a client sent it or, if that is no longer known or it was refused, the earliest that is. */
-  get first(): Placed {
-    return this.steps.find(isSend) ?? (this.steps.toSorted((a, b) => a.atMs - b.atMs)[0] as Placed);
-  }
-
-  /** The delivery that its consumer has kept, if there is one. */
-  get taken(): Placed | undefined {
-    return this.#ends.find(({ kind }) => kind === "delivered" || kind === "acknowledged");
-  }
-
-  get dropped(): Placed | undefined {
-    return this.#ends.find(({ kind }) => kind === "dropped");
-  }
-
-  /** Where it is now, if it has reached no end. */
-  get waiting(): Placed | undefined {
-    const waiting = this.#ends.filter(({ kind }) => kind === "queued" || kind === "returned");
-    return waiting.find(({ queue }) => !queue.startsWith(OUTBOX_PREFIX)) ?? waiting[0];
-  }
-
-  get last(): Placed {
-    return this.steps.toSorted((a, b) => a.atMs - b.atMs).at(-1) as Placed;
-  }
-
-  /** Its latest step on each engine. What becomes of it in `$sys.undelivered` changes nothing. */
-  get #ends(): Placed[] {
-    const isSetAside = (step: Placed | undefined): boolean =>
-      step !== undefined && addressOf(step).includes(UNDELIVERED);
-    const counted = this.steps.filter(
-      (step, at, all) => !isSetAside(step) && !(step.kind === "forwarded" && isSetAside(all[at - 1])),
-    );
-    const ends = [...new Map(counted.map((step) => [step.engine, step])).values()];
-    // One that was sent again from there has left its drop behind.
-    const resentAtMs = Math.max(...counted.filter(isSend).map(({ atMs }) => atMs));
-    return ends.filter(
-      ({ kind, atMs }) => kind !== "dropped" || counted.filter(isSend).length < 2 || atMs >= resentAtMs,
-    );
-  }
-}
+import type { Placed } from "./journey.ts";
+import { Journey } from "./journey.ts";
+import type { ConsumerState, Query, Testimony } from "./testimony.ts";
+import { addressOf, keyOf, quotes } from "./testimony.ts";
 
 /** The messages of one conversation, picked out of what the engines have said. */
 export class Story {
   readonly testimonies: readonly Testimony[];
   /** Undefined if nothing is known. It is the message that was asked for, if that is part of no conversation. */
   readonly request: Journey | undefined;
-  readonly replies: readonly Journey[];
+  readonly replies: readonly Journey[] = [];
 
-  constructor(id: string, testimonies: readonly Testimony[]) {
-    const journeys = journeysIn(testimonies);
-    const byAge = journeys.toSorted((a, b) => a.first.atMs - b.first.atMs);
-    const asking = byAge.filter(({ first }) => first.replyTo !== undefined);
-    // A retry may have the same correlation id, and a reply may name a reply-to of its own.
+  /** `sees` says which addresses the one who asks may be told of. */
+  constructor(id: string, testimonies: readonly Testimony[], sees: (address: string) => boolean) {
+    const journeys = journeysIn(testimonies).sort((a, b) => a.first.atMs - b.first.atMs);
+    const asking = journeys.filter(({ first }) => first.replyTo !== undefined);
+    // A reply may name a reply-to of its own, and a retry may have the same correlation id.
     const requests = asking.filter(
-      ({ first }) =>
-        !asking.some((other) => quotes(first, other.first) && other.first.correlationId !== first.correlationId),
+      (journey) => !asking.some((other) => quotes(journey.first, other.first) && goesToReplyQueueOf(journey, other)),
     );
-    const request = requests.find(({ first }) => first.messageId === id) ?? requests.at(-1) ?? byAge[0];
-    const strays = testimonies.flatMap(({ strays }) => strays.map(keyOf));
-    const others = byAge.filter((journey) => journey !== request && !requests.includes(journey));
-    const quoting = others.filter(({ first }) => request && quotes(first, request.first));
+    const named = journeys.find(({ first }) => first.messageId === id);
+    const asked =
+      requests.findLast((each) => each === named || (named && answers(named, each, requests))) ??
+      requests.at(-1) ??
+      journeys[0];
+    const request = asked && sees(asked.address) ? asked : undefined;
     this.testimonies = testimonies;
     this.request = request;
+    if (request === undefined) return;
+
+    const others = journeys.filter(
+      (each) =>
+        each !== request && !requests.includes(each) && (goesToReplyQueueOf(each, request) || sees(each.address)),
+    );
+    const quoting = others.filter((each) => answers(each, request, requests));
+    const strays = request.taken ? testimonies.flatMap(({ strays }) => strays.map(keyOf)) : [];
     this.replies = quoting.length > 0 ? quoting : others.filter(({ first }) => strays.includes(keyOf(first)));
   }
 
@@ -111,6 +67,25 @@ export class Story {
 
 const ANONYMOUS = "reply ";
 
+function goesToReplyQueueOf(journey: Journey, { first }: Journey): boolean {
+  return (
+    first.replyTo !== undefined && journey.first !== first && bareName(journey.address) === bareName(first.replyTo)
+  );
+}
+
+/** Where several requests have one correlation id, a reply must follow this one's delivery, and go to its queue. */
+function answers(reply: Journey, request: Journey, requests: readonly Journey[]): boolean {
+  const { first } = reply;
+  if (!quotes(first, request.first)) return false;
+  if (requests.filter((each) => quotes(first, each.first)).length < 2) return true;
+  const deliveredAtMs = ({ steps }: Journey): number =>
+    steps.findLast(({ kind, engine, atMs }) => kind === "delivered" && engine === first.engine && atMs <= first.atMs)
+      ?.atMs ?? -1;
+  const candidates = requests.filter((each) => quotes(first, each.first) && goesToReplyQueueOf(reply, each));
+  const latestMs = Math.max(...candidates.map(deliveredAtMs));
+  return candidates.includes(request) && latestMs >= 0 && deliveredAtMs(request) === latestMs;
+}
+
 function journeysIn(testimonies: readonly Testimony[]): Journey[] {
   const byKey = new Map<string, Placed[]>();
   for (const { engine, steps } of testimonies) {
@@ -119,30 +94,6 @@ function journeysIn(testimonies: readonly Testimony[]): Journey[] {
   return Array.from(byKey.values(), (steps) => new Journey(steps));
 }
 
-/** A message needs no id of its own, and may even have the same one as its request. */
-function keyOf({ messageId, correlationId, replyTo }: Sighting): string {
-  return `${replyTo === undefined ? "reply" : "request"} ${messageId ?? correlationId ?? ""}`;
-}
-
-export function quotes({ correlationId }: Sighting, request: Sighting): boolean {
-  return (
-    correlationId !== undefined && (correlationId === request.messageId || correlationId === request.correlationId)
-  );
-}
-
-function isSend({ kind, who }: Sighting): boolean {
-  return kind === "queued" && who !== undefined;
-}
-
 function distinct(texts: readonly (string | undefined)[]): string[] {
   return [...new Set(texts.filter((each) => each !== undefined))].sort();
-}
-
-/** The address of a step's queue, in the form that means the same on every engine. */
-export function placeOf(step: Placed): string {
-  const address = addressOf(step);
-  const needsEngine =
-    !address.includes("@") && !address.startsWith(TEMPORARY_PREFIX) && topicNameOf(address) === undefined;
-  const engine = step.queue.startsWith(OUTBOX_PREFIX) ? outboxHomeOf(step.queue) : step.engine;
-  return needsEngine ? `${address}@${engine}` : address;
 }

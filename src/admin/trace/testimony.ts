@@ -22,7 +22,7 @@ const query = record({
 
 const step = record({
   atMs: count,
-  kind: oneOf("queued", "delivered", "acknowledged", "returned", "forwarded", "dropped"),
+  kind: oneOf("uncommitted", "queued", "delivered", "acknowledged", "returned", "forwarded", "dropped"),
   queue: text,
   messageId: optional(text),
   correlationId: optional(text),
@@ -66,8 +66,14 @@ export function offerTestimony(engine: Engine, peers: Peers): void {
       return;
     }
     const steps = stepsFor(asked, engine.trail);
-    const isTold = isInside || steps.some((each) => concernsOutsiders(each, engine, peers));
-    answer(testify(isTold ? asked : { ...asked, queues: [] }, isTold ? steps : [], engine, peers));
+    if (isInside) {
+      answer(testify(asked, steps, engine, peers));
+      return;
+    }
+    const told = forOutsiders(steps, engine, peers);
+    const isOpen = (name: string): boolean =>
+      peers.border.isGlobal(name) || told.some(({ replyTo }) => replyTo && bareName(replyTo) === name);
+    answer(testify({ ...asked, queues: asked.queues.filter(isOpen) }, told, engine, peers));
   });
 }
 
@@ -105,9 +111,12 @@ function stepsFor({ ids, anonymousIn }: Query, trail: Trail): Step[] {
     (anonymousIn.length > 0 && (messageId ?? correlationId) === undefined);
   for (const found of trail.search(isWanted)) {
     const hasId = (found.messageId ?? found.correlationId) !== undefined;
-    if ((hasId || anonymousIn.includes(bareName(addressOf(found)))) && steps.push(found) === MAX_STEPS) break;
+    if (hasId || anonymousIn.includes(bareName(addressOf(found)))) steps.push(found);
   }
-  return steps.reverse();
+  steps.reverse();
+  // Of too many, those count that begin with the message that was named, or else the latest.
+  const named = steps.length > MAX_STEPS ? steps.findIndex(({ messageId }) => wanted.has(messageId)) : 0;
+  return named < 0 ? steps.slice(-MAX_STEPS) : steps.slice(named, named + MAX_STEPS);
 }
 
 /** The address that a step is about, which for an outbox or a borrowed message is not the name of its queue. */
@@ -140,7 +149,30 @@ function consumersOf({ dispatcher }: Queue): ConsumerState[] {
   }));
 }
 
-/** An outsider hears only of conversations on what is global, or on an engine outside. */
+/** An outsider hears only of messages on what is global or outside, and of the replies to those. */
+function forOutsiders(steps: readonly Step[], engine: Engine, peers: Peers): Step[] {
+  const open = steps.filter((each) => concernsOutsiders(each, engine, peers));
+  const keys = new Set(open.map(keyOf));
+  const isReply = (each: Step): boolean => {
+    const address = bareName(addressOf(each));
+    return open.some(
+      (request) => request.replyTo !== undefined && bareName(request.replyTo) === address && quotes(each, request),
+    );
+  };
+  for (const each of steps.filter(isReply)) keys.add(keyOf(each));
+  return steps.filter((each) => keys.has(keyOf(each)));
+}
+
+/** A message needs no id of its own, and may even have the same one as its request. */
+export function keyOf({ messageId, correlationId, replyTo }: Sighting): string {
+  return `${replyTo === undefined ? "reply" : "request"} ${messageId ?? correlationId ?? ""}`;
+}
+
+export function quotes({ correlationId }: Sighting, request: Sighting): boolean {
+  return (
+    correlationId !== undefined && (correlationId === request.messageId || correlationId === request.correlationId)
+  );
+}
 function concernsOutsiders(found: Step, { parts }: Engine, { border }: Peers): boolean {
   const { addresses, definitions } = parts.directory;
   const address = found.kind === "queued" ? (found.detail ?? found.queue) : addressOf(found);

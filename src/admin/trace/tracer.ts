@@ -3,10 +3,11 @@ import { borrowedAddress, OUTBOX_PREFIX } from "../../engine/names.ts";
 import { quote } from "../../engine/refusal.ts";
 import type { Peers } from "../../peers/peers.ts";
 import { verdictOn } from "./diagnosis.ts";
-import type { Placed } from "./story.ts";
-import { type Journey, placeOf, Story } from "./story.ts";
+import type { Placed } from "./journey.ts";
+import { type Journey, placeOf } from "./journey.ts";
+import { Story } from "./story.ts";
 import type { Query, Sighting, Testimony } from "./testimony.ts";
-import { addressOf, offerTestimony, outboxHomeOf, TESTIFY, testimony } from "./testimony.ts";
+import { offerTestimony, outboxHomeOf, TESTIFY, testimony } from "./testimony.ts";
 import type { Verdict } from "./verdict.ts";
 
 export interface TraceStep {
@@ -56,24 +57,17 @@ export class Tracer {
     let engines = [this.#self, ...[...this.#peers.reach()].flatMap(([name, isInReach]) => (isInReach ? name : []))];
     let story: Story;
     for (let round = 1; ; round++) {
-      story = new Story(id, await this.#hear(engines, asked));
+      story = new Story(id, await this.#hear(engines, asked), sees);
       engines = story.testimonies.map(({ engine }) => engine);
       const next = story.followUp(id);
       if (round === MAX_ROUNDS || JSON.stringify(next) === JSON.stringify(asked)) break;
       asked = next;
     }
-    const first = story.request?.first;
-    const address = first && (first.kind === "queued" ? (first.detail ?? first.queue) : addressOf(first));
-    if (address !== undefined && !sees(address))
-      story = new Story(
-        id,
-        story.testimonies.map((each) => ({ ...each, steps: [], strays: [] })),
-      );
-    const { messageId, correlationId, replyTo } = first ?? {};
+    const { messageId, correlationId, replyTo } = story.request?.first ?? {};
     return {
       id,
       verdict: verdictOn(story),
-      request: story.request && { address: address as string, messageId, correlationId, replyTo },
+      request: story.request && { address: story.request.address, messageId, correlationId, replyTo },
       steps: timelineOf(story),
       silent: [...this.#peers.reach().keys()].filter((name) => !engines.includes(name)),
     };
@@ -119,6 +113,8 @@ function describe(step: Placed): string {
   const { kind, who, queue, detail, replyTo } = step;
   const client = `client ${quote(who ?? "")}`;
   switch (kind) {
+    case "uncommitted":
+      return `sent by ${client} to ${placeOf(step)}, in a transaction`;
     case "queued": {
       const outbox = queue.startsWith(OUTBOX_PREFIX) ? `the outbox for ${outboxHomeOf(queue)}` : undefined;
       if (who !== undefined)

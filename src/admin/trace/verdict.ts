@@ -1,6 +1,7 @@
 export const VERDICTS = [
   "answered",
   "consumed",
+  "uncommitted",
   "no-responder",
   "no-credit",
   "taken-not-answered",

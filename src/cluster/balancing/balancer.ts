@@ -12,7 +12,10 @@ import type { Instance, Residents } from "./residents.ts";
 /** For each application and engine: how many instances count there, and how many of those could leave. */
 type Headcount = readonly (readonly [application: string, engine: string, total: number, movable: number])[];
 
-const HEADCOUNT: Subject<undefined, Headcount> = { name: "headcount", patienceMs: BRIEF_PATIENCE_MS };
+const HEADCOUNT: Subject<undefined, { engine: string; rows: Headcount }> = {
+  name: "headcount",
+  patienceMs: BRIEF_PATIENCE_MS,
+};
 
 const ROUND_MS = 500;
 /** Requests expire, and timeouts pass, without anything happening that could be listened for. */
@@ -41,7 +44,9 @@ export class Balancer {
     this.#clock = parts.clock;
     this.#peers = peers;
     this.#residents = residents;
-    peers.questions.answer(HEADCOUNT, (_, answer) => answer(headcountOf(residents.instances())));
+    peers.questions.answer(HEADCOUNT, (_, answer) =>
+      answer({ engine: this.#definitions.self, rows: headcountOf(residents.instances()) }),
+    );
   }
 
   /** It has rounds only while this engine has an instance of some application. */
@@ -67,18 +72,26 @@ export class Balancer {
     this.#peers.questions.askAll(HEADCOUNT, undefined, (headcounts) => {
       if (this.#round === "stopped") return;
       const names = new Set(this.#residents.all.flatMap(({ application }) => application?.name ?? []));
-      this.#plan(names, headcounts.flat());
+      // An engine that is silent is not an empty one.
+      this.#plan(
+        names,
+        headcounts.map(({ engine }) => engine),
+        headcounts.flatMap(({ rows }) => rows),
+      );
       this.#followOrders();
       this.#round = undefined;
       if (names.size > 0) this.wake();
     });
   }
 
-  #plan(names: ReadonlySet<string>, rows: Headcount): void {
+  #plan(names: ReadonlySet<string>, engines: readonly string[], rows: Headcount): void {
     const { self } = this.#definitions;
     const [orders, seen] = [new Map<string, Order>(), new Map<string, string>()];
     for (const name of names) {
-      const shares = this.#sharesIn(rows.filter(([application]) => application === name));
+      const shares = this.#sharesIn(
+        engines,
+        rows.filter(([application]) => application === name),
+      );
       seen.set(name, JSON.stringify(shares.map(({ engine, isOpen, total }) => [engine, isOpen, total])));
       // The engines do not count at one instant, so an instance on its way may be counted twice or not at all.
       const isSure = seen.get(name) === this.#seen.get(name) || !this.#peers.whereaboutsOf(self)?.takesClients;
@@ -90,8 +103,8 @@ export class Balancer {
     [this.#orders, this.#seen] = [orders, seen];
   }
 
-  #sharesIn(rows: Headcount): Share[] {
-    return this.#definitions.engines.flatMap((engine) => {
+  #sharesIn(engines: readonly string[], rows: Headcount): Share[] {
+    return engines.flatMap((engine) => {
       const whereabouts = this.#peers.whereaboutsOf(engine);
       const sum = (column: 2 | 3): number =>
         rows.reduce((total, row) => total + (row[1] === engine ? row[column] : 0), 0);
@@ -101,8 +114,10 @@ export class Balancer {
 
   #followOrders(): void {
     this.#look?.cancel();
-    // The newest go first, which leaves long-lived connections alone.
-    for (const resident of this.#residents.all.reverse()) this.#consider(resident);
+    // The idle go first and, of those, the newest, which leaves long-lived connections alone.
+    const all = this.#residents.all.reverse();
+    for (const resident of [...all.filter(({ isIdle }) => isIdle), ...all.filter(({ isIdle }) => !isIdle)])
+      this.#consider(resident);
     const isWaiting = [...this.#orders.values()].some(({ targets }) => targets.length > 0);
     this.#look = isWaiting ? this.#clock.after(LOOK_MS, () => this.#followOrders()) : undefined;
   }

@@ -23,7 +23,7 @@ export interface Instance {
 interface Standing {
   movingTo?: string | undefined;
   /** After a move that failed, why it is left alone, and until when. */
-  rest?: { readonly reason: string; readonly untilMs: number };
+  rest?: Obstacle & { readonly untilMs: number };
 }
 
 const REST_AFTER_UNQUIET_MS = 10_000;
@@ -53,6 +53,7 @@ export class Residents {
     const url = boundFor === this.#engine ? undefined : this.#urlOf(boundFor);
     // An address that it cannot reach would otherwise cost it its connection again and again.
     const rest = url && {
+      kind: "lasting" as const,
       reason: `it did not arrive at ${url} when it was last moved`,
       untilMs: this.#after(REST_AFTER_MISS_MS),
     };
@@ -66,7 +67,7 @@ export class Residents {
   obstacleTo(resident: Resident): Obstacle | undefined {
     const { movingTo, rest } = this.#standings.get(resident) ?? {};
     if (movingTo !== undefined) return { kind: "work", reason: `being moved to ${movingTo}` };
-    if (rest && rest.untilMs > this.#clock.now()) return { kind: "lasting", reason: rest.reason };
+    if (rest && rest.untilMs > this.#clock.now()) return rest;
     return resident.obstacle;
   }
 
@@ -103,10 +104,12 @@ export class Residents {
     const standing = this.#standings.get(resident) as Standing;
     const name = resident.application?.name ?? "";
     standing.movingTo = engine;
-    resident.quieten((isQuiet) => {
+    // An even spread is not worth running a request twice for. An engine that is to stop may be.
+    const isDraining = this.#peers.whereaboutsOf(this.#engine)?.isDraining ?? false;
+    resident.quieten(isDraining && resident.application?.timeoutMs !== Infinity, (obstacle) => {
       const url = this.#urlOf(engine);
       // What it did meanwhile may have tied it to this engine.
-      if (isQuiet && url !== undefined && resident.obstacle?.kind !== "lasting") {
+      if (obstacle === undefined && url !== undefined && resident.obstacle?.kind !== "lasting") {
         this.forwardings.announce(resident.client, engine, name, () => {
           this.#standings.delete(resident);
           resident.sendAway(`it is being moved to engine ${quote(engine)}`, url);
@@ -114,7 +117,7 @@ export class Residents {
         return;
       }
       standing.movingTo = undefined;
-      if (!isQuiet) standing.rest = { reason: "in a transaction", untilMs: this.#after(REST_AFTER_UNQUIET_MS) };
+      if (obstacle) standing.rest = { ...obstacle, untilMs: this.#after(REST_AFTER_UNQUIET_MS) };
       resident.resume();
     });
   }

@@ -6,7 +6,7 @@ import { type Addresses, bareName } from "../addresses.ts";
 import type { Definitions } from "../definitions.ts";
 import { nameProblem, TEMPORARY_PREFIX, UNDELIVERED } from "../names.ts";
 import { quote, Refusal } from "../refusal.ts";
-import type { QueueSettings } from "../settings.ts";
+import type { PlacementSettings, QueueSettings } from "../settings.ts";
 import { override, queueSettings } from "../settings.ts";
 import type { Surroundings } from "./points.ts";
 import { Points } from "./points.ts";
@@ -47,9 +47,8 @@ export class Placement {
   /** Whether any client may count on a queue's messages being at one point and not another. */
   isScoped(queue: string): boolean {
     const aliases = [...this.#definitions.declared.aliases.values()].filter((alias) => alias.queue === queue);
-    return (
-      this.#settingsOf(queue).scope === "local" || aliases.some(({ scope, engines }) => scope === "local" || engines)
-    );
+    const isNarrow = ({ scope, gather }: Partial<PlacementSettings>): boolean => scope === "local" || gather === false;
+    return isNarrow(this.#settingsOf(queue)) || aliases.some((alias) => isNarrow(alias) || alias.engines);
   }
 
   holdsPointOf(queue: string): boolean {

@@ -49,6 +49,9 @@ function attachToSource(caller: Caller, link: Sender, remote: Attach, source: So
   }
 
   const { selector, applied } = filters;
+  // Nothing says when it is done with a message, and a client may drop its prefetch when it reconnects.
+  if (remote.sndSettleMode === SenderSettleMode.settled)
+    traffic.obstacles.set(handler, pinned("it takes messages without acknowledging them"));
   const conclude = (refusal: Refusal | undefined, properties?: NamedValues): void => {
     if (refusal) refuse(errorFor(refusal));
     else link.attach({ ...answerTo(remote, { ...source, address, filter: applied }), properties }, handler);

@@ -13,7 +13,6 @@ import { type Attach, SenderSettleMode } from "../../amqp/frames/performatives.t
 import type { Sender, SenderHandler } from "../../amqp/link/sender.ts";
 import { Annotation } from "../../amqp/message/conventions.ts";
 import type { Clock } from "../../base/clock.ts";
-import { TEMPORARY_PREFIX } from "../../engine/names.ts";
 import type { Delivery } from "../../engine/queue/delivery.ts";
 import type { Eviction, Feed, Recipient } from "../../engine/queue/recipient.ts";
 import { Stage, type Traffic } from "../moving/traffic.ts";
@@ -31,8 +30,7 @@ export class ConsumerLink implements SenderHandler, Recipient {
   readonly #defaultOutcome: Outcome;
   readonly #transactions: Transactions;
   readonly #traffic: Traffic;
-  /** The stage of quieting from which it gets no more. */
-  readonly #stopsAt: number;
+  readonly #bringsReplies: () => boolean;
   readonly #clock: Clock;
   readonly #onEnded: (ending: Ending) => void;
   #closing = false;
@@ -43,11 +41,11 @@ export class ConsumerLink implements SenderHandler, Recipient {
   constructor(
     link: Sender,
     remote: Attach,
-    { transactions, traffic, clock }: Caller,
+    { visit, transactions, traffic, clock }: Caller,
     { address, onLinkEnded: onEnded }: Node,
   ) {
     this.#traffic = traffic;
-    this.#stopsAt = address?.startsWith(TEMPORARY_PREFIX) ? Stage.replies : Stage.work;
+    this.#bringsReplies = (): boolean => visit.hasRepliesAt(address ?? "");
     traffic.consumers.add(this);
     this.#clock = clock;
     this.#transactions = transactions;
@@ -62,7 +60,8 @@ export class ConsumerLink implements SenderHandler, Recipient {
   }
 
   get isStopped(): boolean {
-    return this.#traffic.stage >= this.#stopsAt;
+    const { stage } = this.#traffic;
+    return stage > Stage.work || (stage === Stage.work && !this.#bringsReplies());
   }
 
   get unsettled(): number {
@@ -105,7 +104,7 @@ export class ConsumerLink implements SenderHandler, Recipient {
   onReady(): void {
     this.feed?.pull();
     // A poll for work may come back empty. One for a reply is put again on the next connection.
-    if (this.feed === undefined || (this.isStopped && this.#stopsAt === Stage.work)) this.#link.caughtUp();
+    if (this.feed === undefined || (this.isStopped && !this.#bringsReplies())) this.#link.caughtUp();
   }
 
   resume(): void {

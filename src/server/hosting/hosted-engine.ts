@@ -114,7 +114,7 @@ export class HostedEngine {
     if (!continued) this.#turnAway(SHUTTING_DOWN);
     else
       for (const resident of this.residents.all)
-        resident.quieten(() => resident.sendAway(SHUTTING_DOWN.description as string));
+        resident.quieten(true, () => resident.sendAway(SHUTTING_DOWN.description as string));
     this.open();
   }
 

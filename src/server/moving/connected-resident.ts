@@ -6,7 +6,7 @@ import type { Obstacle, Resident } from "../../cluster/balancing/resident.ts";
 import type { Client } from "../../engine/client.ts";
 import type { Caller } from "../amqp/caller.ts";
 import { redirectTo } from "../amqp/choose-engine.ts";
-import { Quieting } from "./quieting.ts";
+import { Quieting, TRANSACTING } from "./quieting.ts";
 import { Stage } from "./traffic.ts";
 
 export interface ConnectedResidentOptions {
@@ -18,7 +18,7 @@ export interface ConnectedResidentOptions {
 }
 
 const UNKNOWN: Obstacle = { kind: "lasting", reason: "not declared movable" };
-const TRANSACTING: Obstacle = { kind: "work", reason: "in a transaction" };
+
 const AWAITING: Obstacle = { kind: "replies", reason: "awaiting a reply" };
 
 export function pinned(why: string): Obstacle {
@@ -38,6 +38,7 @@ export class ConnectedResident implements Resident {
     this.client = visit.client;
     this.application = options.application;
     traffic.onChange = (): void => (this.#quieting ? this.#quieting.review() : this.onChange?.());
+    visit.onNewReplyQueue = (): void => traffic.resumeConsumers();
     if (visit.client.calls) visit.client.calls.onClosed = traffic.onChange;
   }
 
@@ -52,10 +53,14 @@ export class ConnectedResident implements Resident {
     return this.application.timeoutMs > 0 && this.client.calls?.areOpen(clock.now()) ? AWAITING : undefined;
   }
 
-  quieten(done: (isQuiet: boolean) => void): void {
+  get isIdle(): boolean {
+    return [...this.#options.caller.traffic.consumers].every(({ unsettled }) => unsettled === 0);
+  }
+
+  quieten(mayInterrupt: boolean, done: (obstacle?: Obstacle) => void): void {
     const { traffic, transactions, clock } = this.#options.caller;
     this.#quieting?.cancel();
-    this.#quieting = new Quieting({ traffic, transactions, clock, done });
+    this.#quieting = new Quieting({ traffic, transactions, clock, mayInterrupt, done });
     this.#quieting.review();
   }
 

@@ -1,4 +1,5 @@
 import type { Clock, Timer } from "../../base/clock.ts";
+import type { Obstacle } from "../../cluster/balancing/resident.ts";
 import type { Transactions } from "../amqp/transactions.ts";
 import { Stage, type Traffic } from "./traffic.ts";
 
@@ -8,11 +9,15 @@ const STALL_MS = 10_000;
 const DRAIN_MS = 2000;
 const LOOK_MS = 50;
 
+export const TRANSACTING: Obstacle = { kind: "work", reason: "in a transaction" };
+const WORKING: Obstacle = { kind: "work", reason: "slow to settle the messages that it holds" };
+
 export interface QuietingOptions {
   readonly traffic: Traffic;
   readonly transactions: Transactions;
   readonly clock: Clock;
-  done(isQuiet: boolean): void;
+  readonly mayInterrupt: boolean;
+  done(obstacle?: Obstacle): void;
 }
 
 /**
@@ -44,17 +49,20 @@ export class Quieting {
     if (transactions.haveWork) {
       // One that began after all may need anything to reach its commit, even the work that is being kept from it.
       if (traffic.stage > Stage.work) this.#enter(Stage.work);
-      else if (waitedMs >= STALL_MS) this.#finish(false);
+      else if (waitedMs >= STALL_MS) this.#finish(TRANSACTING);
     } else if (traffic.stage < Stage.sends) {
       if (outstanding > 0 && waitedMs < STALL_MS) return;
+      if (outstanding > 0 && traffic.stage === Stage.work && !this.#options.mayInterrupt) {
+        this.#finish(WORKING);
+        return;
+      }
       traffic.goTo(traffic.stage + 1);
       this.#stageSinceMs = clock.now();
       if (outstanding === 0 || traffic.stage === Stage.sends) this.#progressAtMs = clock.now();
       this.review();
     } else {
       const isDrained = windows.every((window) => window.isDrained) || clock.now() - this.#stageSinceMs >= DRAIN_MS;
-      if (isDrained && (windows.every(({ unanswered }) => unanswered === 0) || waitedMs >= STALL_MS))
-        this.#finish(true);
+      if (isDrained && (windows.every(({ unanswered }) => unanswered === 0) || waitedMs >= STALL_MS)) this.#finish();
     }
   }
 
@@ -77,8 +85,8 @@ export class Quieting {
     });
   }
 
-  #finish(isQuiet: boolean): void {
+  #finish(obstacle?: Obstacle): void {
     this.cancel();
-    this.#options.done(isQuiet);
+    this.#options.done(obstacle);
   }
 }

@@ -29,6 +29,10 @@ export class Traffic {
     this.onChange?.();
   }
 
+  resumeConsumers(): void {
+    if (this.#stage !== Stage.none) for (const consumer of this.consumers) consumer.resume();
+  }
+
   goTo(stage: number): void {
     const wereShut = this.#stage === Stage.sends;
     this.#stage = stage;
