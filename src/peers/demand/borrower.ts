@@ -1,5 +1,4 @@
-import type { Clock, Timer } from "../../base/clock.ts";
-import type { Message } from "../../engine/message.ts";
+import type { Clock } from "../../base/clock.ts";
 import type { Consumer, ConsumerOptions } from "../../engine/queue/consumer.ts";
 import type { Supply } from "../../engine/queue/dispatcher.ts";
 import type { Queue } from "../../engine/queue/queue.ts";
@@ -7,9 +6,10 @@ import type { Feed } from "../../engine/queue/recipient.ts";
 import { quote, Refusal } from "../../engine/refusal.ts";
 import type { Atlas } from "../atlas.ts";
 import type { Lane } from "../forward/lane.ts";
-import { type LabelOf, readLabel } from "../labels.ts";
+import type { LabelOf } from "../labels.ts";
 import type { ReplyAddresses } from "../reply-addresses.ts";
 import { Demand } from "./demand.ts";
+import { Leftovers } from "./leftovers.ts";
 
 export interface BorrowerOptions {
   /** The queue at its home, as `orders@A`. */
@@ -27,30 +27,25 @@ export interface BorrowerOptions {
   readonly onIdle?: (() => void) | undefined;
 }
 
-/** Long enough for a rollback to restore its credit. */
-const LINGER_MS = 250;
-/** Long enough for Camel to make its next consumer. */
-const LINGER_WITHOUT_CONSUMERS_MS = 50;
-const MAX_LINGERS = 8;
-
 /**
  * A queue of another engine, for the consumers on this one. It borrows as many messages as they have credit for, so
  * that their acknowledgements and transactions are local, and gives back what they leave.
  */
 export class Borrower implements Supply {
   readonly queue: Queue;
+  readonly leftovers: Leftovers;
   readonly #options: BorrowerOptions;
   readonly #bySelector = new Map<string | undefined, Demand>();
   readonly #byId = new Map<string, Demand>();
   readonly #byConsumer = new Map<Consumer, Demand>();
   readonly #lodgings = new Set<Demand>();
-  #edition: string | undefined;
-  #lingering: { readonly timer: Timer; hasGrown: boolean } | undefined;
+
   #homeRun: string | undefined;
 
   constructor(options: BorrowerOptions) {
     this.queue = options.queue;
     this.#options = options;
+    this.leftovers = new Leftovers(options, () => this.#giveAllBack());
     this.#homeRun = this.#findHomeRun();
     options.queue.dispatcher.supply = this;
   }
@@ -65,7 +60,6 @@ export class Borrower implements Supply {
     subscription?: LabelOf<"demand">["subscription"],
   ): { feed: Feed; demand: Demand } {
     const selector = options.selector?.text;
-
     const demand = this.#bySelector.get(selector) ?? this.#openDemand({ selector, subscription });
     if (subscription === undefined) this.#bySelector.set(selector, demand);
     const consumer = this.queue.subscribe({
@@ -89,12 +83,12 @@ export class Borrower implements Supply {
     const demand = this.#openDemand({ lodging: true });
     this.#lodgings.add(demand);
     return (deletes) => {
-      this.#lodgings.delete(demand);
       if (deletes) {
         this.queue.evictConsumers("queue-deleted");
         this.queue.discardWhere(() => true, "queue-deleted");
-        this.endIdleDemands(demand);
+        this.endIdleDemands();
       }
+      this.#lodgings.delete(demand);
       this.#endDemand(demand, deletes);
     };
   }
@@ -106,9 +100,9 @@ export class Borrower implements Supply {
   }
 
   /** Cuts short the orderly end of demands whose consumers have gone. */
-  endIdleDemands(except?: Demand): void {
+  endIdleDemands(): void {
     for (const demand of this.#byId.values()) {
-      if (demand.consumers.size === 0 && demand !== except && !this.#lodgings.has(demand)) this.#endDemand(demand);
+      if (demand.consumers.size === 0 && !this.#lodgings.has(demand)) this.#endDemand(demand);
     }
   }
 
@@ -117,19 +111,11 @@ export class Borrower implements Supply {
   }
 
   onSurplus(): void {
-    if (this.#lingering) this.#lingering.hasGrown = true;
-    else if (!this.#options.browsing) this.#linger(1);
+    if (!this.#options.browsing) this.leftovers.onMore();
   }
 
   adopt({ maxDeliveries, redeliveryDelayMs, exclusive }: NonNullable<LabelOf<"mark">["terms"]>): void {
     this.queue.redefine({ ...this.queue.settings, maxDeliveries, redeliveryDelayMs, exclusive });
-  }
-
-  /** A subscription that has been replaced takes its messages with it, also those that are here. */
-  keepOnly(edition: string): void {
-    if (edition !== this.#edition)
-      this.queue.discardWhere((entry) => loanOf(entry).edition !== edition, "queue-deleted");
-    this.#edition = edition;
   }
 
   onPathsChanged(): void {
@@ -148,7 +134,7 @@ export class Borrower implements Supply {
 
   stop(): void {
     this.endIdleDemands();
-    this.#lingering?.timer.cancel();
+    this.leftovers.stop();
     this.queue.dispatcher.supply = undefined;
   }
 
@@ -188,7 +174,7 @@ export class Borrower implements Supply {
       });
       return;
     }
-    if (dispatcher.waitingCount > 0 && this.#lingering === undefined) this.onSurplus();
+    if (dispatcher.waitingCount > 0 && !this.leftovers.areLingering) this.onSurplus();
     if (demand.consumers.size === 0) this.#endDemand(demand);
   }
 
@@ -203,43 +189,10 @@ export class Borrower implements Supply {
     if (this.#byId.size === 0 && this.queue.depth === 0 && !this.queue.intake.isCommitting) this.#options.onIdle?.();
   }
 
-  /** While more keep coming, the first are not sent back, since the later ones would then overtake them. */
-  #linger(round: number): void {
-    const lingerMs = this.queue.consumerCount > 0 ? LINGER_MS : LINGER_WITHOUT_CONSUMERS_MS;
-    const timer = this.#options.clock.after(lingerMs, () => {
-      const hasGrown = this.#lingering?.hasGrown;
-      this.#lingering = undefined;
-      if (hasGrown && round < MAX_LINGERS) this.#linger(round + 1);
-      else this.#giveAllBack();
-    });
-    this.#lingering = { timer, hasGrown: false };
-  }
-
   /** With its home out of reach, a message is of more use here. */
   #giveAllBack(): void {
     if (this.#homeRun === undefined) return;
-    const refused = this.queue.dispatcher.idleEntries().filter(({ refusedBy }) => refusedBy !== undefined);
-    for (const demand of this.#byId.values()) {
-      const unwanted = refused
-        .filter(({ refusedBy }) => [...demand.consumers].every((consumer) => refusedBy?.has(consumer)))
-        .map(loanOf)
-        .filter(({ run }) => run === this.#homeRun);
-      if (unwanted.length > 0) demand.decline(unwanted.map(({ sequence }) => sequence));
-      demand.reviewSoon();
-    }
-    this.queue.takeBacklog((message) => this.#giveBack(message));
+    this.leftovers.giveBack(this.#byId.values(), this.#homeRun);
     this.#noteIfIdle();
   }
-
-  #giveBack(message: Message): void {
-    const { address, lane, replies } = this.#options;
-    const { run, sequence, edition } = loanOf(message);
-    const { deliveryCount, envelope } = message;
-    const returnAddresses = replies.of(envelope, [lane.id.home]);
-    lane.put(message, { kind: "return", queue: address, run, sequence, deliveryCount, edition, ...returnAddresses });
-  }
-}
-
-function loanOf({ label = "" }: Pick<Message, "label">): LabelOf<"loan"> {
-  return readLabel(label) as LabelOf<"loan">;
 }

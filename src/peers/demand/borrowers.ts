@@ -145,7 +145,7 @@ export class Borrowers {
     if (terms) borrower.adopt(terms);
     // A mark follows the messages before it all the way to their consumers.
     afterCommit(queue.intake.isCommitting ? this.#options.parts.journal : undefined, () => {
-      if (terms?.edition !== undefined) borrower.keepOnly(terms.edition);
+      if (terms?.edition !== undefined) borrower.leftovers.keepOnly(terms.edition);
       demand.onMark(label);
     });
   }
