@@ -1,0 +1,52 @@
+import type { BrokerOptions } from "../../../server/index.ts";
+import type { Stage } from "./stage.ts";
+
+export interface Fault {
+  readonly title: string;
+  /** The request's correlation id. It is the same each time, so a printed command keeps working. */
+  readonly id: string;
+  readonly address: string;
+  readonly replyQueue?: string;
+}
+
+export const FAULTS: readonly Fault[] = [
+  { title: "No responder", id: "refund-1001", address: "refunds" },
+  { title: "A stranded reply", id: "parcel-1002", address: "shipping", replyQueue: "shipping.replies" },
+  { title: "A poison message", id: "invoice-1003", address: "invoices" },
+  { title: "A wrong correlation id", id: "tax-1004", address: "tax", replyQueue: "tax.replies" },
+  { title: "A responder without credit", id: "report-1005", address: "reports" },
+];
+
+export const FAULTY_QUEUES: BrokerOptions["queues"] = {
+  "shipping.replies": { gather: false },
+  invoices: { maxDeliveries: 3 },
+};
+
+/** Each request lives this long and is then sent again, before the engines' records forget it. */
+const ROUND_MS = 180_000;
+
+export async function plantFaults(stage: Stage): Promise<void> {
+  const requestor = await stage.connect("back-office", { target: "A" });
+  const responder = await stage.connect("legacy-erp", { target: "B" });
+
+  await responder.respond("shipping", () => ({ carrier: "pigeon" }));
+  await responder.respond("tax", (_, reply) => {
+    reply.correlationId = "TAX/1004";
+    return { rate: 0.2 };
+  });
+  const choke = (): never => {
+    throw new Error("the invoice has no total");
+  };
+  await responder.respond("invoices", choke, { onThrow: "redeliver" });
+  // Its one slot is taken by a job that never ends.
+  const hang = (): Promise<void> => stage.repeat(() => stage.pause(ROUND_MS));
+  await responder.respond("reports", hang, { concurrency: 1 });
+  await requestor.send("reports", "the annual report");
+
+  for (const { id, address, replyQueue } of FAULTS) {
+    const options = { correlationId: id, replyQueue, timeout: ROUND_MS };
+    void stage.repeat(() =>
+      Promise.all([requestor.request(address, { order: id }, options).catch(() => {}), stage.pause(ROUND_MS)]),
+    );
+  }
+}

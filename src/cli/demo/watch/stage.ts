@@ -1,0 +1,38 @@
+import { setMaxListeners } from "node:events";
+import { setTimeout as sleep } from "node:timers/promises";
+import { type Client, type ConnectOptions, connect } from "../../../client/index.ts";
+
+/** The demo's clients and loops, which all end together. */
+export class Stage implements AsyncDisposable {
+  readonly #ending = new AbortController();
+  readonly #clients: Client[] = [];
+  readonly #urls: readonly string[];
+  readonly signal = this.#ending.signal;
+
+  constructor(urls: readonly string[]) {
+    this.#urls = urls;
+    setMaxListeners(0, this.signal);
+  }
+
+  async connect(clientId: string, options: ConnectOptions = {}, urls = this.#urls): Promise<Client> {
+    // Failures are part of the show, and the console is where to see them.
+    const client = await connect(urls, { clientId, onError: () => {}, ...options });
+    this.#clients.push(client);
+    return client;
+  }
+
+  /** Ends early with the demo. */
+  pause(ms: number): Promise<void> {
+    return sleep(ms, undefined, { signal: this.signal }).catch(() => {});
+  }
+
+  /** One turn at a time, so that calls cannot pile up whatever is done to the cluster. */
+  async repeat(turn: () => Promise<unknown>): Promise<void> {
+    while (!this.signal.aborted) await turn();
+  }
+
+  async [Symbol.asyncDispose](): Promise<void> {
+    this.#ending.abort();
+    await Promise.all(this.#clients.map((client) => client.close()));
+  }
+}

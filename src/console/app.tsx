@@ -1,0 +1,65 @@
+import type { VNode } from "preact";
+import { useEffect, useRef } from "preact/hooks";
+import logo from "./logo.svg";
+import { linkTo, usePlace } from "./navigation.ts";
+import { Icon } from "./parts/icon.tsx";
+import { ThemeToggle } from "./parts/theme-toggle.tsx";
+import { ApplicationsView } from "./views/applications/applications-view.tsx";
+import { MapView } from "./views/map/map-view.tsx";
+import { QueueView } from "./views/queues/queue-view.tsx";
+import { QueuesView } from "./views/queues/queues-view.tsx";
+import { ServicesView } from "./views/services/services-view.tsx";
+import { TraceView } from "./views/trace/trace-view.tsx";
+
+const VIEWS = [
+  { name: "map", title: "Map", show: () => <MapView /> },
+  { name: "services", title: "Services", show: () => <ServicesView /> },
+  {
+    name: "queues",
+    title: "Queues",
+    show: (address?: string) => (address ? <QueueView key={address} address={address} /> : <QueuesView />),
+  },
+  { name: "applications", title: "Applications", show: () => <ApplicationsView /> },
+  { name: "trace", title: "Trace", show: (id?: string) => <TraceView id={id} /> },
+] as const;
+
+export function App(): VNode {
+  const { view, subject } = usePlace();
+  const current = VIEWS.find(({ name }) => name === view) ?? VIEWS[0];
+  const main = useRef<HTMLElement>(null);
+  const hasNavigated = useRef(false);
+
+  useEffect(() => {
+    document.title = [subject, current.title, "Homeward"].filter(Boolean).join(" · ");
+    scrollTo(0, 0);
+    // The link that was followed may be gone, and the keyboard would then start again from the top.
+    if (hasNavigated.current && document.activeElement === document.body) main.current?.focus({ preventScroll: true });
+    hasNavigated.current = true;
+  }, [current, subject]);
+
+  return (
+    <div class="shell">
+      <button type="button" class="skip" onClick={() => main.current?.focus()}>
+        Skip to content
+      </button>
+      <header class="sidebar">
+        <div class="brand">
+          <img src={logo} alt="" width="28" height="28" />
+          Homeward
+        </div>
+        <nav aria-label="Views">
+          {VIEWS.map(({ name, title }) => (
+            <a key={name} href={linkTo(name)} aria-current={name === current.name ? "page" : undefined}>
+              <Icon name={name} />
+              {title}
+            </a>
+          ))}
+        </nav>
+        <ThemeToggle />
+      </header>
+      <main ref={main} tabIndex={-1}>
+        {current.show(subject)}
+      </main>
+    </div>
+  );
+}

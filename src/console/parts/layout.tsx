@@ -1,0 +1,108 @@
+import type { ComponentChildren, VNode } from "preact";
+import type { Poll } from "../api/use-poll.ts";
+import { clockTime } from "../format.ts";
+import { Failure } from "./states.tsx";
+
+export type Tone = "good" | "warn" | "bad" | "info" | "plain";
+
+interface PageProps {
+  readonly title: string;
+  readonly lead: ComponentChildren;
+  /** The reading by which the page counts as live. */
+  readonly poll: Poll<unknown>;
+  readonly children: ComponentChildren;
+}
+
+export function Page({ title, lead, poll: { error, atMs }, children }: PageProps): VNode {
+  return (
+    <>
+      <div class="page-head">
+        <div>
+          <h1>{title}</h1>
+          <p class="muted">{lead}</p>
+        </div>
+        {atMs !== undefined && (
+          <Badge tone={error ? "bad" : "good"} dot>
+            {error ? `As of ${clockTime(atMs)}` : "Live"}
+          </Badge>
+        )}
+      </div>
+      {error && <Failure error={error} />}
+      {error === undefined && atMs === undefined && <p class="loading">Loading…</p>}
+      {children}
+    </>
+  );
+}
+
+interface CardProps {
+  readonly title: string;
+  readonly aside?: ComponentChildren;
+  readonly children: ComponentChildren;
+}
+
+export function Card({ title, aside, children }: CardProps): VNode {
+  return (
+    <section class="card" aria-label={title}>
+      <div class="card-head">
+        <h2>{title}</h2>
+        <div class="row">{aside}</div>
+      </div>
+      {children}
+    </section>
+  );
+}
+
+interface BadgeProps {
+  readonly tone?: Tone;
+  readonly dot?: boolean;
+  readonly children: ComponentChildren;
+}
+
+export function Badge({ tone = "plain", dot, children }: BadgeProps): VNode {
+  return <span class={`badge ${tone}${dot ? " dot" : ""}`}>{children}</span>;
+}
+
+interface FigureProps {
+  readonly label: string;
+  readonly value: string;
+  readonly unit?: string;
+  readonly tone?: Tone;
+}
+
+/** Belongs in a `dl`. */
+export function Figure({ label, value, unit, tone = "plain" }: FigureProps): VNode {
+  return (
+    <div class={`figure ${tone}`}>
+      <dt>{label}</dt>
+      <dd>
+        {value} {unit && <small>{unit}</small>}
+      </dd>
+    </div>
+  );
+}
+
+interface TableProps {
+  readonly columns: readonly string[];
+  /** The columns that hold numbers. */
+  readonly numeric?: readonly string[];
+  readonly children: ComponentChildren;
+}
+
+export function Table({ columns, numeric = [], children }: TableProps): VNode {
+  return (
+    <div class="scroller">
+      <table>
+        <thead>
+          <tr>
+            {columns.map((column) => (
+              <th key={column} scope="col" class={numeric.includes(column) ? "number" : undefined}>
+                {column}
+              </th>
+            ))}
+          </tr>
+        </thead>
+        <tbody>{children}</tbody>
+      </table>
+    </div>
+  );
+}

@@ -1,0 +1,37 @@
+import type { ComponentChildren, VNode } from "preact";
+import type { ApiError } from "../api/http.ts";
+
+interface EmptyProps {
+  readonly title: string;
+  /** What to run to see something here. */
+  readonly commands?: readonly string[];
+  readonly children?: ComponentChildren;
+}
+
+export function Empty({ title, commands, children }: EmptyProps): VNode {
+  return (
+    <div class="empty">
+      <strong>{title}</strong>
+      {children && <p class="muted">{children}</p>}
+      {commands && <pre>{commands.join("\n")}</pre>}
+    </div>
+  );
+}
+
+const EXPLANATIONS = new Map<number | undefined, readonly [title: string, advice: string]>([
+  [undefined, ["The broker is unreachable", "Check that it is running. This page recovers when it is back."]],
+  [401, ["You are not logged in", "Reload the page to log in."]],
+  [403, ["No permission", "Permissions are set under users in the broker's configuration."]],
+  [503, ["The broker cannot answer now", ""]],
+]);
+
+export function Failure({ error: { status, message } }: { readonly error: ApiError }): VNode {
+  const [title, advice] = EXPLANATIONS.get(status) ?? ["The broker refused", ""];
+  return (
+    <div class="notice bad" role="alert">
+      <strong>{title}</strong>
+      {status !== undefined && <p>{message}</p>}
+      {advice && <p>{advice}</p>}
+    </div>
+  );
+}

@@ -1,0 +1,39 @@
+import type { VNode } from "preact";
+import { path } from "../../api/http.ts";
+import type { ApplicationSummary, EngineStatus } from "../../api/types.ts";
+import { usePoll } from "../../api/use-poll.ts";
+import { groupBy } from "../../format.ts";
+import { Page } from "../../parts/layout.tsx";
+import { Pager, SearchBox, useListing } from "../../parts/listing.tsx";
+import { EngineCard } from "./engine-card.tsx";
+
+export function ApplicationsView(): VNode {
+  const listing = useListing(100);
+  const { search, limit, offset } = listing;
+  const poll = usePoll<ApplicationSummary[]>(path`applications?search=${search}&limit=${limit}&offset=${offset}`);
+  const statuses = usePoll<EngineStatus[]>("status");
+  const byEngine = groupBy(poll.data ?? [], ({ engine }) => engine);
+
+  return (
+    <Page title="Applications" lead="Who is connected where, and whether the cluster can move them." poll={poll}>
+      <div class="row spread">
+        <SearchBox label="Search connections" listing={listing} />
+        <Pager listing={listing} total={poll.total} noun="connections" />
+      </div>
+      <div class="stack connections">
+        {poll.data &&
+          statuses.data
+            ?.toSorted((a, b) => a.engine.localeCompare(b.engine))
+            .map((status) => (
+              <EngineCard
+                key={status.engine}
+                status={status}
+                connections={byEngine.get(status.engine) ?? []}
+                isPartial={search !== "" || (poll.total ?? 0) > limit}
+                onChange={statuses.refresh}
+              />
+            ))}
+      </div>
+    </Page>
+  );
+}

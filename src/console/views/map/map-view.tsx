@@ -1,0 +1,55 @@
+import type { VNode } from "preact";
+import { path } from "../../api/http.ts";
+import type { EngineStatus, QueueSummary } from "../../api/types.ts";
+import { usePoll } from "../../api/use-poll.ts";
+import { count, rough, sum } from "../../format.ts";
+import { Card, Figure, Page } from "../../parts/layout.tsx";
+import { UNDELIVERED } from "../queues/dead-letters.ts";
+import { Diagram } from "./diagram.tsx";
+import { ProblemList, problemsOf } from "./problems.tsx";
+import { RouteTable } from "./route-table.tsx";
+import { topologyOf } from "./topology.ts";
+import { useRates } from "./use-rates.ts";
+
+export function MapView(): VNode {
+  const poll = usePoll<EngineStatus[]>("status", 1000);
+  const undelivered = usePoll<QueueSummary[]>(path`queues?search=${UNDELIVERED}`, 5000);
+  const rateOf = useRates(poll);
+  const statuses = poll.data ?? [];
+  const { engines, routes } = topologyOf(statuses, rateOf);
+  const deadLetters = sum(undelivered.data ?? [], ({ name, depth }) => (name === UNDELIVERED ? depth : 0));
+  const problems = problemsOf(statuses, engines, deadLetters);
+  const inReach = engines.filter(({ state }) => state !== "unreachable").length;
+  const isMeasured = routes.length === 0 || routes.some(({ rate }) => rate !== undefined);
+
+  return (
+    <Page title="Map" lead="Engines, the routes between them, and what crosses those now." poll={poll}>
+      {statuses.length > 0 && (
+        <>
+          <dl class="tiles">
+            <Figure
+              label="Engines in reach"
+              value={count(inReach)}
+              unit={`of ${engines.length}`}
+              tone={inReach < engines.length ? "bad" : "plain"}
+            />
+            <Figure
+              label="Traffic on routes"
+              value={isMeasured ? rough(sum(routes, ({ rate }) => rate ?? 0)) : "–"}
+              unit="messages/s"
+            />
+            <Figure label="Backlog" value={count(sum(engines, ({ backlog }) => backlog))} unit="in outboxes" />
+            <Figure label="Problems" value={count(problems.length)} tone={problems[0]?.tone} />
+          </dl>
+          {problems.length > 0 && <ProblemList problems={problems} />}
+          <Card title="Engines">
+            <Diagram engines={engines} routes={routes} />
+          </Card>
+          <Card title="Routes">
+            <RouteTable statuses={statuses} rateOf={rateOf} />
+          </Card>
+        </>
+      )}
+    </Page>
+  );
+}

@@ -1,0 +1,48 @@
+import type { MapEngine } from "./topology.ts";
+
+export interface Point {
+  readonly x: number;
+  readonly y: number;
+}
+
+export interface Placement {
+  readonly width: number;
+  readonly height: number;
+  /** The cluster takes the left of the drawing, up to here. */
+  readonly clusterWidth: number;
+  readonly centres: ReadonlyMap<string, Point>;
+}
+
+export const BOX = { width: 156, height: 60 } as const;
+const MARGIN = 36;
+const OUTSIDE_WIDTH = 250;
+const OUTSIDE_PITCH = 100;
+
+/** The cluster on a ring, and engines outside it in a column. Places depend on names alone, so nothing wanders. */
+export function place(engines: readonly MapEngine[]): Placement {
+  const inside = engines.filter(({ isOutside }) => !isOutside);
+  const outside = engines.filter(({ isOutside }) => isOutside);
+  const radius = inside.length === 1 ? 0 : Math.max(130, inside.length * 27);
+  const start = inside.length === 2 ? Math.PI : -Math.PI / 2;
+  const ring = inside.map((_, at) => {
+    const angle = start - (at * 2 * Math.PI) / inside.length;
+    return { x: Math.cos(angle) * radius * 1.55, y: Math.sin(angle) * radius };
+  });
+  const [xs, ys] = [ring.map(({ x }) => x), ring.map(({ y }) => y)];
+  const [left, top] = [Math.min(...xs), Math.min(...ys)];
+  const ringHeight = Math.max(...ys) - top;
+  const clusterWidth = Math.max(...xs) - left + BOX.width + 2 * MARGIN;
+  const height = Math.max(ringHeight + BOX.height + 2 * MARGIN, outside.length * OUTSIDE_PITCH + MARGIN);
+
+  const centres = new Map<string, Point>();
+  for (const [at, { name }] of inside.entries()) {
+    const { x, y } = ring[at] as Point;
+    centres.set(name, { x: x - left + BOX.width / 2 + MARGIN, y: y - top + (height - ringHeight) / 2 });
+  }
+  // From the top, where the first engine is, which most often has the routes.
+  for (const [at, { name }] of outside.entries()) {
+    const x = clusterWidth + OUTSIDE_WIDTH - BOX.width / 2 - 2;
+    centres.set(name, { x, y: MARGIN + BOX.height / 2 + at * OUTSIDE_PITCH });
+  }
+  return { width: clusterWidth + (outside.length > 0 ? OUTSIDE_WIDTH : 0), height, clusterWidth, centres };
+}

@@ -1,0 +1,27 @@
+import { call, path } from "../../api/http.ts";
+import type { Retried } from "../../api/types.ts";
+import { plural } from "../../format.ts";
+
+/** How a purge or retry went, in words. */
+export interface Report {
+  readonly summary: string;
+  readonly failures: readonly string[];
+}
+
+const SHOWN_FAILURES = 5;
+
+export function messagesPath(address: string, selector: string): string {
+  return path`queues/${address}/messages?` + (selector && path`selector=${selector}`);
+}
+
+export async function purge(address: string, selector: string): Promise<Report> {
+  const { purged } = await call<{ purged: number }>("DELETE", messagesPath(address, selector));
+  return { summary: `Purged ${plural(purged, "message")}.`, failures: [] };
+}
+
+export async function retry(which: { messageId: string } | { all: true }): Promise<Report> {
+  const { retried, failed } = await call<Retried>("POST", "undelivered/retry", which);
+  const left = failed.length > 0 ? ` ${plural(failed.length, "message")} stayed here.` : "";
+  const failures = [...new Set(failed.map(({ error }) => error))].slice(0, SHOWN_FAILURES);
+  return { summary: `Retried ${plural(retried, "message")}.${left}`, failures };
+}

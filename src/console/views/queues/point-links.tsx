@@ -1,0 +1,26 @@
+import type { VNode } from "preact";
+import type { QueueSummary } from "../../api/types.ts";
+import { count, plural } from "../../format.ts";
+import { linkTo } from "../../navigation.ts";
+
+/** A temporary or routed queue has one point, which its name already tells. */
+export function addressOfPoint({ name, engine, temporary }: QueueSummary): string {
+  return temporary || name.includes("@") ? name : `${name}@${engine}`;
+}
+
+export function PointLinks({ points }: { readonly points: readonly QueueSummary[] }): VNode {
+  return (
+    <span class="row points">
+      {points.map((point) => (
+        <a
+          key={point.engine}
+          class={`point ${point.depth > 0 ? "info" : "plain"}`}
+          href={linkTo("queues", addressOfPoint(point))}
+          aria-label={`${addressOfPoint(point)}: ${plural(point.depth, "message")}`}
+        >
+          {point.engine} <b>{count(point.depth)}</b>
+        </a>
+      ))}
+    </span>
+  );
+}

@@ -1,0 +1,24 @@
+import type { VNode } from "preact";
+import { useState } from "preact/hooks";
+
+/** Half a selector is a syntax error, so it counts only once it is submitted. */
+export function SelectorForm({ onApply }: { readonly onApply: (selector: string) => void }): VNode {
+  const [typed, setTyped] = useState("");
+  const submit = (event: Event): void => {
+    event.preventDefault();
+    onApply(typed.trim());
+  };
+  return (
+    <form class="bar inset" onSubmit={submit}>
+      <input
+        class="mono"
+        aria-label="Selector"
+        placeholder="Selector, such as region = 'EU'"
+        spellcheck={false}
+        value={typed}
+        onInput={(event) => setTyped(event.currentTarget.value)}
+      />
+      <button type="submit">Filter</button>
+    </form>
+  );
+}

@@ -1,0 +1,54 @@
+import type { VNode } from "preact";
+import { path } from "../../api/http.ts";
+import type { Trace } from "../../api/types.ts";
+import { usePoll } from "../../api/use-poll.ts";
+import { linkTo } from "../../navigation.ts";
+import { Card, type Tone } from "../../parts/layout.tsx";
+import { Failure } from "../../parts/states.tsx";
+import { Timeline } from "./timeline.tsx";
+
+const VERDICTS: Record<Trace["verdict"]["code"], readonly [title: string, tone: Tone]> = {
+  answered: ["Answered", "good"],
+  consumed: ["Consumed", "good"],
+  "no-responder": ["No responder", "bad"],
+  "no-credit": ["The responder has no credit", "warn"],
+  "taken-not-answered": ["Taken, but not answered", "warn"],
+  "request-expired": ["The request expired", "bad"],
+  "request-dead-lettered": ["The request was dead-lettered", "bad"],
+  "request-refused": ["The request was refused", "bad"],
+  "request-discarded": ["The request was discarded", "bad"],
+  "reply-expired": ["The reply expired", "bad"],
+  "reply-dead-lettered": ["The reply was dead-lettered", "bad"],
+  "reply-refused": ["The reply was refused", "bad"],
+  "reply-discarded": ["The reply was discarded", "bad"],
+  "engine-down": ["An engine is down", "bad"],
+  "wrong-point": ["The reply is stranded", "bad"],
+  "no-matching-selector": ["The reply matches no selector", "bad"],
+  "reply-queue-gone": ["The reply queue is gone", "bad"],
+  "reply-waiting": ["The reply is waiting", "warn"],
+  "under-way": ["Under way", "info"],
+  unknown: ["No record", "plain"],
+};
+
+export function Conversation({ id }: { readonly id: string }): VNode | null {
+  // Every engine searches its whole record for this, so it is asked less often than the lists.
+  const { data: trace, error } = usePoll<Trace>(path`trace/${id}`, 3000);
+  if (trace === undefined) return error?.status === undefined ? null : <Failure error={error} />;
+  const { verdict, request, steps, silent } = trace;
+  const [title, tone] = VERDICTS[verdict.code];
+  return (
+    <Card title="Conversation" aside={request && <a href={linkTo("queues", request.address)}>{request.address}</a>}>
+      <div class={`notice verdict ${tone}`} role="status">
+        <strong>{title}</strong>
+        <p>{verdict.summary}</p>
+        {verdict.cure && (
+          <p>
+            <b>Cure:</b> {verdict.cure}
+          </p>
+        )}
+        {silent.length > 0 && <p>Not heard from: {silent.join(", ")}.</p>}
+      </div>
+      {steps.length > 0 && <Timeline steps={steps} />}
+    </Card>
+  );
+}

@@ -1,0 +1,20 @@
+import type { ComponentChildren, VNode } from "preact";
+import { useRef, useState } from "preact/hooks";
+
+/** Holds a fast list still while the pointer or the focus is in it, so that a link does not leave as it is chosen. */
+export function Steady({ children }: { readonly children: ComponentChildren }): VNode {
+  const [isPointedAt, setPointedAt] = useState(false);
+  const [hasFocus, setFocus] = useState(false);
+  const shown = useRef(children);
+  if (!isPointedAt && !hasFocus) shown.current = children;
+  return (
+    <div
+      onPointerEnter={() => setPointedAt(true)}
+      onPointerLeave={() => setPointedAt(false)}
+      onFocusIn={({ target }) => setFocus((target as Element).matches(":focus-visible"))}
+      onFocusOut={({ currentTarget, relatedTarget }) => setFocus(currentTarget.contains(relatedTarget as Node | null))}
+    >
+      {shown.current}
+    </div>
+  );
+}

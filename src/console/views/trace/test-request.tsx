@@ -1,0 +1,90 @@
+import type { TargetedSubmitEvent, VNode } from "preact";
+import { errorOf, path, send } from "../../api/http.ts";
+import { useAction } from "../../api/use-action.ts";
+import { duration } from "../../format.ts";
+import { linkTo } from "../../navigation.ts";
+import { Badge, Card } from "../../parts/layout.tsx";
+import { Failure } from "../../parts/states.tsx";
+
+interface Answer {
+  readonly isReply: boolean;
+  /** The reply's body, or why there is none. */
+  readonly text: string;
+  readonly tookMs: number;
+}
+
+/** A reply can be many megabytes, which would stall the page. */
+const SHOWN_CHARACTERS = 20_000;
+
+export function TestRequest(): VNode {
+  const [outcome, run] = useAction<Answer>();
+  const submit = (event: TargetedSubmitEvent<HTMLFormElement>): void => {
+    event.preventDefault();
+    const form = new FormData(event.currentTarget);
+    const field = (name: string): string => String(form.get(name));
+    void run(() => ask(field("address").trim(), field("body"), field("timeout")));
+  };
+  return (
+    <Card title="Send a test request">
+      <form class="stack inset" onSubmit={submit}>
+        <div class="bar">
+          <label class="grow">
+            Address
+            <input name="address" required placeholder="quotes" spellcheck={false} />
+          </label>
+          <label>
+            Timeout
+            <select name="timeout">
+              {["5s", "1s", "30s"].map((timeout) => (
+                <option key={timeout}>{timeout}</option>
+              ))}
+            </select>
+          </label>
+        </div>
+        <label>
+          Body
+          <textarea name="body" class="mono" rows={3} placeholder="Text or JSON" spellcheck={false} />
+        </label>
+        <button type="submit" class="primary" aria-disabled={outcome.phase === "running"}>
+          {outcome.phase === "running" ? "Waiting for the reply…" : "Send"}
+        </button>
+      </form>
+      {outcome.phase === "failed" && <Failure error={outcome.error} />}
+      <div role="status" aria-label="Reply" class="announcer">
+        {outcome.phase === "done" && (
+          <div class="stack inset answer">
+            <div class="row">
+              <Badge tone={outcome.result.isReply ? "good" : "bad"}>
+                {outcome.result.isReply ? "Reply" : "Failed"}
+              </Badge>
+              <span class="muted">after {duration(outcome.result.tookMs)}</span>
+            </div>
+            <pre>{outcome.result.text}</pre>
+          </div>
+        )}
+      </div>
+    </Card>
+  );
+}
+
+async function ask(address: string, body: string, timeout: string): Promise<Answer> {
+  const [startMs, from] = [performance.now(), location.hash];
+  const headers = { "content-type": isJson(body) ? "application/json" : "text/plain; charset=utf-8" };
+  const response = await send(path`request/${address}?timeout=${timeout}`, { method: "POST", headers, body });
+  const tookMs = performance.now() - startMs;
+  const id = response.headers.get("homeward-message-id");
+  if (!response.ok && (id === null || response.status < 500)) throw await errorOf(response);
+  const text = response.ok ? await response.text() : (await errorOf(response)).message;
+  // One who has gone elsewhere meanwhile is not brought back.
+  if (id !== null && location.hash === from) location.hash = linkTo("trace", id);
+  const shown = text.length > SHOWN_CHARACTERS ? `${text.slice(0, SHOWN_CHARACTERS)}…` : text;
+  return { isReply: response.ok, text: shown, tookMs };
+}
+
+function isJson(text: string): boolean {
+  try {
+    return typeof JSON.parse(text) === "object";
+  } catch {
+    return false;
+  }
+}
