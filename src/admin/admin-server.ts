@@ -1,101 +1,70 @@
-import { createServer, type Server } from "node:http";
+import { createServer, maxHeaderSize, type Server } from "node:http";
 import { createServer as createTlsServer } from "node:https";
 import type { SecureContextOptions } from "node:tls";
-import { type FastifyReply, type FastifyRequest, fastify, type HTTPMethods } from "fastify";
-import { Refusal } from "../engine/refusal.ts";
+import { fastify } from "fastify";
+import { validatorCompiler, type ZodTypeProvider } from "fastify-type-provider-zod";
+import type { Api, Backend } from "./api.ts";
 import type { Doorman } from "./doorman.ts";
-import { authorize, type LogIn, type Sight } from "./login.ts";
-import type { Reports } from "./reports.ts";
+import { answerFailure, HttpError } from "./failures.ts";
+import { admit, type LogIn } from "./login.ts";
+import { conversationRoutes } from "./routes/conversations.ts";
+import { definitionRoutes } from "./routes/definitions.ts";
+import { engineRoutes } from "./routes/engines.ts";
+import { gatewayRoutes } from "./routes/gateway.ts";
+import { monitoringRoutes } from "./routes/monitoring.ts";
+import { describeRoutes } from "./routes/openapi.ts";
+import { queueRoutes } from "./routes/queues.ts";
 
-export interface AdminOptions {
-  /** The names of this process's own engines. */
-  readonly own: readonly string[];
-  /** Undefined while that engine is not running here. */
-  reportsOf(engine: string): Reports | undefined;
+export interface AdminOptions extends Backend {
   readonly doorman: Doorman;
   readonly tls: SecureContextOptions | undefined;
   /** Undefined on a broker without users. */
   readonly logIn: LogIn | undefined;
+  readonly version: string;
 }
 
-const RECENT_DROPS = 100;
-
 /** The HTTP API, on a server that is not yet listening. */
-export async function createAdminServer({ own, reportsOf, doorman, tls, logIn }: AdminOptions): Promise<Server> {
-  const app = fastify({ serverFactory: (handler) => (tls ? createTlsServer(tls, handler) : createServer(handler)) });
+export async function createAdminServer(options: AdminOptions): Promise<Server> {
+  const { tls, version } = options;
+  const app: Api = fastify({
+    serverFactory: (handler) => (tls ? createTlsServer(tls, handler) : createServer(handler)),
+    routerOptions: { maxParamLength: maxHeaderSize },
+    frameworkErrors: answerFailure,
+  }).withTypeProvider<ZodTypeProvider>();
+  speakJson(app);
+  guard(app, options);
 
-  app.addHook("onRequest", async ({ headers }, reply) => {
-    const error = doorman.objectionTo(headers);
-    if (error !== undefined) await reply.code(403).send({ error });
-  });
-
-  const away = (engine: string | undefined): string => `engine ${engine} is not running in this process now`;
-
-  app.get("/healthz", (_, reply) => {
-    const [reason] = own.flatMap((engine) =>
-      reportsOf(engine) ? (reportsOf(engine)?.failure?.message ?? []) : away(engine),
-    );
-    return reason === undefined ? { status: "ok" } : reply.code(503).send({ status: "failing", reason });
-  });
-
-  type Answer = (reports: Reports, sees: Sight, request: FastifyRequest, reply: FastifyReply) => Promise<unknown>;
-  const api = (url: string, answer: Answer, method: HTTPMethods = "GET"): void => {
-    const handler = async (request: FastifyRequest, reply: FastifyReply): Promise<unknown> => {
-      const sees = await authorize(logIn, request, reply);
-      if (sees === undefined) return reply;
-      const reports = reportsOf(own[0] as string);
-      return reports ? answer(reports, sees, request, reply) : reply.code(503).send({ error: away(own[0]) });
-    };
-    app.route({ method, url, handler });
-  };
-
-  api("/api/queues", async (reports, sees) =>
-    (await reports.queues())
-      .filter(({ name }) => sees(name))
-      .sort((a, b) => ((a.name === b.name ? a.engine < b.engine : a.name < b.name) ? -1 : 1)),
-  );
-
-  api("/api/status", async (reports, sees) =>
-    (await reports.statuses()).map((status) => ({
-      ...status,
-      outboxes: status.outboxes.filter(({ name }) => sees(name)),
-    })),
-  );
-
-  api("/api/drops", async (reports, sees) =>
-    (await reports.drops()).map(({ recent, ...rest }) => ({
-      ...rest,
-      recent: recent
-        .filter(({ address }) => sees(address))
-        .slice(0, RECENT_DROPS)
-        .map(({ atMs, engine: _, ...drop }) => ({ time: new Date(atMs).toISOString(), ...drop })),
-    })),
-  );
-
-  api("/api/trace/:id", (reports, sees, { params }) => reports.tracer.trace((params as { id: string }).id, sees));
-
-  api("/api/services", async (reports, sees) => (await reports.services()).filter(({ name }) => sees(name)));
-
-  api("/api/requests", async (reports, sees) =>
-    (await reports.recentRequests()).filter(({ address }) => sees(address)),
-  );
-
-  api("/api/applications", (reports) => reports.applications());
-
-  for (const [method, draining] of [
-    ["GET", undefined],
-    ["POST", true],
-    ["DELETE", false],
-  ] as const) {
-    const answer: Answer = async (reports, sees, { params }, reply) => {
-      if (!sees(">")) return reply.code(403).send({ error: 'draining takes the admin permission for ">"' });
-      const progress = await reports.drain((params as { engine: string }).engine, draining);
-      if (!(progress instanceof Refusal)) return progress;
-      return reply.code(progress.reason === "in-use" ? 409 : 404).send({ error: progress.detail });
-    };
-    api("/api/engines/:engine/drain", answer, method);
-  }
+  await describeRoutes(app, version);
+  monitoringRoutes(app, options);
+  queueRoutes(app, options);
+  conversationRoutes(app, options);
+  engineRoutes(app, options);
+  definitionRoutes(app, options);
+  gatewayRoutes(app, options);
 
   await app.ready();
   return app.server;
+}
+
+function speakJson(app: Api): void {
+  app.setValidatorCompiler(validatorCompiler);
+  // The compiler and the tests hold answers to their schemas, so a long list need not be checked row by row.
+  app.setSerializerCompiler(() => (answer) => JSON.stringify(answer));
+  app.setErrorHandler(answerFailure);
+  app.setNotFoundHandler(({ method }) => {
+    throw new HttpError(404, `there is no such ${method} route; /api/openapi.json lists them`);
+  });
+  // A form can send plain text, but not JSON.
+  app.removeContentTypeParser("text/plain");
+}
+
+/** It runs for every route, and before any body is read. */
+function guard(app: Api, { doorman, logIn }: AdminOptions): void {
+  app.decorateRequest("caller");
+  app.addHook("onRequest", async (request, reply) => {
+    reply.headers({ "x-content-type-options": "nosniff", "cache-control": "no-store" });
+    const objection = doorman.objectionTo(request.headers, request.method);
+    if (objection !== undefined) throw new HttpError(403, objection);
+    request.caller = await admit(logIn, request, reply);
+  });
 }

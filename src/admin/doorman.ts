@@ -29,10 +29,19 @@ export class Doorman {
     this.#origins = new Set(allowedOrigins.map((origin) => new URL(origin).origin));
   }
 
-  objectionTo({ host = "", origin }: IncomingHttpHeaders): string | undefined {
+  objectionTo({ host = "", origin, "sec-fetch-site": site }: IncomingHttpHeaders, method = "GET"): string | undefined {
     const target = urlOf(`http://${host}`);
     if (target === undefined || !this.#isOurs(target.hostname)) {
       return "the Host header does not name this broker; add that name to allowedHosts";
+    }
+    // A browser sends an Origin with every such request, but a proxy or an extension may strip it.
+    if (
+      origin === undefined &&
+      method !== "GET" &&
+      method !== "HEAD" &&
+      (site === "cross-site" || site === "same-site")
+    ) {
+      return "a page of another site may not change anything here";
     }
     if (origin === undefined || this.#origins.has(origin) || isSameSite(urlOf(origin), host)) return undefined;
     return "pages of this Origin may not use the broker; add it to allowedOrigins";

@@ -1,32 +1,47 @@
 import type { FastifyReply, FastifyRequest } from "fastify";
 import type { Permissions } from "../engine/access/permissions.ts";
+import type { Client } from "../engine/client.ts";
+import { quote } from "../engine/refusal.ts";
+import { HttpError } from "./failures.ts";
 
 export type LogIn = (user: string, password: string, host: string) => Promise<Permissions | "refused" | "busy">;
 
-/** Which addresses a request's user may be shown. */
-export type Sight = (address: string) => boolean;
+/** Who sent an HTTP request. To an engine it is a client, though it has no connection. */
+export class Caller implements Client {
+  readonly user: string | undefined;
+  readonly clientId: string;
+  readonly permissions: Permissions | undefined;
 
-/** Checks HTTP Basic credentials (RFC 7617). Without a result, the request has been answered. */
-export async function authorize(
-  logIn: LogIn | undefined,
-  request: FastifyRequest,
-  reply: FastifyReply,
-): Promise<Sight | undefined> {
-  if (logIn === undefined) return () => true;
+  constructor(user?: string, permissions?: Permissions) {
+    this.user = user;
+    this.clientId = user === undefined ? "http" : `http:${user}`;
+    this.permissions = permissions;
+  }
+
+  /** Whether it may be shown what concerns an address. */
+  readonly sees = (address: string): boolean => this.permissions?.allow("admin", address) ?? true;
+
+  mustAdminister(address: string, deed: string): void {
+    if (!this.sees(address)) throw new HttpError(403, `${deed} takes the admin permission for ${quote(address)}`);
+  }
+}
+
+/** Checks HTTP Basic credentials (RFC 7617), and the access that the route asks for. */
+export async function admit(logIn: LogIn | undefined, request: FastifyRequest, reply: FastifyReply): Promise<Caller> {
+  const { access = "admin" } = request.routeOptions.config;
+  if (logIn === undefined || access === "open") return new Caller();
   const [, encoded] = /^Basic +(\S+)$/i.exec(request.headers.authorization ?? "") ?? [];
   const [user = "", ...password] = Buffer.from(encoded ?? "", "base64")
     .toString()
     .split(":");
   const result = encoded === undefined ? "refused" : await logIn(user, password.join(":"), request.ip);
-  if (result === "busy") {
-    reply.code(429).send({ error: "too many logins are waiting; try again soon" });
-  } else if (result === "refused") {
-    reply.code(401).header("www-authenticate", 'Basic realm="Homeward", charset="UTF-8"');
-    reply.send({ error: "this needs a user and its password" });
-  } else if (!result.allowSomewhere("admin")) {
-    reply.code(403).send({ error: `user "${user}" has no admin permission` });
-  } else {
-    return (address) => result.allow("admin", address);
+  if (result === "busy") throw new HttpError(429, "too many logins are waiting; try again soon");
+  if (result === "refused") {
+    reply.header("www-authenticate", 'Basic realm="Homeward", charset="UTF-8"');
+    throw new HttpError(401, "this needs a user and its password");
   }
-  return undefined;
+  if (access === "admin" && !result.allowSomewhere("admin")) {
+    throw new HttpError(403, `user "${user}" has no admin permission`);
+  }
+  return new Caller(user, result);
 }

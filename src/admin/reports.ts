@@ -10,8 +10,10 @@ import type { Subject } from "../peers/fellows/questions.ts";
 import { BRIEF_PATIENCE_MS, type Questions } from "../peers/fellows/questions.ts";
 import type { Peers } from "../peers/peers.ts";
 import type { PeerStatus } from "../peers/status.ts";
-import type { ServiceSummary } from "./service-figures.ts";
-import { summarizeServices } from "./service-figures.ts";
+import { Retries } from "./messages/retries.ts";
+import type { Scrape } from "./metrics/families.ts";
+import { Meter, type Reading } from "./metrics/meter.ts";
+import { matcherOf } from "./search.ts";
 import { Tracer } from "./trace/tracer.ts";
 
 /** Where an engine of a cluster runs. */
@@ -25,11 +27,6 @@ export interface Hosting {
 export interface EngineStatus extends PeerStatus {
   readonly hosting: Hosting | undefined;
   readonly draining: boolean;
-}
-
-export interface EngineServices {
-  readonly engine: string;
-  readonly services: readonly ServiceFigures[];
 }
 
 export interface RecentRequest {
@@ -47,10 +44,15 @@ export interface EngineDrops {
   readonly recent: readonly Drop[];
 }
 
-const QUEUES: Subject<undefined, QueueSummary[]> = { name: "queues", patienceMs: BRIEF_PATIENCE_MS };
+const QUEUES: Subject<{ search?: string | undefined }, QueueSummary[]> = {
+  name: "queues",
+  patienceMs: BRIEF_PATIENCE_MS,
+};
 const STATUS: Subject<undefined, EngineStatus> = { name: "status", patienceMs: BRIEF_PATIENCE_MS };
 const APPLICATIONS: Subject<undefined, ApplicationSummary[]> = { name: "applications", patienceMs: BRIEF_PATIENCE_MS };
-const SERVICES: Subject<undefined, EngineServices> = { name: "services", patienceMs: BRIEF_PATIENCE_MS };
+const READING: Subject<undefined, Reading> = { name: "reading", patienceMs: BRIEF_PATIENCE_MS };
+const SERVICE_NAMES: Subject<undefined, string[]> = { name: "service-names", patienceMs: BRIEF_PATIENCE_MS };
+const SERVICES: Subject<readonly string[], ServiceFigures[]> = { name: "services", patienceMs: BRIEF_PATIENCE_MS };
 const REQUESTS: Subject<undefined, RecentRequest[]> = { name: "requests", patienceMs: BRIEF_PATIENCE_MS };
 const DROPS: Subject<undefined, EngineDrops> = { name: "drops", patienceMs: BRIEF_PATIENCE_MS };
 
@@ -68,24 +70,39 @@ export interface ReportsOptions {
 
 /** What one engine tells an operator of itself, and of the others of its cluster that are in reach. */
 export class Reports {
-  readonly #engine: Engine;
+  readonly engine: Engine;
+  readonly tracer: Tracer;
+  readonly retries: Retries;
+  /** This engine's own metrics. */
+  readonly read: () => Reading;
+  isStopped = false;
   readonly #questions: Questions;
   readonly #drain: Drain;
-  readonly tracer: Tracer;
 
   constructor({ engine, peers, residents, drain, hosting }: ReportsOptions) {
-    this.#drain = drain;
-    this.tracer = new Tracer(engine, peers);
     const { questions } = peers;
-    this.#engine = engine;
+    const status = (): EngineStatus => ({ ...peers.status(), hosting, draining: drain.isDraining });
+    const meter = new Meter(engine);
+    this.engine = engine;
+    this.tracer = new Tracer(engine, peers);
+    this.retries = new Retries(engine, peers, () => this.isStopped);
+    this.read = (): Reading => meter.read(status(), residents.summarize());
     this.#questions = questions;
-    questions.answer(QUEUES, (_, answer) => answer(engine.summarizeQueues()));
-    questions.answer(STATUS, (_, answer) => answer({ ...peers.status(), hosting, draining: drain.isDraining }));
+    this.#drain = drain;
+    questions.answer(QUEUES, ({ search }, answer) => {
+      const matches = matcherOf(search);
+      // What is borrowed must be found together with the point that it counts toward.
+      answer(engine.summarizeQueues((name) => matches(this.#isLent(name) ? bareName(name) : name)));
+    });
+    questions.answer(STATUS, (_, answer) => answer(status()));
+    questions.answer(READING, (_, answer) => answer(this.read()));
     questions.answer(APPLICATIONS, (_, answer) => answer(residents.summarize()));
     questions.answer(REQUESTS, (_, answer) => answer(recentRequestsOf(engine)));
-    questions.answer(SERVICES, (_, answer) => {
+    questions.answer(SERVICE_NAMES, (_, answer) => answer(engine.services.all().map(({ name }) => name)));
+    questions.answer(SERVICES, (names, answer) => {
+      const wanted = new Set(names);
       engine.conversations.countTimeouts(engine.parts.clock.now());
-      answer({ engine: engine.settings.name, services: engine.services.all() });
+      answer(engine.services.all().filter(({ name }) => wanted.has(name)));
     });
     questions.answer(DROPS, (_, answer) => {
       const { settings, drops } = engine;
@@ -95,59 +112,77 @@ export class Reports {
 
   /** Why this engine cannot accept persistent messages, if it cannot. */
   get failure(): Error | undefined {
-    return this.#engine.storeFailure;
+    return this.engine.storeFailure;
   }
 
   /** What consumers on one engine hold of another's point counts toward that point. */
-  async queues(): Promise<QueueSummary[]> {
-    const { engines } = this.#engine.parts.directory.definitions;
-    const rows = (await this.#survey(QUEUES)).flat();
+  async queues(search?: string): Promise<QueueSummary[]> {
+    const rows = (await this.#survey(QUEUES, { search })).flat();
+    const isBorrowed = ({ name, engine }: QueueSummary): boolean =>
+      name.startsWith(TEMPORARY_PREFIX) ? !name.startsWith(`${TEMPORARY_PREFIX}${engine}.`) : name.includes("@");
+    const borrowed = rows.filter(isBorrowed);
+    if (borrowed.length === 0) return rows;
     const keyOf = ({ name, engine }: QueueSummary): string =>
       name.startsWith(`${TEMPORARY_PREFIX}${engine}.`) ? name : `${name}@${engine}`;
-    const points = new Map(rows.map((row) => [keyOf(row), { ...row }]));
-    for (const { name, engine, depth } of rows) {
+    const lent = new Set(borrowed.map(({ name }) => bareName(name)));
+    const isInvolved = ({ name }: QueueSummary): boolean => lent.has(bareName(name));
+    const points = new Map(rows.filter(isInvolved).map((row) => [keyOf(row), { ...row }]));
+    for (const { name, engine, depth } of borrowed) {
       const point = points.get(name);
       if (point?.engine === engine) continue;
       if (point !== undefined) point.depth += depth;
-      const isLent = engines.includes(name.slice(bareName(name).length + 1));
-      if (point !== undefined || (isLent && depth === 0)) points.delete(`${name}@${engine}`);
+      if (point !== undefined || (this.#isLent(name) && depth === 0)) points.delete(`${name}@${engine}`);
     }
-    return [...points.values()];
+    return [...rows.filter((row) => !isInvolved(row)), ...points.values()];
   }
 
   async applications(): Promise<ApplicationSummary[]> {
-    return (await this.#survey(APPLICATIONS)).flat();
+    return (await this.#survey(APPLICATIONS, undefined)).flat();
   }
 
   drain(engine: string, draining: boolean | undefined): Promise<DrainProgress | Refusal> {
     return new Promise((resolve) => this.#drain.ask(engine, draining, resolve));
   }
 
-  /** Each request is counted by its requestor's engine. */
-  servicesByEngine(): Promise<EngineServices[]> {
-    return this.#survey(SERVICES);
+  async serviceNames(): Promise<string[]> {
+    return [...new Set((await this.#survey(SERVICE_NAMES, undefined)).flat())].sort();
   }
 
-  async services(): Promise<ServiceSummary[]> {
-    const all = (await this.servicesByEngine()).flatMap(({ services }) => services);
-    return summarizeServices(all, this.#engine.parts.clock.now());
+  /** Each request is counted by its requestor's engine, so a name may come several times. */
+  async serviceFigures(names: readonly string[]): Promise<ServiceFigures[]> {
+    return (await this.#survey(SERVICES, names)).flat();
+  }
+
+  async scrape(): Promise<Scrape> {
+    return {
+      engines: this.engine.parts.directory.definitions.engines,
+      readings: await this.#survey(READING, undefined),
+    };
   }
 
   /** Newest first. */
   async recentRequests(): Promise<RecentRequest[]> {
-    return (await this.#survey(REQUESTS)).flat().sort((a, b) => b.time.localeCompare(a.time));
+    return (await this.#survey(REQUESTS, undefined)).flat().sort((a, b) => b.time.localeCompare(a.time));
   }
 
   statuses(): Promise<EngineStatus[]> {
-    return this.#survey(STATUS);
+    return this.#survey(STATUS, undefined);
   }
 
   drops(): Promise<EngineDrops[]> {
-    return this.#survey(DROPS);
+    return this.#survey(DROPS, undefined);
   }
 
-  #survey<Answer>(subject: Subject<undefined, Answer>): Promise<Answer[]> {
-    return new Promise((resolve) => this.#questions.askAll(subject, undefined, resolve));
+  /** Whether a name is that of a point on an engine of this cluster. */
+  #isLent(name: string): boolean {
+    return (
+      name.includes("@") &&
+      this.engine.parts.directory.definitions.engines.includes(name.slice(bareName(name).length + 1))
+    );
+  }
+
+  #survey<Details, Answer>(subject: Subject<Details, Answer>, details: Details): Promise<Answer[]> {
+    return new Promise((resolve) => this.#questions.askAll(subject, details, resolve));
   }
 }
 

@@ -2,7 +2,17 @@ import type { Message } from "../client/index.ts";
 
 /** Text from elsewhere must not move the cursor or recolour the terminal. */
 export function printable(text: string): string {
-  return text.replace(/[^\P{Cc}\n\t]/gu, (control) => `\\x${control.charCodeAt(0).toString(16).padStart(2, "0")}`);
+  return text.replace(/[^\P{Cc}\n\t]/gu, escaped);
+}
+
+/** Nor may it start a row of its own, or turn around the text that follows it. */
+export function oneLine(text: string): string {
+  return text.replace(/[\p{Cc}\p{Zl}\p{Zp}\p{Bidi_Control}]/gu, escaped);
+}
+
+function escaped(character: string): string {
+  const code = character.charCodeAt(0).toString(16);
+  return code.length > 2 ? `\\u${code.padStart(4, "0")}` : `\\x${code.padStart(2, "0")}`;
 }
 
 /** Resolves once it is written, and rejects if it cannot be. */
@@ -41,7 +51,7 @@ export function printMessage(message: Message, json: boolean | undefined): Promi
 }
 
 export function printTable(rows: readonly (readonly (string | number)[])[]): Promise<void> {
-  const cells = rows.map((row) => row.map((cell) => printable(String(cell))));
+  const cells = rows.map((row) => row.map((cell) => oneLine(String(cell))));
   const widths = cells.reduce<number[]>(
     (widest, row) => row.map((cell, at) => Math.max(cell.length, widest[at] ?? 0)),
     [],

@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
-import { ClusterError } from "./cluster-error.ts";
+import { type Amend, type Amendments, amended } from "./amendments.ts";
+import { ClusterError, DATA_LOST } from "./cluster-error.ts";
 import type { ClusterDirectory } from "./directory.ts";
 
 /** By section of the configuration, and then by name or pattern: the options, as plain data. */
@@ -15,7 +16,9 @@ export interface Charter {
   readonly secret: string;
   /** In the order in which they joined. */
   readonly engines: readonly string[];
+  /** As the processes' configurations have them. */
   readonly definitions: SharedDefinitions;
+  readonly amendments?: Amendments;
 }
 
 /** What a process brings to its cluster. */
@@ -24,6 +27,8 @@ export interface Contribution {
   readonly definitions: SharedDefinitions;
   /** Whether its definitions replace the cluster's, and do not just add to them. */
   readonly redefines: boolean;
+  /** Those that it has kept itself, where the charter does not outlast the process. */
+  readonly amendments?: Amendments | undefined;
   /** What is wrong with definitions as a whole, if anything. */
   problemWith(definitions: SharedDefinitions): string | undefined;
 }
@@ -53,6 +58,17 @@ export function contribute(
   return amend(directory, (charter = founded) => withContribution(charter, contribution));
 }
 
+export function amendDefinitions(directory: ClusterDirectory, id: string, change: Amend): Promise<Charter> {
+  return amend(directory, (charter) => {
+    if (charter?.id !== id) throw DATA_LOST;
+    return {
+      ...charter,
+      amendments: change(charter.definitions, charter.amendments ?? {}),
+      edition: charter.edition + 1,
+    };
+  });
+}
+
 /** Throws a `ClusterError` if the two disagree. */
 export function withContribution(charter: Charter, contribution: Contribution): Charter {
   const { engines, definitions: own, redefines, problemWith } = contribution;
@@ -61,10 +77,17 @@ export function withContribution(charter: Charter, contribution: Contribution): 
     return [section, merge(section, shared, entries)];
   });
   const definitions = { ...charter.definitions, ...Object.fromEntries(sections) };
-  const problem = problemWith(definitions);
+  const { amendments: earlier, ...rest } = charter;
+  const amendments = contribution.amendments ?? (redefines ? undefined : earlier);
+  const problem = problemWith(definitions) ?? (amendments && problemWith(amended(definitions, amendments)));
   if (problem !== undefined) throw conflict(problem);
-  const amended = { ...charter, engines: [...new Set([...charter.engines, ...engines])], definitions };
-  return isDeepStrictEqual(amended, charter) ? charter : { ...amended, edition: charter.edition + 1 };
+  const next = {
+    ...rest,
+    engines: [...new Set([...charter.engines, ...engines])],
+    definitions,
+    ...(amendments && { amendments }),
+  };
+  return isDeepStrictEqual(next, charter) ? charter : { ...next, edition: charter.edition + 1 };
 }
 
 function merge(

@@ -1,7 +1,8 @@
 import type { Clock, Timer } from "../base/clock.ts";
 import type { PeerLog } from "../peers/settings.ts";
+import type { Amend } from "./amendments.ts";
 import type { Charter, Contribution } from "./charter.ts";
-import { contribute, readCharter, withContribution } from "./charter.ts";
+import { amendDefinitions, contribute, readCharter, withContribution } from "./charter.ts";
 import { ClusterError, DATA_LOST } from "./cluster-error.ts";
 import type { ClusterDirectory } from "./directory.ts";
 import type { Holding } from "./post.ts";
@@ -69,6 +70,17 @@ export class Host {
       this.#joining = { resolve, reject };
       this.#startRound();
     });
+  }
+
+  async amend(change: Amend): Promise<void> {
+    this.#adopt(await amendDefinitions(this.#options.directory, this.charter.id, change));
+    this.#options.onNews();
+  }
+
+  /** Reads the charter now, rather than in the next round. */
+  async catchUp(): Promise<void> {
+    this.#adopt(await readCharter(this.#options.directory));
+    this.#options.onNews();
   }
 
   /** Looks at the directory again soon. */

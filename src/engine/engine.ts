@@ -61,6 +61,8 @@ export class Engine {
   readonly conversations = new Conversations();
   readonly clientIds = new ClientIds();
   readonly parts: EngineParts;
+  /** Whether this engine is meant to hold a point of each queue. Working that out is most of the cost of a long list. */
+  #isPoint = new WeakMap<Queue, boolean>();
 
   constructor(settings: EngineSettings, { clock, store, nonce, sign, onStoreFailure, lease, engines }: EnginePorts) {
     const { name, autoCreate, clustered, declarations, maxMessageBytes, maxTransactionBytes } = settings;
@@ -76,6 +78,9 @@ export class Engine {
     const router = new Router({ directory, conversations, services, losses, clock });
     this.settings = settings;
     this.drops = drops;
+    definitions.watch(() => {
+      this.#isPoint = new WeakMap();
+    });
 
     this.parts = {
       directory,
@@ -104,8 +109,10 @@ export class Engine {
     return new Visit(client, this.parts);
   }
 
-  summarizeQueues(): QueueSummary[] {
-    const listed = [...this.parts.directory.queues.all()].filter((queue) => this.#isListed(queue));
+  summarizeQueues(isWanted: (name: string) => boolean = () => true): QueueSummary[] {
+    const listed = [...this.parts.directory.queues.all()].filter(
+      (queue) => isWanted(borrowedAddress(queue.name) ?? queue.name) && this.#isListed(queue),
+    );
     return listed.map(({ name, depth, consumerCount, temporary }) => ({
       name: borrowedAddress(name) ?? name,
       engine: this.settings.name,
@@ -127,9 +134,11 @@ export class Engine {
   }
 
   /** Outboxes belong with the routes, and a queue that belongs elsewhere is of interest only while it is used here. */
-  #isListed({ name, isOutbox, temporary, depth, consumerCount }: Queue): boolean {
+  #isListed(queue: Queue): boolean {
+    const { name, isOutbox, temporary, depth, consumerCount } = queue;
     if (borrowedAddress(name) !== undefined) return depth + consumerCount > 0;
     if (name.startsWith(SYSTEM_PREFIX) || temporary) return !isOutbox;
-    return depth > 0 || this.parts.directory.placement.holdsPointOf(name);
+    if (!this.#isPoint.has(queue)) this.#isPoint.set(queue, this.parts.directory.placement.holdsPointOf(name));
+    return depth > 0 || this.#isPoint.get(queue) === true;
   }
 }

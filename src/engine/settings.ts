@@ -103,8 +103,18 @@ export function settingsFor(
 
 /** The keys that apply to a name, weakest first. */
 export function declarationsFor(name: string, declared: ReadonlyMap<string, unknown>): string[] {
-  const patterns = [...declared.keys()].filter((key) => key !== name && isPattern(key) && matchesPattern(key, name));
-  return [...patterns.sort((a, b) => a.length - b.length), ...(declared.has(name) ? [name] : [])];
+  const patterns = patternsIn(declared).filter((key) => key !== name && matchesPattern(key, name));
+  return declared.has(name) ? [...patterns, name] : patterns;
+}
+
+const knownPatterns = new WeakMap<object, readonly string[]>();
+
+/** Shortest first. They are found once, or each of many declared queues would look at all the others. */
+function patternsIn(declared: ReadonlyMap<string, unknown>): readonly string[] {
+  const patterns =
+    knownPatterns.get(declared) ?? [...declared.keys()].filter(isPattern).sort((a, b) => a.length - b.length);
+  knownPatterns.set(declared, patterns);
+  return patterns;
 }
 
 export function queueSettings(name: string, declared: Declarations["queues"]): QueueSettings {

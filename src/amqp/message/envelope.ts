@@ -65,6 +65,10 @@ export class Envelope {
     return this.#annotationsAt === ABSENT ? undefined : this.#decode(this.#annotationsAt, (map) => lookUp(map, name));
   }
 
+  annotations(): NamedValues {
+    return this.#decode(this.#annotationsAt, symbolMap.read) ?? NO_VALUES;
+  }
+
   properties(): Properties {
     return this.#decode(this.#propertiesAt, properties.readFields) ?? { kind: "properties" };
   }
@@ -84,9 +88,14 @@ export class Envelope {
 
   /** A copy with more annotations. */
   annotated(added: NamedValues): Envelope {
+    return this.withAnnotations(new Map([...this.annotations(), ...added]));
+  }
+
+  /** A copy with these annotations and no others. */
+  withAnnotations(annotations: NamedValues): Envelope {
     const writer = this.#writerWithHeader(this.ttlMs, 0);
     writer.descriptor(Section.messageAnnotations);
-    symbolMap.write(writer, new Map([...(this.#decode(this.#annotationsAt, symbolMap.read) ?? []), ...added]));
+    symbolMap.write(writer, annotations);
     writer.raw(this.#bytes.subarray(this.#bareAt));
     return new Envelope(writer.take());
   }

@@ -28,7 +28,7 @@ export function startCommand(): Command {
       wholeNumber(1, 26),
     )
     .addOption(new Option("--nats <urls>", "join a cluster of processes on these NATS servers").conflicts("engines"))
-    .option("--redefine", "replace the cluster's queues, topics and aliases with this process's")
+    .option("--redefine", "replace the cluster's definitions, and any changed while running, with this process's")
     .option("--log-level <level>", "debug, info, warn, error or silent (default: info)")
     .action(start);
 }

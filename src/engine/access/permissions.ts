@@ -18,8 +18,12 @@ export class Permissions {
     return this.#patterns[action]?.some((pattern) => covers(pattern, address)) ?? false;
   }
 
+  patternsFor(action: Action): readonly string[] {
+    return this.#patterns[action] ?? [];
+  }
+
   allowSomewhere(action: Action): boolean {
-    return (this.#patterns[action]?.length ?? 0) > 0;
+    return this.patternsFor(action).length > 0;
   }
 }
 

@@ -10,7 +10,6 @@ export interface ClusterConfig {
   readonly servers: readonly string[];
   readonly replicas: number | undefined;
   readonly advertise: string | undefined;
-  readonly redefine: boolean;
   readonly login: {
     readonly user?: string | undefined;
     readonly password?: string | undefined;
@@ -27,7 +26,7 @@ export function ownEngines({ name, engines = 1 }: CheckedOptions): string[] {
 
 /** What shows only once flags and file are put together. */
 export function clusterProblems(options: CheckedOptions): Problem[] {
-  const { name, engines = 1, port = 0, cluster, queues = {}, aliases = {} } = options;
+  const { name, engines = 1, port = 0, cluster } = options;
   const own = ownEngines(options);
   const problems: Problem[] = [];
   const complain = (message: string, ...path: string[]): void => void problems.push({ path, message });
@@ -37,22 +36,33 @@ export function clusterProblems(options: CheckedOptions): Problem[] {
       complain("a process that joins others on NATS has one engine; remove engines or cluster.nats", "engines");
     if (port + engines > 65_536)
       complain(`${engines} consecutive ports from ${port} do not fit; choose a lower one`, "port");
-  } else if (cluster && !cluster.nats) {
+  } else if (cluster && !cluster.nats && !onlyRedefines(cluster)) {
     complain("nats is missing; set it here or with --nats", "cluster");
   }
-  if (cluster?.nats) return problems;
-  for (const [section, entries] of Object.entries({ queues, aliases })) {
-    for (const [key, given] of Object.entries<PlacementOptions>(entries)) {
+  return cluster?.nats ? problems : [...problems, ...strangersIn(options, own)];
+}
+
+/** The definitions that name an engine which a cluster of these does not have. */
+export function strangersIn({ queues = {}, aliases = {} }: CheckedOptions, own: readonly string[]): Problem[] {
+  return Object.entries({ queues, aliases }).flatMap(([section, entries]) =>
+    Object.entries<PlacementOptions>(entries).flatMap(([key, given]) => {
       const stranger = given.engines?.find((engine) => !own.includes(engine));
-      if (stranger)
-        complain(`there is no engine ${stranger}: this cluster has only ${own.join(", ")}`, section, key, "engines");
-    }
-  }
-  return problems;
+      if (stranger === undefined) return [];
+      return {
+        path: [section, key, "engines"],
+        message: `there is no engine ${stranger}: this cluster has only ${own.join(", ")}`,
+      };
+    }),
+  );
+}
+
+/** The one setting that means something to an engine alone, which is a cluster of one. */
+function onlyRedefines(cluster: object): boolean {
+  return Object.keys(cluster).join() === "redefine";
 }
 
 export function clusterConfig({ cluster = {} }: CheckedOptions): ClusterConfig | undefined {
-  const { name = "homeward", nats, replicas, advertise, redefine = false, user, password, token } = cluster;
+  const { name = "homeward", nats, replicas, advertise, user, password, token } = cluster;
   const file = (path: string | undefined): string | undefined => path && absolutePath(path, process.cwd());
   return (
     nats && {
@@ -60,7 +70,6 @@ export function clusterConfig({ cluster = {} }: CheckedOptions): ClusterConfig |
       servers: nats,
       replicas,
       advertise,
-      redefine,
       login: { user, password: password && reveal(password), token: token && reveal(token) },
       files: {
         credentials: file(cluster.credentials),

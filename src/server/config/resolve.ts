@@ -50,6 +50,8 @@ export interface Config {
   readonly engines: readonly string[];
   readonly cluster: ClusterConfig | undefined;
   readonly declared: Declared;
+  /** Whether `declared` replaces what its cluster has, and what was changed while running. */
+  readonly redefine: boolean;
   readonly drainTimeoutMs: number;
   /** The first engine's. */
   readonly engine: EngineSettings;
@@ -130,6 +132,7 @@ export function resolveConfig(options: unknown): Config {
     engines,
     cluster,
     declared,
+    redefine: checked.options.cluster?.redefine ?? false,
     drainTimeoutMs: drainTimeout,
     engine: {
       name,

@@ -1,25 +1,40 @@
+import { amended } from "../../cluster/amendments.ts";
+import { type Declared, declarationsOf } from "../config/declarations.ts";
 import type { Config } from "../config/resolve.ts";
 import type { Log } from "../log.ts";
 import { peerSettingsOf } from "../network/peer-settings.ts";
+import { AmendmentsFile } from "./amendments-file.ts";
 import { HostedEngine } from "./hosted-engine.ts";
+import { liveDefinitions, warnOfAmendments } from "./live-definitions.ts";
 import { checkDataFolder, keyIn, openLocalStore } from "./local-stores.ts";
 import type { Preparation } from "./premises.ts";
 import { signerOf, systemPorts } from "./system-ports.ts";
 
 /** One engine, in no cluster. */
 export async function prepareAlone(config: Config, log: Log): Promise<Preparation> {
-  const { dataFolder, engine: settings } = config;
+  const {
+    dataFolder,
+    engines,
+    engine: { name },
+  } = config;
   const peers = await peerSettingsOf(config);
   await checkDataFolder(config);
+  const file = await AmendmentsFile.read(config);
+  const current = (): Declared => amended(config.declared, file.amendments) as Declared;
+  const settings = { ...config.engine, declarations: declarationsOf(current(), name) };
   const store = dataFolder === undefined ? undefined : await openLocalStore(dataFolder);
   const sign = signerOf(await keyIn(dataFolder));
   const hosted = new HostedEngine({ settings, ports: { ...systemPorts(log), store, sign }, peers, log });
+  const apply = (): void => hosted.engine.parts.directory.definitions.amend(declarationsOf(current(), name), engines);
   return {
-    engines: new Map([[settings.name, hosted]]),
+    engines: new Map([[name, hosted]]),
     users: new Map(),
-    knows: (engine) => engine === settings.name,
+    definitions: liveDefinitions({ current, update: (amend) => file.update(amend, apply) }, config, log),
+    knows: (engine) => engine === name,
 
     async start(): Promise<void> {
+      await file.clearIfRedefining();
+      warnOfAmendments(file.amendments, log);
       hosted.open();
       hosted.peers.start();
     },

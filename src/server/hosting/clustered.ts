@@ -1,5 +1,7 @@
+import type { DefinitionsPort } from "../../admin/definitions-port.ts";
 import type { Credentials } from "../../amqp/connection/handshake.ts";
-import type { Charter, SharedDefinitions } from "../../cluster/charter.ts";
+import { type Amend, amended } from "../../cluster/amendments.ts";
+import type { Charter } from "../../cluster/charter.ts";
 import { Host } from "../../cluster/host.ts";
 import type { Holding } from "../../cluster/post.ts";
 import type { Running, Tenure } from "../../cluster/tenure.ts";
@@ -8,14 +10,14 @@ import type { EnginePorts } from "../../engine/engine.ts";
 import { joinInMemory } from "../../io/in-memory.ts";
 import type { Dialling, PeerLog, PeerSettings } from "../../peers/settings.ts";
 import type { User } from "../auth/authenticator.ts";
-import { describeProblem } from "../config/config-error.ts";
 import type { Declared } from "../config/declarations.ts";
 import { declarationsOf } from "../config/declarations.ts";
 import type { Config } from "../config/resolve.ts";
-import { checkOptions } from "../config/schema.ts";
 import { CLUSTER_USER } from "../config/security-schema.ts";
+import type { AmendmentsFile } from "./amendments-file.ts";
 import type { Backing } from "./backing.ts";
 import { HostedEngine } from "./hosted-engine.ts";
+import { liveDefinitions, problemWithDefinitions, warnOfAmendments } from "./live-definitions.ts";
 import type { ClusterView } from "./member.ts";
 import { Member } from "./member.ts";
 import type { Accept, Preparation } from "./premises.ts";
@@ -26,6 +28,8 @@ export interface ClusteredPorts extends Pick<EnginePorts, "clock" | "nonce" | "o
   readonly backing: Backing;
   /** For temporary addresses, where the charter does not outlast the process. */
   readonly key: string | undefined;
+  /** For the same case. */
+  readonly file: AmendmentsFile | undefined;
   readonly log: PeerLog;
   /** With the routes of this process's configuration. */
   readonly peers: PeerSettings;
@@ -37,6 +41,7 @@ export interface ClusteredPorts extends Pick<EnginePorts, "clock" | "nonce" | "o
 export class Clustered implements Preparation, ClusterView {
   readonly engines = new Map<string, HostedEngine>();
   readonly users: ReadonlyMap<string, User>;
+  readonly definitions: DefinitionsPort;
   readonly #config: Config;
   readonly #ports: ClusteredPorts;
   readonly #host: Host;
@@ -48,14 +53,20 @@ export class Clustered implements Preparation, ClusterView {
     this.#config = config;
     this.#ports = ports;
     this.users = new Map([[CLUSTER_USER, { password: charter.secret, engine: "", permissions: new Permissions({}) }]]);
+    this.definitions = liveDefinitions(
+      { current: () => this.#declared, update: (amend) => this.#amend(amend) },
+      config,
+      log,
+    );
     this.#host = new Host({
       directory: backing.directory,
       charter,
       contribution: {
         engines: config.engines,
         definitions: config.declared,
-        redefines: config.cluster?.redefine ?? false,
-        problemWith: problemWithDefinitions,
+        redefines: config.redefine,
+        amendments: ports.file?.amendments,
+        problemWith: (definitions) => problemWithDefinitions(definitions, config),
       },
       stores: config.dataFolder !== undefined,
       clock,
@@ -76,6 +87,8 @@ export class Clustered implements Preparation, ClusterView {
   async start(urls: readonly string[], accept: Accept): Promise<void> {
     this.#served = { urls, accept };
     await this.#host.join();
+    await this.#ports.file?.clearIfRedefining();
+    warnOfAmendments(this.charter.amendments, this.#ports.log);
     await Promise.all(
       Array.from(this.engines.values(), (hosted) => new Promise<void>((open) => hosted.whenOpen(open))),
     );
@@ -94,6 +107,10 @@ export class Clustered implements Preparation, ClusterView {
     return this.charter.engines.includes(engine);
   }
 
+  catchUp(): Promise<void> {
+    return this.#host.catchUp();
+  }
+
   holdingOf(engine: string): Holding | undefined {
     return this.#host.holdingOf(engine);
   }
@@ -106,6 +123,18 @@ export class Clustered implements Preparation, ClusterView {
     return { url, credentials, dial: (connect) => joinInMemory(connect, accept, clock) };
   }
 
+  get #declared(): Declared {
+    return amended(this.charter.definitions, this.charter.amendments) as Declared;
+  }
+
+  async #amend(amend: Amend): Promise<void> {
+    const { file } = this.#ports;
+    if (file) return file.update(amend, (amendments) => this.#host.amend(() => amendments));
+    await this.#host.amend(amend);
+    const [member] = this.#members;
+    await member?.spreadNews();
+  }
+
   async #run(tenure: Tenure): Promise<Running> {
     const { backing, clock, nonce, onStoreFailure, log, peers } = this.#ports;
     const { engine: name, epoch, isStandIn } = tenure;
@@ -113,9 +142,9 @@ export class Clustered implements Preparation, ClusterView {
     const place = this.#config.engines.indexOf(name);
     const url = urls[Math.max(0, place)] as string;
     const store = tenure.stores ? await backing.openStore(name, () => void tenure.lose()) : undefined;
-    const { id, secret, engines, definitions } = this.charter;
+    const { id, secret, engines } = this.charter;
     const hosted = new HostedEngine({
-      settings: { ...this.#config.engine, name, declarations: declarationsOf(definitions as Declared, name) },
+      settings: { ...this.#config.engine, name, declarations: declarationsOf(this.#declared, name) },
       ports: {
         clock,
         nonce,
@@ -146,11 +175,6 @@ export class Clustered implements Preparation, ClusterView {
     };
     return { url, stop };
   }
-}
-
-function problemWithDefinitions(definitions: SharedDefinitions): string | undefined {
-  const checked = checkOptions(definitions);
-  return "problems" in checked ? checked.problems.map(describeProblem).join("; ") : undefined;
 }
 
 function labelled(log: PeerLog, engine: string): PeerLog {

@@ -99,6 +99,7 @@ export class HostedEngine {
   stop(stopped: () => void, continued = false): void {
     const { clock } = this.engine.parts;
     const finish = (): void => {
+      this.reports.isStopped = true;
       this.peers.stop();
       this.engine.stop(stopped);
     };

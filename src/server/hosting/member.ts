@@ -1,7 +1,9 @@
 import type { Timer } from "../../base/clock.ts";
+import { amended } from "../../cluster/amendments.ts";
 import type { Charter } from "../../cluster/charter.ts";
 import type { Holding } from "../../cluster/post.ts";
 import type { Lease } from "../../engine/lease.ts";
+import { BRIEF_PATIENCE_MS, type Subject } from "../../peers/fellows/questions.ts";
 import type { Dialling } from "../../peers/settings.ts";
 import type { Declared } from "../config/declarations.ts";
 import { declarationsOf } from "../config/declarations.ts";
@@ -13,9 +15,12 @@ const LINKING_LOOK_MS = 10;
 const ISOLATION_LOOK_MS = 1000;
 const LOOKS_UNTIL_CUT_OFF = 5;
 
+const CATCH_UP: Subject<undefined, undefined> = { name: "catch-up", patienceMs: BRIEF_PATIENCE_MS };
+
 /** What a hosted engine is told of its cluster. */
 export interface ClusterView {
   readonly charter: Charter;
+  catchUp(): Promise<void>;
   holdingOf(engine: string): Holding | undefined;
   diallingOf(engine: string, url: string): Dialling;
 }
@@ -33,6 +38,10 @@ export class Member {
     this.#hosted = hosted;
     this.#view = view;
     this.#edition = view.charter.edition;
+    hosted.peers.questions.answer(CATCH_UP, (_, answer) => {
+      // If the directory does not answer now, a later round brings the news.
+      void Promise.allSettled([view.catchUp()]).then(() => hosted.reports.isStopped || answer(undefined));
+    });
     hosted.peers.start();
     this.follow();
     this.#openOnceLinked(hosted.engine.parts.clock.now() + LINKING_PATIENCE_MS);
@@ -41,13 +50,19 @@ export class Member {
   follow(): void {
     const { engine, peers } = this.#hosted;
     const { definitions } = engine.parts.directory;
-    const { edition, engines, definitions: shared } = this.#view.charter;
-    if (edition !== this.#edition) definitions.amend(declarationsOf(shared as Declared, definitions.self), engines);
+    const { edition, engines, definitions: shared, amendments } = this.#view.charter;
+    if (edition !== this.#edition)
+      definitions.amend(declarationsOf(amended(shared, amendments) as Declared, definitions.self), engines);
     this.#edition = edition;
     for (const name of this.#fellows) {
       const { epoch = 0, url } = this.#view.holdingOf(name) ?? {};
       if (url !== undefined) peers.routes.follow({ name, epoch, dialling: this.#view.diallingOf(name, url) });
     }
+  }
+
+  /** Resolves once the other engines that are in reach have read the charter. */
+  spreadNews(): Promise<unknown> {
+    return new Promise((resolve) => this.#hosted.peers.questions.askAround(CATCH_UP, undefined, resolve));
   }
 
   stop(): void {

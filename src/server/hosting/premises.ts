@@ -1,3 +1,4 @@
+import type { DefinitionsPort } from "../../admin/definitions-port.ts";
 import type { Connection } from "../../amqp/connection/connection.ts";
 import type { Transport } from "../../amqp/connection/output.ts";
 import type { User } from "../auth/authenticator.ts";
@@ -8,6 +9,7 @@ export interface Premises {
   readonly engines: ReadonlyMap<string, HostedEngine>;
   /** The logins that engines need among themselves. */
   readonly users: ReadonlyMap<string, User>;
+  readonly definitions: DefinitionsPort;
   /** Whether this process's cluster has such an engine. */
   knows(engine: string): boolean;
 }

@@ -6,6 +6,7 @@ import type { Config } from "../config/resolve.ts";
 import type { Log } from "../log.ts";
 import { loadAuthorities } from "../network/certificate.ts";
 import { diallingOf, peerSettingsOf } from "../network/peer-settings.ts";
+import { AmendmentsFile } from "./amendments-file.ts";
 import { openBacking } from "./backing.ts";
 import { Clustered } from "./clustered.ts";
 import { checkDataFolder, keyIn } from "./local-stores.ts";
@@ -23,6 +24,7 @@ export async function prepareCluster(config: Config, log: Log): Promise<Preparat
       ...systemPorts(log),
       backing,
       key: config.cluster ? undefined : await keyIn(config.dataFolder),
+      file: config.cluster ? undefined : await AmendmentsFile.read(config),
       log,
       peers,
       diallingOf: (url, credentials) =>

@@ -6,6 +6,7 @@ import { Authenticator } from "../auth/authenticator.ts";
 import type { Config } from "../config/index.ts";
 import type { Accept, Premises } from "../hosting/premises.ts";
 import type { Log } from "../log.ts";
+import { VERSION } from "../version.ts";
 import { AmqpService } from "./amqp-service.ts";
 import { loadCertificate } from "./certificate.ts";
 import { Ports } from "./ports.ts";
@@ -36,6 +37,10 @@ export async function serve(premises: Premises, config: Config, log: Log): Promi
   const doorman = new Doorman({ host, hasUsers: users.size > 0, allowedHosts, allowedOrigins });
   const http = await createAdminServer({
     own: engines,
+    running: () => [...premises.engines.keys()],
+    definitions: premises.definitions,
+    maxMessageBytes: config.engine.maxMessageBytes,
+    version: VERSION,
     reportsOf: (engine) => premises.engines.get(engine)?.reports,
     doorman,
     tls,

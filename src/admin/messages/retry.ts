@@ -1,0 +1,132 @@
+import { textOf } from "../../amqp/codec/values.ts";
+import { Annotation } from "../../amqp/message/conventions.ts";
+import type { Envelope } from "../../amqp/message/envelope.ts";
+import { shorten } from "../../base/text.ts";
+import type { Engine } from "../../engine/engine.ts";
+import { NO_RECEIPT, ownExpiry } from "../../engine/message.ts";
+import { nameProblem, SYSTEM_PREFIX, UNDELIVERED } from "../../engine/names.ts";
+import type { Delivery } from "../../engine/queue/delivery.ts";
+import type { Recipient } from "../../engine/queue/recipient.ts";
+import { quote, Refusal } from "../../engine/refusal.ts";
+import { Caller } from "../login.ts";
+import { selectorOfId } from "./by-id.ts";
+
+export interface Retried {
+  readonly retried: number;
+  readonly failed: readonly { readonly messageId: string | null; readonly error: string }[];
+}
+
+/** So many messages share a commit, and then others get a turn. */
+const BATCH = 100;
+const MAX_LISTED_FAILURES = 1000;
+const DEAD_LETTER_ANNOTATIONS: readonly string[] = [Annotation.reason, Annotation.detail, Annotation.origin];
+
+/** Sends back what this engine's point of `$sys.undelivered` holds now. What returns to it meanwhile stays. */
+export async function retryHere(
+  engine: Engine,
+  caller: Caller,
+  messageId: string | undefined,
+  isStopped: () => boolean,
+): Promise<Retried> {
+  const { directory, clock } = engine.parts;
+  const queue = directory.queues.find(UNDELIVERED);
+  const failed: Retried["failed"][number][] = [];
+  let retried = 0;
+  if (queue === undefined) return { retried, failed };
+
+  const { lastSequence } = queue.intake;
+  const hand = new Hand();
+  const feed = queue.subscribe({
+    recipient: hand,
+    selector: messageId === undefined ? undefined : selectorOfId(messageId),
+    admits: (sequence) => sequence <= lastSequence,
+  });
+  for (let isFull = true; isFull && !isStopped(); ) {
+    const batch = await hand.fill(() => feed.pull());
+    const refusals = await Promise.all(batch.map((delivery) => sendBack(engine, caller, delivery)));
+    for (const [at, refusal] of refusals.entries()) {
+      const id = batch[at]?.messageId;
+      if (refusal === undefined) retried++;
+      else if (failed.length < MAX_LISTED_FAILURES)
+        failed.push({ messageId: id === undefined ? null : shorten(id), error: refusal.detail });
+    }
+    isFull = batch.length === BATCH;
+    await new Promise<void>((resolve) => clock.after(0, resolve));
+  }
+  // This gives back, in their order, those that could not be sent.
+  if (!isStopped()) feed.close("cleanly");
+  return { retried, failed };
+}
+
+/** Takes one batch at a time. */
+class Hand implements Recipient {
+  #batch: Delivery[] = [];
+  #onFilled: ((batch: Delivery[]) => void) | undefined;
+
+  get ready(): boolean {
+    return this.#onFilled !== undefined;
+  }
+
+  fill(pull: () => void): Promise<Delivery[]> {
+    return new Promise((resolve) => {
+      this.#batch = [];
+      this.#onFilled = resolve;
+      pull();
+    });
+  }
+
+  deliver(_: Buffer, delivery: Delivery | undefined): void {
+    if (delivery && this.#batch.push(delivery) === BATCH) this.caughtUp();
+  }
+
+  caughtUp(): void {
+    this.#onFilled?.(this.#batch);
+    this.#onFilled = undefined;
+  }
+
+  evict(): void {
+    this.caughtUp();
+  }
+}
+
+/** The send and the removal are one transaction. */
+async function sendBack(engine: Engine, caller: Caller, delivery: Delivery): Promise<Refusal | undefined> {
+  const { envelope: dead } = delivery.message;
+  const origin = originOf(engine, caller, dead);
+  if (origin instanceof Refusal) return origin;
+  // The message keeps its sender's reply-to, which the operator may have no right to name.
+  const visit = engine.visit(new Caller(caller.user));
+  const producer = visit.produce(origin);
+  if (producer instanceof Refusal) return producer;
+  const envelope = dead.withAnnotations(
+    new Map([...dead.annotations()].filter(([name]) => !DEAD_LETTER_ANNOTATIONS.includes(name))),
+  );
+  const transaction = visit.beginTransaction();
+  let refusal: Refusal | undefined;
+  const refuse = (given: Refusal): void => {
+    refusal = given;
+  };
+  producer.send(envelope, envelope.bytes.length, { ...NO_RECEIPT, refuse }, transaction);
+  producer.close();
+  if (refusal !== undefined) return refusal;
+  // A commit that fails puts it back, where this retry must not find it again.
+  delivery.refuseHere();
+  transaction.acknowledge(delivery);
+  return new Promise((resolve) => transaction.commit(resolve));
+}
+
+function originOf({ parts: { directory, clock } }: Engine, caller: Caller, envelope: Envelope): string | Refusal {
+  const origin = textOf(envelope.annotation(Annotation.origin));
+  if (origin === undefined) return new Refusal("invalid-address", "it does not say where it came from");
+  const refusal = directory.guard.check(caller, "admin", directory.canonical(origin));
+  if (refusal !== undefined) return refusal;
+  if (origin.startsWith(SYSTEM_PREFIX) || directory.topics.owns(origin)) {
+    return new Refusal("not-allowed", `it came from ${quote(origin)}, and only a queue's messages can be sent back`);
+  }
+  if ((ownExpiry(envelope, clock.now()) ?? Infinity) <= clock.now()) {
+    return new Refusal("not-allowed", "its expiry time has passed, so its queue would drop it");
+  }
+  // The very point that it left, since a scoped reply belongs on no other.
+  const isPoint = nameProblem(origin) === undefined && directory.placement.holdsPointOf(origin);
+  return isPoint ? directory.addresses.qualified(origin) : origin;
+}

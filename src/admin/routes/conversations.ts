@@ -1,0 +1,93 @@
+import { z } from "zod";
+import type { Api, Backend } from "../api.ts";
+import { spokesman } from "../engines.ts";
+import { summarizeServices } from "../service-figures.ts";
+import { VERDICTS } from "../trace/verdict.ts";
+import { pageOf, paging } from "./paging.ts";
+import { answers, count, listOf, text, time } from "./schemas.ts";
+
+const RECENT_DROPS = 100;
+
+const ids = { messageId: text.optional(), correlationId: text.optional() };
+const trace = z.object({
+  id: text,
+  verdict: z.object({ code: z.enum(VERDICTS), summary: text, cure: text.optional() }),
+  request: z.object({ address: text, ...ids, replyTo: text.optional() }).optional(),
+  steps: listOf(
+    z.object({ time, engine: text, message: z.enum(["request", "reply"]), kind: text, address: text, text }),
+  ),
+  silent: listOf(text).describe("The engines that could not be asked"),
+});
+
+const percentile = z.number().nullable();
+const period = z.object({
+  time,
+  requests: count,
+  replies: count,
+  timeouts: count,
+  p50Ms: percentile,
+  p95Ms: percentile,
+  p99Ms: percentile,
+});
+const service = z.object({ name: text, periodMs: count, recent: period, history: listOf(period) });
+const request = z.object({ id: text, time, engine: text, address: text, clientId: text });
+const drops = z.object({
+  engine: text,
+  counts: z.record(text, count),
+  recent: listOf(z.object({ time, address: text, reason: text, ...ids })),
+});
+
+export function conversationRoutes(app: Api, backend: Backend): void {
+  app.get(
+    "/api/trace/:id",
+    {
+      schema: {
+        summary: "A conversation's path, and a verdict",
+        params: z.object({ id: text.min(1).describe("A message id or correlation id") }),
+        response: answers(trace),
+      },
+    },
+    ({ caller, params }) => spokesman(backend).tracer.trace(params.id, caller.sees),
+  );
+
+  app.get(
+    "/api/services",
+    {
+      schema: {
+        summary: "Each service's rate, latency and timeouts",
+        querystring: paging,
+        response: answers(listOf(service)),
+      },
+    },
+    async ({ caller, query }, reply) => {
+      const reports = spokesman(backend);
+      const names = (await reports.serviceNames()).filter(caller.sees);
+      const page = pageOf(names, (name) => [name], query, reply);
+      return summarizeServices(await reports.serviceFigures(page), reports.engine.parts.clock.now());
+    },
+  );
+
+  app.get(
+    "/api/requests",
+    {
+      schema: { summary: "The latest requests, newest first", querystring: paging, response: answers(listOf(request)) },
+    },
+    async ({ caller, query }, reply) => {
+      const requests = (await spokesman(backend).recentRequests()).filter(({ address }) => caller.sees(address));
+      return pageOf(requests, ({ id, address, clientId }) => [id, address, clientId], query, reply);
+    },
+  );
+
+  app.get(
+    "/api/drops",
+    { schema: { summary: "The messages that reached no consumer", response: answers(listOf(drops)) } },
+    async ({ caller }) =>
+      (await spokesman(backend).drops()).map(({ recent, ...rest }) => ({
+        ...rest,
+        recent: recent
+          .filter(({ address }) => caller.sees(address))
+          .slice(0, RECENT_DROPS)
+          .map(({ atMs, engine: _, ...drop }) => ({ time: new Date(atMs).toISOString(), ...drop })),
+      })),
+  );
+}

@@ -1,0 +1,87 @@
+import { z } from "zod";
+import type { Api, Backend } from "../api.ts";
+import { spokesman } from "../engines.ts";
+import { unlessRefused } from "../failures.ts";
+import { pageOf, paging } from "./paging.ts";
+import { answers, count, listOf, text } from "./schemas.ts";
+
+const backlog = z.object({ messages: count, bytes: count });
+const route = z.object({
+  name: text,
+  inCluster: z.boolean(),
+  state: z.enum(["up", "down"]),
+  forMs: z.number(),
+  url: text.optional(),
+  problem: text.optional(),
+  sent: count,
+  backlog,
+});
+const status = z.object({
+  engine: text,
+  hosting: z.object({ url: text, epoch: count, isStandIn: z.boolean() }).optional(),
+  draining: z.boolean(),
+  routes: listOf(route),
+  engines: listOf(z.object({ name: text, path: listOf(text).optional(), backlog })),
+  outboxes: listOf(backlog.extend({ name: text, engine: text })),
+});
+
+const application = z.object({
+  name: text.nullable(),
+  engine: text,
+  clientId: text,
+  movable: z.boolean(),
+  reason: text.nullable(),
+});
+
+const held = listOf(z.object({ queue: text, messages: count }));
+const progress = z.object({
+  engine: text,
+  draining: z.boolean(),
+  safeToStop: z.boolean(),
+  clients: listOf(z.object({ name: text.nullable(), clientId: text, reason: text, leaving: z.boolean() })),
+  handingOver: held,
+  staying: held,
+});
+
+const DRAINING = [
+  ["GET", undefined, "How far an engine has drained"],
+  ["POST", true, "Starts draining an engine"],
+  ["DELETE", false, "Stops draining an engine"],
+] as const;
+
+export function engineRoutes(app: Api, backend: Backend): void {
+  app.get(
+    "/api/status",
+    { schema: { summary: "Each engine, with its routes and their backlogs", response: answers(listOf(status)) } },
+    async ({ caller }) =>
+      (await spokesman(backend).statuses()).map((each) => ({
+        ...each,
+        outboxes: each.outboxes.filter(({ name }) => caller.sees(name)),
+      })),
+  );
+
+  app.get(
+    "/api/applications",
+    {
+      schema: {
+        summary: "Each connection, and whether it can be moved",
+        querystring: paging,
+        response: answers(listOf(application)),
+      },
+    },
+    async ({ query }, reply) =>
+      pageOf(await spokesman(backend).applications(), ({ name, clientId }) => [name, clientId], query, reply),
+  );
+
+  for (const [method, draining, summary] of DRAINING) {
+    app.route({
+      method,
+      url: "/api/engines/:engine/drain",
+      schema: { summary, params: z.object({ engine: text }), response: answers(progress) },
+      handler: async ({ caller, params }) => {
+        caller.mustAdminister(">", "draining");
+        return unlessRefused(await spokesman(backend).drain(params.engine, draining));
+      },
+    });
+  }
+}

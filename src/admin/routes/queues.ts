@@ -1,0 +1,111 @@
+import { z } from "zod";
+import { UNDELIVERED } from "../../engine/names.ts";
+import { parseSelector, type Selector, SelectorError } from "../../selector/index.ts";
+import type { Api, Backend } from "../api.ts";
+import { spokesman } from "../engines.ts";
+import { HttpError, unlessRefused } from "../failures.ts";
+import { browse, purge } from "../messages/browse.ts";
+import { pageOf, paging } from "./paging.ts";
+import { answers, count, listOf, text, time, values, wholeNumber } from "./schemas.ts";
+
+const MAX_BROWSED = 1000;
+
+const point = z.object({ name: text, engine: text, depth: count, consumers: count, temporary: z.boolean() });
+const params = z.object({ address: text.min(1) });
+const selector = text.optional().describe("A JMS selector");
+
+const message = z.object({
+  messageId: text.nullable(),
+  correlationId: text.nullable(),
+  replyTo: text.nullable(),
+  subject: text.nullable(),
+  contentType: text.nullable(),
+  persistent: z.boolean(),
+  priority: count,
+  deliveryCount: count,
+  expiresAt: time.nullable(),
+  properties: values,
+  annotations: values,
+  sizeBytes: count,
+  body: text.optional(),
+  bodyBase64: text.optional(),
+  bodyTruncated: z.boolean(),
+  malformed: text.optional().describe("Why it cannot be decoded. bodyBase64 is then the encoded message"),
+});
+
+const retrying = z.union(
+  [z.strictObject({ messageId: text.min(1).max(100_000) }), z.strictObject({ all: z.literal(true) })],
+  {
+    error: 'expected {"messageId": "…"} or {"all": true}',
+  },
+);
+const retried = z.object({ retried: count, failed: listOf(z.object({ messageId: text.nullable(), error: text })) });
+
+export function queueRoutes(app: Api, backend: Backend): void {
+  app.get(
+    "/api/queues",
+    { schema: { summary: "Each queue point", querystring: paging, response: answers(listOf(point)) } },
+    async ({ caller, query }, reply) => {
+      const points = (await spokesman(backend).queues(query.search))
+        .filter(({ name }) => caller.sees(name))
+        .sort((a, b) => ((a.name === b.name ? a.engine < b.engine : a.name < b.name) ? -1 : 1));
+      return pageOf(points, ({ name }) => [name], query, reply);
+    },
+  );
+
+  app.get(
+    "/api/queues/:address/messages",
+    {
+      config: { access: "login" },
+      schema: {
+        summary: "The messages that wait in a queue",
+        params,
+        querystring: z.object({ limit: wholeNumber(1, MAX_BROWSED).default(50), selector }),
+        response: answers(listOf(message)),
+      },
+    },
+    async ({ caller, params: { address }, query }) =>
+      unlessRefused(await browse(spokesman(backend), caller, address, selectorIn(query.selector), query.limit)),
+  );
+
+  app.delete(
+    "/api/queues/:address/messages",
+    {
+      schema: {
+        summary: "Discards the messages that wait in a queue",
+        params,
+        // Neither a misspelt selector nor an empty one may pass for "all".
+        querystring: z.strictObject({
+          selector: text.regex(/\S/, "it is empty; leave it out to purge all").optional(),
+        }),
+        response: answers(z.object({ purged: count })),
+      },
+    },
+    async ({ caller, params: { address }, query }) => ({
+      purged: unlessRefused(await purge(spokesman(backend), caller, address, selectorIn(query.selector))),
+    }),
+  );
+
+  app.post(
+    "/api/undelivered/retry",
+    {
+      schema: {
+        summary: "Sends undelivered messages back to their origin",
+        body: retrying,
+        response: answers(retried),
+      },
+    },
+    async ({ caller, body }) => {
+      caller.mustAdminister(UNDELIVERED, "retrying");
+      return spokesman(backend).retries.run(caller, "messageId" in body ? body.messageId : undefined);
+    },
+  );
+}
+
+function selectorIn(given = ""): Selector | undefined {
+  try {
+    return parseSelector(given);
+  } catch (error) {
+    throw error instanceof SelectorError ? new HttpError(400, `invalid selector: ${error.message}`) : error;
+  }
+}

@@ -1,0 +1,90 @@
+import { open, readFile, rename, rm } from "node:fs/promises";
+import { join } from "node:path";
+import { z } from "zod";
+import { type Amend, type Amendments, amended } from "../../cluster/amendments.ts";
+import { syncFolder } from "../../store/lmdb/data-folder.ts";
+import { DataFolderError } from "../../store/lmdb/data-folder-error.ts";
+import type { Config } from "../config/resolve.ts";
+import { mapping } from "../config/values.ts";
+import { problemWithDefinitions } from "./live-definitions.ts";
+
+const FILE = "definitions.json";
+const FORMAT = 1;
+const CURE = "or start once with --redefine to discard the changes that were made while running";
+
+const section = mapping("definitions").optional();
+const stored = z.object({ format: z.literal(FORMAT), amendments: z.object({ queues: section, aliases: section }) });
+
+/** The amendments of a broker that is not on NATS: in its data folder, if it has one. */
+export class AmendmentsFile {
+  #amendments: Amendments;
+  readonly #config: Config;
+  #latest: Promise<unknown> = Promise.resolve();
+
+  private constructor(config: Config, amendments: Amendments) {
+    this.#config = config;
+    this.#amendments = amendments;
+  }
+
+  static async read(config: Config): Promise<AmendmentsFile> {
+    const { dataFolder, redefine, declared } = config;
+    if (dataFolder === undefined || redefine) return new AmendmentsFile(config, {});
+    const amendments = await readIn(dataFolder);
+    const problem = problemWithDefinitions(amended(declared, amendments), config);
+    if (problem === undefined) return new AmendmentsFile(config, amendments);
+    throw new DataFolderError(
+      dataFolder,
+      `has definitions that conflict with the configuration (${problem})`,
+      `make them agree, ${CURE}`,
+    );
+  }
+
+  get amendments(): Amendments {
+    return this.#amendments;
+  }
+
+  /** Call once the folder is locked: until then the file may be another broker's. */
+  async clearIfRedefining(): Promise<void> {
+    const { dataFolder, redefine } = this.#config;
+    if (dataFolder === undefined || !redefine) return;
+    await rm(join(dataFolder, FILE), { force: true });
+    await syncFolder(dataFolder);
+  }
+
+  /** Changes take turns, and each is on disk before it is applied. */
+  update(amend: Amend, apply: (amendments: Amendments) => unknown): Promise<void> {
+    const { dataFolder, declared } = this.#config;
+    const done = this.#latest.then(async () => {
+      const amendments = amend(declared, this.#amendments);
+      if (dataFolder !== undefined) await writeIn(dataFolder, amendments);
+      this.#amendments = amendments;
+      await apply(amendments);
+    });
+    this.#latest = done.catch(() => {});
+    return done;
+  }
+}
+
+async function readIn(folder: string): Promise<Amendments> {
+  try {
+    return stored.parse(JSON.parse(await readFile(join(folder, FILE), "utf8"))).amendments as Amendments;
+  } catch (cause) {
+    // What is wrong with the folder itself is explained when the store is opened.
+    if (["ENOENT", "ENOTDIR"].includes((cause as NodeJS.ErrnoException).code ?? "")) return {};
+    throw new DataFolderError(folder, `has a ${FILE} that this Homeward cannot read`, `restore it, ${CURE}`, { cause });
+  }
+}
+
+/** A crash leaves the old file or the new one. */
+async function writeIn(folder: string, amendments: Amendments): Promise<void> {
+  const draft = join(folder, `${FILE}.new`);
+  const handle = await open(draft, "w", 0o600);
+  try {
+    await handle.writeFile(`${JSON.stringify({ format: FORMAT, amendments }, undefined, 2)}\n`);
+    await handle.sync();
+  } finally {
+    await handle.close();
+  }
+  await rename(draft, join(folder, FILE));
+  await syncFolder(folder);
+}
