@@ -4,7 +4,7 @@ import type { Envelope } from "../../amqp/message/envelope.ts";
 import { shorten } from "../../base/text.ts";
 import type { Engine } from "../../engine/engine.ts";
 import { NO_RECEIPT, ownExpiry } from "../../engine/message.ts";
-import { nameProblem, SYSTEM_PREFIX, UNDELIVERED } from "../../engine/names.ts";
+import { nameProblem, SYSTEM_PREFIX, TEMPORARY_PREFIX, UNDELIVERED } from "../../engine/names.ts";
 import type { Delivery } from "../../engine/queue/delivery.ts";
 import type { Recipient } from "../../engine/queue/recipient.ts";
 import { quote, Refusal } from "../../engine/refusal.ts";
@@ -122,6 +122,9 @@ function originOf({ parts: { directory, clock } }: Engine, caller: Caller, envel
   if (refusal !== undefined) return refusal;
   if (origin.startsWith(SYSTEM_PREFIX) || directory.topics.owns(origin)) {
     return new Refusal("not-allowed", `it came from ${quote(origin)}, and only a queue's messages can be sent back`);
+  }
+  if (origin.startsWith(TEMPORARY_PREFIX) && directory.addresses.homeOf(origin) !== undefined) {
+    return new Refusal("not-allowed", "it came from another engine's temporary queue, which may have ended");
   }
   if ((ownExpiry(envelope, clock.now()) ?? Infinity) <= clock.now()) {
     return new Refusal("not-allowed", "its expiry time has passed, so its queue would drop it");

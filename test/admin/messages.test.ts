@@ -1,0 +1,206 @@
+import { expect, test } from "vitest";
+import { Caller } from "../../src/admin/login.ts";
+import { viewOf } from "../../src/admin/messages/view.ts";
+import { range, twoClients, watch } from "../support/clients.ts";
+import { scratchFolder } from "../support/processes.ts";
+import { take } from "../support/socket-broker.ts";
+import { AS_ROOT, fail, httpBroker, ROOT, usersOf } from "./support.ts";
+
+const UNDELIVERED = "$sys.undelivered";
+const RETRY = "/api/undelivered/retry";
+const ALL = { json: { all: true } };
+const FRAGILE = { ">": { maxDeliveries: 1 } };
+
+/** Sends messages, and has a consumer fail on each. */
+async function deadLetter(client, address, bodies, options = {}) {
+  const sent = await Promise.all(bodies.map((body) => client.send(address, body, options)));
+  let failures = 0;
+  const consumer = await client.consume(address, () => fail(failures++), { concurrency: 50 });
+  await expect.poll(() => failures, { timeout: 10_000 }).toBe(bodies.length);
+  await consumer.close();
+  return sent;
+}
+
+test("browsing shows a message's fields, and takes nothing", async () => {
+  const { connect, get, depths } = await httpBroker();
+  const options = { subject: "s", correlationId: "c", priority: 7, ttl: 60_000, properties: { big: 2n ** 60n, n: 1 } };
+  const { messageId } = await (await connect()).send("jobs", "sweep", options);
+  expect(await get("/api/queues/jobs/messages")).toEqual([
+    {
+      messageId,
+      correlationId: "c",
+      replyTo: null,
+      subject: "s",
+      contentType: null,
+      persistent: true,
+      priority: 7,
+      deliveryCount: 0,
+      expiresAt: expect.stringMatching(/Z$/),
+      properties: { big: "1152921504606846976", n: 1 },
+      annotations: {},
+      sizeBytes: expect.any(Number),
+      body: "sweep",
+      bodyTruncated: false,
+    },
+  ]);
+  expect(await depths("jobs")).toEqual({ A: 1 });
+});
+
+test("a body is cut at 4 KiB, between characters", async () => {
+  const { connect, get } = await httpBroker();
+  const client = await connect();
+  await client.send("jobs", "€".repeat(2000));
+  await client.send("jobs", Buffer.alloc(5000, 0xff));
+  expect(await get("/api/queues/jobs/messages")).toMatchObject([
+    { body: "€".repeat(1365), bodyTruncated: true },
+    { bodyBase64: Buffer.alloc(4096, 0xff).toString("base64"), bodyTruncated: true },
+  ]);
+});
+
+test("a message that cannot be decoded is shown as malformed", () => {
+  const listThatEndsEarly = Buffer.from("005377c0020540", "hex");
+  expect(viewOf(listThatEndsEarly, 0)).toMatchObject({
+    malformed: expect.any(String),
+    bodyBase64: listThatEndsEarly.toString("base64"),
+  });
+});
+
+test("browsing and purging reach every point of a cluster, or the one that is named", async () => {
+  const { on, get, http, depths } = await httpBroker({ engines: 3 });
+  const [b, c] = [await on("B"), await on("C")];
+  await Promise.all(range(70).map((n) => b.send("jobs", `b${n}`, { properties: { n } })));
+  await c.send("jobs", "c0", { properties: { n: 0 } });
+  const bodies = async (path) => (await get(`/api/queues/${path}`)).map(({ body }) => body).sort();
+  expect(await bodies("jobs/messages")).toHaveLength(50);
+  expect(await bodies("jobs/messages?limit=100")).toHaveLength(71);
+  expect(await bodies("jobs/messages?limit=1")).toHaveLength(1);
+  expect(await bodies("jobs@B/messages?limit=2")).toEqual(["b0", "b1"]);
+  expect(await bodies("jobs/messages?selector=n%3D0")).toEqual(["b0", "c0"]);
+  expect((await http("DELETE", "/api/queues/jobs/messages?selector=n%3D0")).body).toEqual({ purged: 2 });
+  expect(await depths("jobs")).toEqual({ B: 69 });
+  expect((await http("DELETE", "/api/queues/jobs@B/messages")).body).toEqual({ purged: 69 });
+});
+
+test("browsing creates no queue", async () => {
+  const { http, get } = await httpBroker();
+  expect((await http("GET", "/api/queues/typo/messages")).status).toBe(404);
+  expect(await get("/api/queues")).toEqual([]);
+  expect(await get(`/api/queues/${UNDELIVERED}/messages`)).toEqual([]);
+});
+
+test.each(["selector=", "selector=%20", "selector=n%3D", "selecter=n%3D1"])(
+  "a purge with ?%s is refused",
+  async (query) => {
+    const { connect, http, depths } = await httpBroker();
+    await (await connect()).send("jobs", "sweep");
+    expect((await http("DELETE", `/api/queues/jobs/messages?${query}`)).status).toBe(400);
+    expect(await depths("jobs")).toEqual({ A: 1 });
+  },
+);
+
+test("one message is retried by its id, and arrives as it was first sent", async () => {
+  const { connect, http, depths } = await httpBroker({ queues: FRAGILE });
+  const client = await connect();
+  const [, { messageId }] = await deadLetter(client, "jobs", ["sweep", "dust"]);
+  expect((await http("POST", RETRY, { json: { messageId } })).body).toEqual({ retried: 1, failed: [] });
+  const [message] = await take(client, "jobs");
+  expect([message.messageId, message.body, message.annotations]).toEqual([messageId, "dust", {}]);
+  expect(await depths(UNDELIVERED)).toEqual({ A: 1 });
+  expect((await http("POST", RETRY, { json: { messageId: "it's gone" } })).body).toEqual({
+    retried: 0,
+    failed: [{ messageId: "it's gone", error: expect.stringContaining("no such message") }],
+  });
+});
+
+test("all are retried to the points that they left, in order, and that lasts", async () => {
+  const options = { engines: 3, data: scratchFolder(), queues: { jobs: { maxDeliveries: 1, scope: "local" } } };
+  const first = await httpBroker(options);
+  await deadLetter(await first.on("B"), "jobs", range(250));
+  await deadLetter(await first.on("C"), "jobs", ["sweep"]);
+  await expect.poll(() => first.depths(UNDELIVERED)).toEqual({ B: 250, C: 1 });
+  expect((await first.http("POST", RETRY, ALL)).body).toEqual({ retried: 251, failed: [] });
+  await first.close();
+  const { depths, get } = await httpBroker(options);
+  expect([await depths("jobs"), await depths(UNDELIVERED)]).toEqual([{ B: 250, C: 1 }, {}]);
+  expect((await get("/api/queues/jobs@B/messages?limit=250")).map(({ body }) => Number(body))).toEqual(range(250));
+});
+
+test.each(["reject", "block"])("what does not fit its queue (overflow: %s) stays undelivered", async (overflow) => {
+  const { connect, http, depths } = await httpBroker({ data: scratchFolder(), queues: FRAGILE });
+  await deadLetter(await connect(), "jobs", range(150));
+  await expect.poll(() => depths(UNDELIVERED)).toEqual({ A: 150 });
+  await http("PUT", "/api/definitions/queues/jobs", { json: { maxMessages: 2, overflow } });
+  const { retried, failed } = (await http("POST", RETRY, ALL)).body;
+  expect([retried, failed.length, failed[0].error]).toEqual([2, 148, expect.stringContaining("full")]);
+  expect([await depths("jobs"), await depths(UNDELIVERED)]).toEqual([{ A: 2 }, { A: 148 }]);
+  await http("DELETE", "/api/definitions/queues/jobs");
+  expect((await http("POST", RETRY, ALL)).body).toEqual({ retried: 148, failed: [] });
+});
+
+test("a retry whose commit fails loses nothing", async () => {
+  const { broker, clock, send, consume } = await twoClients({ queues: FRAGILE });
+  const consumer = await consume("jobs", fail);
+  await send("jobs", "sweep");
+  await clock.pass();
+  watch(consumer.close());
+  await clock.pass();
+  const { commit } = broker.store;
+  broker.store.commit = (changes, done) => {
+    // The first commit only reserves the delivery.
+    const isRetry = broker.engine.parts.directory.queues.find("jobs").intake.isCommitting;
+    if (isRetry) clock.atEndOfTurn(() => done(new Error("the disk is full")));
+    else commit.call(broker.store, changes, done);
+  };
+  const retry = broker.hosted.reports.retries.run(new Caller(), undefined);
+  await clock.pass(100);
+  expect(await retry).toMatchObject({ retried: 0, failed: [{ error: expect.stringContaining("the disk is full") }] });
+  expect(broker.engine.summarizeQueues().filter(({ depth }) => depth > 0)).toMatchObject([
+    { name: UNDELIVERED, depth: 1 },
+  ]);
+});
+
+test("a subscription's message is not published again", async () => {
+  const { connect, http, depths } = await httpBroker({ topics: FRAGILE });
+  const client = await connect();
+  await client.subscribe("prices", fail, { durable: "till" });
+  await client.send("topic://prices", "4.20");
+  await expect.poll(() => depths(UNDELIVERED)).toEqual({ A: 1 });
+  expect((await http("POST", RETRY, ALL)).body).toMatchObject({ retried: 0, failed: { length: 1 } });
+  expect(await depths(UNDELIVERED)).toEqual({ A: 1 });
+});
+
+test("messages that fail again at once are retried once", async () => {
+  const { connect, http, depths } = await httpBroker({ queues: FRAGILE });
+  const client = await connect();
+  await client.consume("jobs", fail, { concurrency: 50 });
+  await Promise.all(range(300).map((n) => client.send("jobs", n)));
+  await expect.poll(() => depths(UNDELIVERED)).toEqual({ A: 300 });
+  expect((await http("POST", RETRY, ALL)).body).toEqual({ retried: 300, failed: [] });
+  await expect.poll(() => depths(UNDELIVERED)).toEqual({ A: 300 });
+});
+
+test("browsing takes browse, consume or admin, and purging and retrying take admin", async () => {
+  const users = usersOf({
+    root: ROOT,
+    reader: { browse: ["jobs"] },
+    worker: { consume: [">"] },
+    sender: { send: [">"] },
+    jobs: { admin: ["jobs"] },
+    ops: { admin: ["jobs", UNDELIVERED] },
+  });
+  const { as, connect } = await httpBroker({ users, queues: FRAGILE });
+  const client = await connect(AS_ROOT);
+  await deadLetter(client, "jobs", ["sweep"]);
+  const [{ messageId }] = await deadLetter(client, "payroll", ["pay"]);
+  const statuses = (...call) =>
+    Promise.all(["reader", "worker", "sender", "jobs"].map(async (user) => (await as(user)(...call)).status));
+  expect(await statuses("GET", "/api/queues/jobs/messages")).toEqual([200, 200, 403, 200]);
+  expect(await statuses("GET", "/api/queues/payroll/messages")).toEqual([403, 200, 403, 403]);
+  expect(await statuses("DELETE", "/api/queues/jobs/messages")).toEqual([403, 403, 403, 200]);
+  expect(await statuses("DELETE", "/api/queues/payroll/messages")).toEqual([403, 403, 403, 403]);
+  expect(await statuses("POST", RETRY, ALL)).toEqual([403, 403, 403, 403]);
+  expect((await as("ops")("POST", RETRY, ALL)).body).toEqual({
+    retried: 1,
+    failed: [{ messageId, error: 'user "ops" may not administer "payroll"' }],
+  });
+});

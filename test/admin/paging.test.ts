@@ -1,0 +1,49 @@
+import { expect, test } from "vitest";
+import { range } from "../support/clients.ts";
+import { httpBroker } from "./support.ts";
+
+test("10,000 queues on three engines are searched and paged, with the count before paging", async () => {
+  const queues = Object.fromEntries(range(10_000).map((n) => [`Queue.${String(n).padStart(4, "0")}`, {}]));
+  const { http } = await httpBroker({ engines: 3, queues });
+  const all = await http("GET", "/api/queues");
+  expect([all.body.length, all.headers["x-total-count"]]).toEqual([30_000, "30000"]);
+  const { body, headers } = await http("GET", "/api/queues?search=qUEUE.012&offset=2&limit=2");
+  expect(headers["x-total-count"]).toBe("30");
+  expect(body).toMatchObject([
+    { name: "Queue.0120", engine: "C" },
+    { name: "Queue.0121", engine: "A" },
+  ]);
+});
+
+test("a search counts what another engine has borrowed toward its point", async () => {
+  const { on, get } = await httpBroker({ engines: 2, queues: { jobs: { engines: ["B"] } } });
+  const client = await on("A");
+  let finish: (() => void) | undefined;
+  await client.send("jobs", "sweep");
+  await client.consume(
+    "jobs",
+    () =>
+      new Promise<void>((resolve) => {
+        finish = resolve;
+      }),
+  );
+  await expect.poll(() => finish).toBeDefined();
+  expect(await get("/api/queues?search=job")).toMatchObject([{ name: "jobs", engine: "B", depth: 1 }]);
+  expect(await get("/api/queues?search=@B")).toEqual([]);
+  finish();
+});
+
+test.each([
+  ["applications", "clientId"],
+  ["services", "name"],
+  ["requests", "address"],
+])("/api/%s is searched and paged", async (list, field) => {
+  const { http, connect } = await httpBroker();
+  for (const name of ["tea.black", "tea.green", "coffee"]) {
+    const client = await connect({ clientId: name });
+    await client.respond(name, () => "ok");
+    await client.request(name, "?");
+  }
+  const { body, headers } = await http("GET", `/api/${list}?search=TEA&limit=1&offset=1`);
+  expect([body.map((row) => row[field]), headers["x-total-count"]]).toEqual([[expect.stringMatching(/^tea/)], "2"]);
+});

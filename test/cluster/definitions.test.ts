@@ -1,0 +1,34 @@
+import { expect, test } from "vitest";
+import { httpOf } from "../admin/support.ts";
+import { clientOf, socketBroker } from "../support/socket-broker.ts";
+import { startNats } from "./nats-servers.ts";
+
+test("a change made on one process holds on all, outlasts them and their file, and ends with a redefinition", async () => {
+  const nats = await startNats();
+  const queues = { jobs: { maxMessages: 5 } };
+  const start = (name, redefine = false) =>
+    socketBroker({ name, memory: false, logLevel: "error", queues, cluster: { nats: nats.url, redefine } });
+  const changed = { jobs: { maxMessages: 1, scope: "local" } };
+  const [a, b] = [await start("A"), await start("B")];
+  await Promise.all([
+    httpOf(a)("PUT", "/api/definitions/queues/jobs", { json: changed.jobs }),
+    httpOf(b)("PUT", "/api/definitions/aliases/chores", { json: { queue: "jobs" } }),
+  ]);
+  for (const { get } of [a, b]) {
+    expect(await get("/api/definitions")).toMatchObject({ queues: changed, aliases: { chores: { queue: "jobs" } } });
+  }
+  expect((await httpOf(a)("GET", "/metrics")).body).toContain('engine="B"');
+  expect((await httpOf(a)("GET", "/metrics?scope=process")).body).not.toContain('engine="B"');
+  const client = await clientOf(b.url);
+  await client.send("chores", "sweep");
+  await client.close();
+  await Promise.all([a.close(), b.close()]);
+
+  const again = await start("B");
+  await expect((await again.connect()).send("chores", "dust")).rejects.toMatchObject({ code: "queue-full" });
+
+  await start("A", true);
+  await expect
+    .poll(() => again.get("/api/definitions"), { timeout: 10_000 })
+    .toEqual({ queues, topics: {}, aliases: {}, applications: {} });
+});
