@@ -14,6 +14,7 @@ import { Retries } from "./messages/retries.ts";
 import type { Scrape } from "./metrics/families.ts";
 import { Meter, type Reading } from "./metrics/meter.ts";
 import { matcherOf } from "./search.ts";
+import { type ServiceSummary, summarizeServices } from "./service-figures.ts";
 import { Tracer } from "./trace/tracer.ts";
 
 /** Where an engine of a cluster runs. */
@@ -144,13 +145,12 @@ export class Reports {
     return new Promise((resolve) => this.#drain.ask(engine, draining, resolve));
   }
 
-  async serviceNames(): Promise<string[]> {
-    return [...new Set((await this.#survey(SERVICE_NAMES, undefined)).flat())].sort();
-  }
-
-  /** Each request is counted by its requestor's engine, so a name may come several times. */
-  async serviceFigures(names: readonly string[]): Promise<ServiceFigures[]> {
-    return (await this.#survey(SERVICES, names)).flat();
+  /** Histories are long, so only those that are chosen from the sorted names are fetched. */
+  async services(choose: (names: string[]) => string[] = (names) => names): Promise<ServiceSummary[]> {
+    const names = [...new Set((await this.#survey(SERVICE_NAMES, undefined)).flat())].sort();
+    // Each request is counted by its requestor's engine.
+    const figures = (await this.#survey(SERVICES, choose(names))).flat();
+    return summarizeServices(figures, this.engine.parts.clock.now());
   }
 
   async scrape(): Promise<Scrape> {

@@ -162,7 +162,7 @@ test("a retry whose commit fails loses nothing", async () => {
 test("a subscription's message is not published again", async () => {
   const { connect, http, depths } = await httpBroker({ topics: FRAGILE });
   const client = await connect();
-  await client.subscribe("prices", fail, { durable: "till" });
+  await client.subscribe("prices", fail, { name: "till", durable: true });
   await client.send("topic://prices", "4.20");
   await expect.poll(() => depths(UNDELIVERED)).toEqual({ A: 1 });
   expect((await http("POST", RETRY, ALL)).body).toMatchObject({ retried: 0, failed: { length: 1 } });

@@ -7,6 +7,7 @@ test.each([undefined, {}, { port: undefined, queues: undefined }])("options of %
   expect(resolveConfig(options)).toStrictEqual({
     host: "127.0.0.1",
     port: 5672,
+    redefine: false,
     httpPort: 8161,
     dataFolder: resolve("homeward-data"),
     idleTimeoutMs: 60_000,

@@ -1,7 +1,6 @@
 import { z } from "zod";
 import type { Api, Backend } from "../api.ts";
 import { spokesman } from "../engines.ts";
-import { summarizeServices } from "../service-figures.ts";
 import { VERDICTS } from "../trace/verdict.ts";
 import { pageOf, paging } from "./paging.ts";
 import { answers, count, listOf, text, time } from "./schemas.ts";
@@ -59,12 +58,8 @@ export function conversationRoutes(app: Api, backend: Backend): void {
         response: answers(listOf(service)),
       },
     },
-    async ({ caller, query }, reply) => {
-      const reports = spokesman(backend);
-      const names = (await reports.serviceNames()).filter(caller.sees);
-      const page = pageOf(names, (name) => [name], query, reply);
-      return summarizeServices(await reports.serviceFigures(page), reports.engine.parts.clock.now());
-    },
+    ({ caller, query }, reply) =>
+      spokesman(backend).services((names) => pageOf(names.filter(caller.sees), (name) => [name], query, reply)),
   );
 
   app.get(
