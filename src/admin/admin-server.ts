@@ -7,6 +7,7 @@ import type { Api, Backend } from "./api.ts";
 import type { Doorman } from "./doorman.ts";
 import { answerFailure, HttpError } from "./failures.ts";
 import { admit, type LogIn } from "./login.ts";
+import { consoleRoutes } from "./routes/console.ts";
 import { conversationRoutes } from "./routes/conversations.ts";
 import { definitionRoutes } from "./routes/definitions.ts";
 import { engineRoutes } from "./routes/engines.ts";
@@ -41,6 +42,7 @@ export async function createAdminServer(options: AdminOptions): Promise<Server> 
   engineRoutes(app, options);
   definitionRoutes(app, options);
   gatewayRoutes(app, options);
+  consoleRoutes(app);
 
   await app.ready();
   return app.server;

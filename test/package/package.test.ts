@@ -60,6 +60,16 @@ describe.each([
     expect(await run(app, process.execPath, "--input-type=module", "--eval", source)).toBe("4.20\n");
   });
 
+  test("the console and its assets are served", async () => {
+    const source = `
+      import { startBroker } from "homeward/server";
+      const broker = await startBroker({ port: 0, httpPort: 0, memory: true });
+      const page = await (await fetch(broker.httpUrl)).text();
+      for (const [asset] of page.matchAll(/assets[^"]+/g)) console.log((await fetch(broker.httpUrl + "/" + asset)).status);
+      await broker.close();`;
+    expect(await run(app, process.execPath, "--input-type=module", "--eval", source)).toBe("200\n200\n200\n");
+  });
+
   test("CommonJS can require both entry points", async () => {
     const source = 'typeof require("homeward").connect + " " + typeof require("homeward/server").startBroker';
     expect(await run(app, process.execPath, "--print", source)).toBe("function function\n");

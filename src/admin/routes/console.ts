@@ -1,7 +1,9 @@
 import { readdir, readFile } from "node:fs/promises";
 import { extname } from "node:path";
-import type { FastifyInstance, FastifyReply, FastifyRequest } from "fastify";
-import { authorize, type LogIn } from "../login.ts";
+import type { FastifyReply } from "fastify";
+import { z } from "zod";
+import type { Api } from "../api.ts";
+import { HttpError } from "../failures.ts";
 
 /** By way of the package's root, so that it is found from src/ as well as from dist/. */
 const BUILT = new URL("../../../dist/console/", import.meta.url);
@@ -28,33 +30,30 @@ const POLICY = [
 
 const HEADERS = {
   "content-security-policy": POLICY,
-  "x-content-type-options": "nosniff",
   "x-frame-options": "DENY",
   "cross-origin-resource-policy": "same-origin",
   "referrer-policy": "same-origin",
 };
 
-/** Serves the console's page and assets, behind the same login as the API. */
-export function addConsole(app: FastifyInstance, logIn: LogIn | undefined): void {
-  let files: Promise<Map<string, Buffer>> | undefined;
+/** The console's page and assets. Like any route that does not say otherwise, they need an admin's login. */
+export function consoleRoutes(app: Api): void {
+  let files: Map<string, Buffer> | undefined;
 
-  const serve = async (name: string, request: FastifyRequest, reply: FastifyReply): Promise<FastifyReply> => {
-    if ((await authorize(logIn, request, reply)) === undefined) return reply;
-    files ??= readBuilt();
-    const content = (await files).get(name);
-    if (content === undefined) return reply.code(404).send({ error: "the console has no such file" });
+  const serve = async (name: string, reply: FastifyReply): Promise<FastifyReply> => {
+    files ??= await readBuilt();
+    const content = files.get(name);
+    if (content === undefined) throw new HttpError(404, "the console has no such file");
     // An asset's name holds a hash of its content.
-    const caching = name === "index.html" ? "no-store" : "private, max-age=31536000, immutable";
+    if (name !== "index.html") reply.header("cache-control", "private, max-age=31536000, immutable");
     return reply
-      .headers({ ...HEADERS, "cache-control": caching })
+      .headers(HEADERS)
       .type(CONTENT_TYPES.get(extname(name)) ?? "application/octet-stream")
       .send(content);
   };
 
-  const unlisted = { schema: { hide: true } };
-  app.get("/", unlisted, (request, reply) => serve("index.html", request, reply));
-  app.get<{ Params: { name: string } }>("/assets/:name", unlisted, (request, reply) =>
-    serve(`assets/${request.params.name}`, request, reply),
+  app.get("/", { schema: { hide: true } }, (_, reply) => serve("index.html", reply));
+  app.get("/assets/:name", { schema: { hide: true, params: z.object({ name: z.string() }) } }, ({ params }, reply) =>
+    serve(`assets/${params.name}`, reply),
   );
 }
 

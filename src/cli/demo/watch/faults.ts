@@ -26,7 +26,7 @@ export const FAULTY_QUEUES: BrokerOptions["queues"] = {
 const ROUND_MS = 180_000;
 
 export async function plantFaults(stage: Stage): Promise<void> {
-  const requestor = await stage.connect("back-office", { target: "A" });
+  const requestor = await stage.connect("back-office", { application: "back-office", target: "A" });
   const responder = await stage.connect("legacy-erp", { target: "B" });
 
   await responder.respond("shipping", () => ({ carrier: "pigeon" }));

@@ -7,7 +7,7 @@ export class Stage implements AsyncDisposable {
   readonly #ending = new AbortController();
   readonly #clients: Client[] = [];
   readonly #urls: readonly string[];
-  readonly signal = this.#ending.signal;
+  readonly signal: AbortSignal = this.#ending.signal;
 
   constructor(urls: readonly string[]) {
     this.#urls = urls;

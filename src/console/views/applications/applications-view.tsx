@@ -12,7 +12,10 @@ export function ApplicationsView(): VNode {
   const { search, limit, offset } = listing;
   const poll = usePoll<ApplicationSummary[]>(path`applications?search=${search}&limit=${limit}&offset=${offset}`);
   const statuses = usePoll<EngineStatus[]>("status");
-  const byEngine = groupBy(poll.data ?? [], ({ engine }) => engine);
+  const byEngine = groupBy(
+    poll.data?.toSorted((a, b) => a.clientId.localeCompare(b.clientId)) ?? [],
+    ({ engine }) => engine,
+  );
 
   return (
     <Page title="Applications" lead="Who is connected where, and whether the cluster can move them." poll={poll}>

@@ -67,6 +67,8 @@ function headersOf(message: BrowsedMessage): Entry[] {
     "Correlation id": message.correlationId,
     "Reply to": message.replyTo,
     Subject: message.subject,
+    "Content type": message.contentType,
+    Malformed: message.malformed,
     Persistent: message.persistent,
     Priority: message.priority,
     "Delivery count": message.deliveryCount,

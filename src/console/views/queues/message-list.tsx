@@ -21,7 +21,7 @@ export function MessageList({ messages, isFiltered, onRetry }: MessageListProps)
     );
   }
   // A key keeps an opened message open as others come and go. Senders may repeat an id, or give none.
-  const seen = new Map<string | undefined, number>();
+  const seen = new Map<string | null, number>();
   return (
     <>
       <ul>

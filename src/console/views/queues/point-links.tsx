@@ -8,6 +8,13 @@ export function addressOfPoint({ name, engine, temporary }: QueueSummary): strin
   return temporary || name.includes("@") ? name : `${name}@${engine}`;
 }
 
+/** A gathering consumer counts at every point, so a sum would count it several times. */
+export function consumersPerPoint(points: readonly QueueSummary[]): string {
+  const counts = points.map(({ consumers }) => consumers);
+  const [least, most] = [Math.min(...counts), Math.max(...counts)];
+  return least === most ? count(most) : `${count(least)}–${count(most)}`;
+}
+
 export function PointLinks({ points }: { readonly points: readonly QueueSummary[] }): VNode {
   return (
     <span class="row points">

@@ -12,7 +12,7 @@ import { Failure } from "../../parts/states.tsx";
 import { messagesPath, purge, type Report, retry } from "./chores.ts";
 import { UNDELIVERED } from "./dead-letters.ts";
 import { BROWSE_LIMIT, MessageList } from "./message-list.tsx";
-import { addressOfPoint, PointLinks } from "./point-links.tsx";
+import { addressOfPoint, consumersPerPoint, PointLinks } from "./point-links.tsx";
 import { SelectorForm } from "./selector-form.tsx";
 
 /** A queue, or with `queue@engine` one point of it. */
@@ -71,7 +71,11 @@ export function QueueView({ address }: { readonly address: string }): VNode {
       {shown.length > 0 && (
         <dl class="tiles">
           <Figure label="Messages" value={count(sum(shown, ({ depth }) => depth))} />
-          <Figure label="Consumers" value={count(sum(shown, ({ consumers }) => consumers))} />
+          <Figure
+            label="Consumers"
+            value={consumersPerPoint(shown)}
+            unit={shown.length > 1 ? "per point" : undefined}
+          />
           <div class="figure wide">
             <dt>Points</dt>
             <dd>

@@ -8,9 +8,9 @@ import { Badge, Page, Table } from "../../parts/layout.tsx";
 import { Pager, SearchBox, useListing } from "../../parts/listing.tsx";
 import { Empty } from "../../parts/states.tsx";
 import { UNDELIVERED } from "./dead-letters.ts";
-import { PointLinks } from "./point-links.tsx";
+import { consumersPerPoint, PointLinks } from "./point-links.tsx";
 
-const NUMBERS = ["Messages", "Consumers"];
+const NUMBERS = ["Messages", "Consumers per point"];
 const PAGE_POINTS = 60;
 /** The API pages by point. Reading past both ends of a page lets each queue be shown whole, where its first point is. */
 const OVERLAP = 32;
@@ -30,7 +30,7 @@ export function QueuesView(): VNode {
         <Pager listing={listing} total={poll.total} noun="points" />
       </div>
       {queues && (
-        <div class="card">
+        <div class="card queues">
           {queues.length > 0 ? (
             <Table columns={["Queue", "Points", ...NUMBERS]} numeric={NUMBERS}>
               {queues.map(([name, points]) => (
@@ -62,7 +62,10 @@ function QueueRow({ name, points }: { readonly name: string; readonly points: re
   return (
     <tr>
       <th scope="row">
-        <a href={linkTo("queues", name)}>{name}</a> {points[0]?.temporary && <Badge>temporary</Badge>}
+        <a href={linkTo("queues", name)} title={name}>
+          {points[0]?.temporary ? `${name.slice(0, 12)}…${name.slice(-6)}` : name}
+        </a>{" "}
+        {points[0]?.temporary && <Badge>temporary</Badge>}
         {depth > 0 && consumers === 0 && (
           <Badge tone="warn">{name === UNDELIVERED ? "dead letters" : "no consumer"}</Badge>
         )}
@@ -71,7 +74,7 @@ function QueueRow({ name, points }: { readonly name: string; readonly points: re
         <PointLinks points={points} />
       </td>
       <td class={depth > 0 ? "number" : "number muted"}>{count(depth)}</td>
-      <td class={consumers > 0 ? "number" : "number muted"}>{count(consumers)}</td>
+      <td class={consumers > 0 ? "number" : "number muted"}>{consumersPerPoint(points)}</td>
     </tr>
   );
 }

@@ -26,6 +26,7 @@ const VERDICTS: Record<Trace["verdict"]["code"], readonly [title: string, tone: 
   "no-matching-selector": ["The reply matches no selector", "bad"],
   "reply-queue-gone": ["The reply queue is gone", "bad"],
   "reply-waiting": ["The reply is waiting", "warn"],
+  uncommitted: ["Not committed", "warn"],
   "under-way": ["Under way", "info"],
   unknown: ["No record", "plain"],
 };

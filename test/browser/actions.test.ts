@@ -1,0 +1,102 @@
+import { expect, test } from "vitest";
+import { button, card, picture, running, shows, useBrowser } from "./support.ts";
+
+const open = useBrowser();
+
+test("a queue is browsed, and purged of what a selector matches only once that is confirmed", async () => {
+  const { client, at } = await running({ engines: 2 });
+  const shop = await client();
+  await shop.send("orders", "tea", { properties: { region: "EU" } });
+  const { messageId } = await shop.send("orders", "mate");
+  const page = await open(at("queues"));
+  await page.getByRole("link", { name: "orders", exact: true }).click();
+  await shows(page, /tea[\s\S]+mate/);
+
+  await page.getByLabel("Selector").fill("region =");
+  await button(page, "Filter").click();
+  await shows(page.getByRole("alert"), "invalid selector");
+  await page.getByLabel("Selector").fill("region = 'EU'");
+  await button(page, "Filter").click();
+  await button(page, "Purge…").click();
+  await picture(page, "purge");
+  await page.keyboard.press("Escape");
+  await button(page, "Purge…").click();
+  await button(page, "Purge").click();
+  await shows(page, "Purged 1 message.");
+
+  await page.goto(at("queues/orders@A"));
+  await page.getByTitle(messageId).click();
+  await shows(card(page, "Conversation"), "waits in orders@A");
+});
+
+test("dead letters are retried, one and then all", async () => {
+  const { client, at } = await running({ queues: { jobs: { maxDeliveries: 1 } } });
+  const worker = await client();
+  const done = [];
+  let isBroken = true;
+  await worker.consume("jobs", ({ body }) => {
+    if (isBroken) throw new Error("broken");
+    done.push(body);
+  });
+  await worker.send("jobs", "first");
+  const { messageId } = await worker.send("jobs", "second");
+  const page = await open(at("queues/$sys.undelivered"));
+  await shows(page, /max-deliveries\s+from jobs[\s\S]+second/);
+  isBroken = false;
+  await button(page, `Retry ${messageId}`).click();
+  await shows(page, "Retried 1 message.");
+  await button(page, "Retry all…").click();
+  await button(page, "Retry all").click();
+  await expect.poll(() => done).toEqual(["second", "first"]);
+  await shows(page, "Nothing is waiting");
+});
+
+test("draining moves what can move, says what holds the engine, and is undone", async () => {
+  const { client, at } = await running({ engines: 2 });
+  await client({ clientId: "billing-1", application: "billing" });
+  const cron = await client({ clientId: "cron" });
+  const page = await open(at("applications"));
+  const engine = card(page, "Engine A");
+  await shows(engine, /cron\s+no not declared movable/);
+  await button(engine, "Drain…").click();
+  await button(engine, "Drain").click();
+  await shows(card(page, "Engine B"), "billing-1");
+  await shows(engine, "1 connection cannot be moved");
+  await picture(page, "drain");
+  await cron.close();
+  await shows(engine, "Engine A is safe to stop.");
+  await page.goto(at("map"));
+  await shows(page, "Engine A is draining.");
+  await page.getByRole("link", { name: "See progress" }).click();
+  await button(engine, "Undo drain").click();
+  await button(engine, "Drain…").waitFor();
+});
+
+test("a test request shows its reply or failure, and then its trace", async () => {
+  const { client, at } = await running();
+  await (await client()).respond("quotes", ({ body }) => `${body.sku} costs 4.20`);
+  const page = await open(at("trace"));
+  await page.getByLabel("Address").fill("quotes");
+  await page.getByLabel("Body").fill('{"sku":"tea"}');
+  await button(page, "Send").click();
+  await shows(page.getByRole("status", { name: "Reply" }), "tea costs 4.20");
+  await shows(card(page, "Conversation"), /Answered[\s\S]+Request sent[\s\S]+Reply sent/);
+  await shows(card(page, "Recent requests"), "quotes");
+
+  await page.getByLabel("Address").fill("refunds");
+  await button(page, "Send").click();
+  await shows(page.getByRole("status", { name: "Reply" }), "Failed");
+  await shows(card(page, "Conversation"), "No responder");
+  await shows(card(page, "Recent drops"), "no-responder");
+});
+
+test("10,000 queues are paged and searched", async () => {
+  const names = Array.from({ length: 10_000 }, (_, n) => `q${String(n).padStart(4, "0")}`);
+  const { at } = await running({ queues: Object.fromEntries(names.map((name) => [name, {}])) });
+  const page = await open(at("queues?search=q"));
+  await shows(page, "1–60 of 10,000");
+  await button(page, "Next").click();
+  await expect.poll(() => page.getByRole("rowheader").getByRole("link").allInnerTexts()).toEqual(names.slice(60, 120));
+  await page.getByLabel("Search queues").fill("q9999");
+  await expect.poll(() => page.getByRole("rowheader").getByRole("link").allInnerTexts()).toEqual(["q9999"]);
+});

@@ -1,0 +1,63 @@
+import { expect, test } from "vitest";
+import { ALICE, BOB, cheapHash, USERS } from "../support/security.ts";
+import { button, card, running, shows, useBrowser } from "./support.ts";
+
+const open = useBrowser();
+const basic = ({ user, password }) => ({
+  authorization: `Basic ${Buffer.from(`${user}:${password}`).toString("base64")}`,
+});
+
+test("the page and its assets need an admin's login, and forbid inline script and framing", async () => {
+  const { httpUrl } = (await running({ users: USERS })).broker;
+  const page = await fetch(httpUrl, { headers: basic(ALICE) });
+  expect(page.headers.get("content-security-policy")).toMatch(/script-src 'self';.*frame-ancestors 'none'/);
+  const status = async (path, headers) => (await fetch(`${httpUrl}/${path}`, { headers })).status;
+  for (const path of ["", ...(await page.text()).match(/assets\/[^"]+/g)])
+    expect([await status(path), await status(path, basic(BOB)), await status(path, basic(ALICE))]).toEqual([
+      401, 403, 200,
+    ]);
+  expect(await status("assets/..%2Findex.html", basic(ALICE))).toBe(404);
+});
+
+test("a user sees what its permissions cover, and is told what it may not do", async () => {
+  const users = { ops: { password: cheapHash("secret"), admin: ["orders"] } };
+  const { at } = await running({ engines: 2, users, queues: { orders: {}, salaries: {} } });
+  const page = await open(at("queues"), { httpCredentials: { username: "ops", password: "secret" } });
+  await shows(page, "orders");
+  expect(await page.content()).not.toContain("salaries");
+  await page.goto(at("applications"));
+  await button(card(page, "Engine A"), "Drain…").click();
+  await button(page, "Drain").click();
+  await shows(page.getByRole("alert"), "No permission");
+});
+
+test("markup in names, headers and bodies stays text in every view", async () => {
+  const [markup, queue] = ["<marquee onstart=alert(1)>hi</marquee>", "<marquee id='#?%&/"];
+  const { client, at } = await running();
+  const sender = await client({ clientId: markup, application: "shop" });
+  await sender.respond("echo", (_, reply) => {
+    reply.contentType = "text/html";
+    return markup;
+  });
+  await sender.send(queue, markup, { correlationId: markup, replyTo: "replies", properties: { [markup]: markup } });
+  const page = await open(at("queues"));
+  const showsAsText = async (where, text) => {
+    await shows(where, text);
+    expect(await page.locator("marquee").count()).toBe(0);
+  };
+
+  await page.getByRole("link", { name: queue, exact: true }).click();
+  await page.locator("summary").click();
+  await showsAsText(page.locator("details pre"), markup);
+  for (const [place, text] of [
+    ["services", queue],
+    ["applications", markup],
+    [`trace/${encodeURIComponent(markup)}`, `waits in ${queue}`],
+  ]) {
+    await page.goto(at(place));
+    await showsAsText(page, text);
+  }
+  await page.getByLabel("Address").fill("echo");
+  await button(page, "Send").click();
+  await showsAsText(page.getByRole("status", { name: "Reply" }), markup);
+});
