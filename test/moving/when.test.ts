@@ -57,6 +57,23 @@ describe("a request-reply application", () => {
     expect(boundFor(client)).toBe("B");
   });
 
+  test("of our own, that makes each call the moment the last is answered, is free in between", async () => {
+    const { A, C, drain, clock, slow } = withShop();
+    await clock.until((await C.connect()).respond("quotes", ({ body }) => body));
+    const client = await A.connect({ application: { name: "busy", timeout: "never" } });
+    slow(2);
+    let isBusy = true;
+    const calling = (async () => {
+      while (isBusy) await client.request("quotes", "tea");
+    })();
+    await clock.pass(50);
+    drain("A");
+    await clock.pass(200);
+    isBusy = false;
+    expect(client.engine).toBe("B");
+    await clock.until(calling);
+  });
+
   test.each([
     ["its request has expired", {}, { ttl: 3000 }, 3000],
     ["the default timeout", {}, {}, 10_000],

@@ -42,6 +42,11 @@ export class Sender extends Link<SenderHandler> {
     if (this.#draining && this.#credit === 0) this.caughtUp();
   }
 
+  /** Settlements wait for the end of the turn, so without this a message overtakes those that were made before it. */
+  flushSettlements(): void {
+    this.session.settlements.flush();
+  }
+
   /** There is nothing more to send for now. A receiver that is draining gets its answer. */
   caughtUp(): void {
     if (!this.#draining || !this.attached || this.session.outgoing.isSendingOn(this.handle)) return;

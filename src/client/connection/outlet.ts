@@ -83,6 +83,8 @@ export class Outlet implements SenderHandler {
       return;
     }
     this.#unconfirmed.add(parcel);
+    // The broker moves a busy requestor between one reply's acknowledgement and the next request.
+    link.flushSettlements();
     link.send(bytes, {
       onOutcome: (outcome) => this.#unconfirmed.delete(parcel) && parcel.onSettled(failureOf(outcome)),
     });
