@@ -31,5 +31,25 @@
         <excludedGroups />
       </properties>
     </profile>
+    <!-- With `nats`: only the moves under load, at their full size. -->
+    <profile>
+      <id>moves</id>
+      <properties>
+        <test>MovesUnderLoadTest</test>
+      </properties>
+      <build>
+        <plugins>
+          <plugin>
+            <artifactId>maven-surefire-plugin</artifactId>
+            <configuration>
+              <forkedProcessTimeoutInSeconds>3600</forkedProcessTimeoutInSeconds>
+              <systemPropertyVariables>
+                <homeward.moves>full</homeward.moves>
+              </systemPropertyVariables>
+            </configuration>
+          </plugin>
+        </plugins>
+      </build>
+    </profile>
   </profiles>
 </project>

@@ -18,6 +18,11 @@ import java.util.stream.Collectors;
 public final class Broker implements AutoCloseable {
     public record QueueInfo(String name, String engine, int depth, int consumers, boolean temporary) {}
 
+    /** A client's connection. `name` is its application's, if it has one. */
+    public record Instance(String name, String engine, String clientId, boolean movable, String reason) {}
+
+    public record DrainProgress(boolean draining, List<Instance> clients) {}
+
     private record LogLine(String msg, List<String> urls, String httpUrl) {}
 
     private record Status(String engine, Hosting hosting, List<OtherEngine> engines) {}
@@ -84,6 +89,17 @@ public final class Broker implements AutoCloseable {
         return known.stream().anyMatch(other -> other.name().equals(engine) && other.path() != null);
     }
 
+    /** The connections to all the engines of the cluster. */
+    public List<Instance> instances() throws IOException {
+        return List.of(get("/api/applications", Instance[].class));
+    }
+
+    /** POST starts draining the engine, DELETE ends that, and GET only looks. */
+    public DrainProgress drain(String method, String engine) throws IOException {
+        var uri = URI.create(ready.httpUrl()).resolve("/api/engines/" + engine + "/drain");
+        return Loopback.askJson(method, uri, DrainProgress.class);
+    }
+
     /** Counts unacknowledged messages too. */
     public int depth(String queue) throws IOException {
         return queue(queue).map(QueueInfo::depth).orElse(0);
@@ -99,6 +115,11 @@ public final class Broker implements AutoCloseable {
     public void crashAndRestart() throws Exception {
         process.kill();
         start();
+    }
+
+    /** SIGTERM. It stays down until it is restarted. */
+    public void stop() {
+        process.stop();
     }
 
     /** `kill -9`. It stays down until it is restarted. */

@@ -1,11 +1,17 @@
 package homeward.support;
 
 import static java.util.stream.Collectors.joining;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
 
 import jakarta.jms.JMSException;
 import java.io.IOException;
+import java.net.URI;
+import java.time.Duration;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.extension.AfterAllCallback;
 import org.junit.jupiter.api.extension.BeforeAllCallback;
 
@@ -30,6 +36,40 @@ public abstract class Cluster extends Clients implements BeforeAllCallback, Afte
     public JmsApp targeting(String target) throws JMSException {
         var urls = ENGINES.stream().map(this::url).collect(joining(","));
         return jmsAt("failover:(" + urls + ")?failover.nested.amqp.vhost=" + target + "&failover.maxReconnectDelay=500");
+    }
+
+    /** A client that is given one engine's URL, and can follow a move. */
+    public JmsApp failoverFrom(String engine, String... options) throws JMSException {
+        var query = Stream.concat(Stream.of("failover.maxReconnectDelay=500"), Stream.of(options));
+        return jmsAt("failover:(" + url(engine) + ")?" + query.collect(joining("&")));
+    }
+
+    public TcpRelay relayTo(String engine) throws IOException {
+        return closeAfterTest(new TcpRelay(URI.create(url(engine)).getPort()));
+    }
+
+    /** Moves every client off the engine that can be moved, and then lets it take clients again. */
+    public void empty(String engine) throws IOException {
+        var process = process(engine);
+        process.drain("POST", engine);
+        try {
+            await().atMost(Duration.ofSeconds(30))
+                    .pollInterval(Duration.ofMillis(20))
+                    .untilAsserted(() -> assertThat(process.drain("GET", engine).clients())
+                            .as("the instances on %s", engine)
+                            .allMatch(client -> client.name() == null));
+        } finally {
+            process.drain("DELETE", engine);
+        }
+    }
+
+    /** How many instances of the application are on A, B and C, as A sees them. */
+    public List<Integer> spread(String application) throws IOException {
+        var engines = process("A").instances().stream()
+                .filter(instance -> application.equals(instance.name()))
+                .map(Broker.Instance::engine)
+                .toList();
+        return ENGINES.stream().map(engine -> Collections.frequency(engines, engine)).toList();
     }
 
     /** How many messages the queue's points on A, B and C hold, as A sees them. */

@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import java.io.IOException;
 import java.io.InputStreamReader;
+import java.net.HttpURLConnection;
 import java.net.InetAddress;
 import java.net.Proxy;
 import java.net.ServerSocket;
@@ -27,7 +28,13 @@ final class Loopback {
     }
 
     static <T> T getJson(URI uri, Class<T> type) throws IOException {
-        try (var body = new InputStreamReader(uri.toURL().openConnection(Proxy.NO_PROXY).getInputStream(), UTF_8)) {
+        return askJson("GET", uri, type);
+    }
+
+    static <T> T askJson(String method, URI uri, Class<T> type) throws IOException {
+        var request = (HttpURLConnection) uri.toURL().openConnection(Proxy.NO_PROXY);
+        request.setRequestMethod(method);
+        try (var body = new InputStreamReader(request.getInputStream(), UTF_8)) {
             return NodeProcess.JSON.fromJson(body, type);
         }
     }

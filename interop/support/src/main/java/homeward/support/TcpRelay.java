@@ -15,6 +15,7 @@ public final class TcpRelay implements AutoCloseable {
     private final List<Socket> sockets = new ArrayList<>();
     private final int brokerPort;
     private boolean isCut;
+    private volatile boolean isFrozen;
 
     TcpRelay(int brokerPort) throws IOException {
         this.brokerPort = brokerPort;
@@ -32,6 +33,11 @@ public final class TcpRelay implements AutoCloseable {
         isCut = true;
         for (var socket : sockets) socket.close();
         sockets.clear();
+    }
+
+    /** From now on nothing gets through, not even the end of a connection, and neither side is told. */
+    public void freeze() {
+        isFrozen = true;
     }
 
     public synchronized void mend() {
@@ -55,10 +61,17 @@ public final class TcpRelay implements AutoCloseable {
         Background.run(() -> copy(broker, client));
     }
 
-    private static long copy(Socket from, Socket to) throws IOException {
-        try (from; to) {
+    private Void copy(Socket from, Socket to) throws IOException {
+        try {
             to.setTcpNoDelay(true);
-            return from.getInputStream().transferTo(to.getOutputStream());
+            var bytes = new byte[16_384];
+            for (int count; (count = from.getInputStream().read(bytes)) >= 0; ) {
+                if (!isFrozen) to.getOutputStream().write(bytes, 0, count);
+            }
+            return null;
+        } finally {
+            from.close();
+            if (!isFrozen) to.close();
         }
     }
 }

@@ -12,7 +12,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 
 @Tag("nats")
-class NatsClusterTest implements ReplyScenarios, TargetingScenarios, AsOnOneEngineScenarios {
+class NatsClusterTest implements ReplyScenarios, TargetingScenarios, AsOnOneEngineScenarios, MovingScenarios {
     @RegisterExtension
     static final Cluster cluster = new NatsCluster(DEFINITIONS);
 

@@ -8,7 +8,7 @@ import homeward.support.OneProcessCluster;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 
-class OneProcessClusterTest implements ReplyScenarios, TargetingScenarios, AsOnOneEngineScenarios {
+class OneProcessClusterTest implements ReplyScenarios, TargetingScenarios, AsOnOneEngineScenarios, MovingScenarios {
     @RegisterExtension
     static final Cluster cluster = new OneProcessCluster(DEFINITIONS);
 

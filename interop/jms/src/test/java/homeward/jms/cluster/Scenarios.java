@@ -26,6 +26,10 @@ interface Scenarios {
             aliases:
               pinned: { queue: ungathered.aliased, engines: [C] }
               pinnedForLater: { queue: ungathered.later, engines: [A] }
+            applications:
+              shop: { clientId: "shop*" }
+              worker: { clientId: "worker*", type: simple }
+              hasty: { clientId: "hasty*", type: simple }
             """;
 
     Cluster cluster();
