@@ -3,7 +3,7 @@ import { consumed, LINGER_MS } from "../peers/support.ts";
 import { answer, asking } from "../points/support.ts";
 import { range } from "../support/clients.ts";
 import { counted, persistent, times } from "../support/scene.ts";
-import { boundFor, instanceOn, withShop } from "./support.ts";
+import { boundFor, instanceOn, temporaryOf, withShop } from "./support.ts";
 
 /** An instance on A with one request under way, after A has begun to drain. */
 function asked(application, { fields = {}, replyTo } = {}) {
@@ -194,6 +194,14 @@ test("a client is closed only when its senders have given their credit back and 
   A.store.release();
   clock.run();
   expect([onTheWire.outcome, boundFor(client)]).toEqual(["accepted", "B"]);
+});
+
+test("the link by which Qpid JMS holds a temporary queue never gives its credit back, and is not waited for", () => {
+  const { A, drain } = withShop();
+  const client = instanceOn(A, "app", { obliging: false });
+  temporaryOf(client);
+  drain("A");
+  expect(boundFor(client)).toBe("B");
 });
 
 test.each([

@@ -12,6 +12,9 @@ import type { Caller } from "./caller.ts";
 import { errorFor } from "./conditions.ts";
 import { type Transactions, UNKNOWN_TRANSACTION } from "./transactions.ts";
 
+/** Qpid JMS holds a temporary queue by a link on which it never sends, and on which it does not answer a drain. */
+const QPID_CREATOR = "qpid-jms:temp-queue-creator:";
+
 /** A link on which a client sends: its transfers become the messages of one producer. */
 export class ProducerLink implements ReceiverHandler {
   readonly producer: Producer;
@@ -33,7 +36,7 @@ export class ProducerLink implements ReceiverHandler {
     this.#onEnded = onEnded;
     this.#traffic = traffic;
     this.#window = new CreditWindow(link, traffic.stage === Stage.sends);
-    traffic.producers.add(this.#window);
+    if (!link.name.startsWith(QPID_CREATOR)) traffic.producers.add(this.#window);
   }
 
   onDrained(): void {
