@@ -27,6 +27,8 @@ export class Peers {
   readonly questions: Questions;
   readonly evacuations: Evacuations;
   readonly border: Border;
+  /** Called when what `whereaboutsOf` says may have changed. */
+  onWhereabouts: (() => void) | undefined;
   readonly #engine: Engine;
   readonly #settings: PeerSettings;
   readonly #atlas: Atlas;
@@ -133,6 +135,7 @@ export class Peers {
     this.#whereabouts = whereabouts;
     this.routes.advertise();
     this.evacuations.review();
+    this.onWhereabouts?.();
   }
 
   status(): PeerStatus {
@@ -184,6 +187,7 @@ export class Peers {
     this.#borrowers.onPathsChanged();
     this.questions.onPathsChanged();
     this.evacuations.review();
+    this.onWhereabouts?.();
   }
 
   #advertiseSoon(): void {

@@ -129,6 +129,18 @@ test("a client that does not arrive where it was sent is left alone, and the rea
   expect(reasonFor("app")).toBe("it did not arrive at amqp://B:5672 when it was last moved");
 });
 
+test("a client is not blamed for missing an engine that drained for a moment while it was on its way", () => {
+  const { A, C, drain, clock, reasonFor } = withShop();
+  const client = instanceOn(A);
+  drain("A");
+  expect(boundFor(client)).toBe("B");
+  drain("B");
+  drain("B", false);
+  clock.run(3000);
+  instanceOn(C);
+  expect(reasonFor("app")).toBeNull();
+});
+
 test("an engine tells its clients of all that take clients", () => {
   const { A, drain } = withShop();
   drain("B");

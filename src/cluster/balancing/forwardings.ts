@@ -2,6 +2,7 @@ import type { Clock } from "../../base/clock.ts";
 import type { Client } from "../../engine/client.ts";
 import type { Subject } from "../../peers/fellows/questions.ts";
 import { BRIEF_PATIENCE_MS, type Questions } from "../../peers/fellows/questions.ts";
+import type { Peers } from "../../peers/peers.ts";
 
 interface Notice {
   readonly client: string;
@@ -24,12 +25,18 @@ export class Forwardings {
   /** Oldest first. */
   readonly #byClient = new Map<string, NonNullable<Notice["bound"]> & { readonly atMs: number }>();
 
-  constructor(questions: Questions, clock: Clock) {
+  constructor(peers: Peers, clock: Clock) {
+    const { questions } = peers;
+    // A client that is bound for an engine which stops taking clients goes elsewhere, through no fault of its own.
+    const isOpen = (engine: string): boolean => peers.whereaboutsOf(engine)?.takesClients ?? false;
+    peers.onWhereabouts = (): void => {
+      for (const [key, { engine }] of this.#byClient) if (!isOpen(engine)) this.#byClient.delete(key);
+    };
     this.#questions = questions;
     this.#clock = clock;
     questions.answer(NOTICE, ({ client, bound }, answer) => {
       this.#byClient.delete(client);
-      if (bound) this.#byClient.set(client, { ...bound, atMs: clock.now() });
+      if (bound && isOpen(bound.engine)) this.#byClient.set(client, { ...bound, atMs: clock.now() });
       for (const [key, { atMs }] of this.#byClient) {
         if (clock.now() - atMs < REMEMBERED_MS) break;
         this.#byClient.delete(key);

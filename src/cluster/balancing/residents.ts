@@ -41,7 +41,7 @@ export class Residents {
     this.#engine = settings.name;
     this.#peers = peers;
     this.#clock = parts.clock;
-    this.forwardings = new Forwardings(peers.questions, parts.clock);
+    this.forwardings = new Forwardings(peers, parts.clock);
   }
 
   get all(): Resident[] {
