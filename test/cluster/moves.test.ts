@@ -1,3 +1,4 @@
+import { setImmediate } from "node:timers/promises";
 import { expect, test } from "vitest";
 import { echo, range } from "../support/clients.ts";
 import { empty, forceMoves, startLoad } from "./load.ts";
@@ -15,7 +16,7 @@ const FLAWLESS = { timeouts: 0, duplicates: 0, failed: 0, misdirected: 0 };
 /** How long after its deadline a busy machine may take to run a timer. */
 const LATENESS_MS = 1000;
 
-test("a reply-to that was made before a move brings the reply after it", async () => {
+test("a call gets its reply whether the move comes before its request or before its reply", async () => {
   const cluster = await threeProcesses();
   const requests = [];
   let gate = Promise.resolve();
@@ -27,8 +28,13 @@ test("a reply-to that was made before a move brings the reply after it", async (
   const requestor = await cluster.connect("B", { application: { name: "shop", type: "simple" } });
   await requestor.request("quotes", "makes the queue");
 
-  await empty(cluster, "B");
+  // A call that is made between two engines names the old queue, and is sent on the new connection.
+  const emptied = empty(cluster, "B");
+  while (requestor.stats.moves === 0) await setImmediate();
+  expect(requestor.connected).toBe(false);
   expect((await requestor.request("quotes", "sent after the move")).body).toBe("sent after the move");
+  expect(requests[1]).toBe(requests[0]);
+  await emptied;
   const second = requestor.engine;
   expect(second).toMatch(/^[AC]$/);
 
@@ -42,7 +48,8 @@ test("a reply-to that was made before a move brings the reply after it", async (
   open();
   expect((await reply).body).toBe("sent before the move");
   expect([requestor.engine === second, requestor.stats.moves]).toEqual([false, 2]);
-  expect(requests).toEqual(range(3).map(() => requests[0]));
+  // It opens a new queue wherever it lands, and keeps the old one for the calls that are open.
+  expect(requests.map((replyTo) => replyTo.split(".")[1])).toEqual(["B", "B", second]);
 });
 
 test("nine instances on one engine spread within 10 s, and its URL is enough for them after it is killed", async () => {
