@@ -3,7 +3,7 @@ import { consumed, LINGER_MS } from "../peers/support.ts";
 import { answer, asking } from "../points/support.ts";
 import { range } from "../support/clients.ts";
 import { counted, persistent, times } from "../support/scene.ts";
-import { boundFor, instanceOn, withShop } from "./support.ts";
+import { boundFor, instanceOn, temporaryOf, withShop } from "./support.ts";
 
 /** An instance on A with one request under way, after A has begun to drain. */
 function asked(application, { fields = {}, replyTo } = {}) {
@@ -55,6 +55,23 @@ describe("a request-reply application", () => {
     expect(reasonFor("app")).toBe("awaiting a reply");
     reply("ID:cocoa");
     expect(boundFor(client)).toBe("B");
+  });
+
+  test("of our own, that makes each call the moment the last is answered, is free in between", async () => {
+    const { A, C, drain, clock, slow } = withShop();
+    await clock.until((await C.connect()).respond("quotes", ({ body }) => body));
+    const client = await A.connect({ application: { name: "busy", timeout: "never" } });
+    slow(2);
+    let isBusy = true;
+    const calling = (async () => {
+      while (isBusy) await client.request("quotes", "tea");
+    })();
+    await clock.pass(50);
+    drain("A");
+    await clock.pass(200);
+    isBusy = false;
+    expect(client.engine).toBe("B");
+    await clock.until(calling);
   });
 
   test.each([
@@ -177,6 +194,14 @@ test("a client is closed only when its senders have given their credit back and 
   A.store.release();
   clock.run();
   expect([onTheWire.outcome, boundFor(client)]).toEqual(["accepted", "B"]);
+});
+
+test("the link by which Qpid JMS holds a temporary queue never gives its credit back, and is not waited for", () => {
+  const { A, drain } = withShop();
+  const client = instanceOn(A, "app", { obliging: false });
+  temporaryOf(client);
+  drain("A");
+  expect(boundFor(client)).toBe("B");
 });
 
 test.each([
