@@ -3,8 +3,8 @@ import { constants } from "node:os";
 import { join } from "node:path";
 import { open } from "lmdb";
 import { describe, expect, test } from "vitest";
-import { explainFailure } from "../../src/store/lmdb/data-folder.ts";
-import { DataFolderError } from "../../src/store/lmdb/data-folder-error.ts";
+import { explainFailure } from "../../src/store/data-folder.ts";
+import { DataFolderError } from "../../src/store/data-folder-error.ts";
 import { add, commit, entry, openStore, remove, scratchFolder, sequences } from "./support.ts";
 
 const storeFile = (folder: string) => join(folder, "homeward.mdb");

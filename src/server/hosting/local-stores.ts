@@ -2,6 +2,8 @@ import { existsSync, readdirSync } from "node:fs";
 import { readFile, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { OUTBOX_PREFIX } from "../../engine/names.ts";
+import { createFolder } from "../../store/data-folder.ts";
+import { DataFolderError } from "../../store/data-folder-error.ts";
 import type { Store } from "../../store/store.ts";
 import type { Config } from "../config/resolve.ts";
 import { nonce } from "./system-ports.ts";
@@ -16,7 +18,6 @@ export function folderOf(dataFolder: string, engine: string): string {
 /** The key that signs temporary addresses. If it is lost, their owners get new ones after a restart, and no more. */
 export async function keyIn(dataFolder: string | undefined): Promise<string> {
   if (dataFolder === undefined) return nonce();
-  const { createFolder } = await import("../../store/lmdb/data-folder.ts");
   const file = join(dataFolder, "reply.key");
   const kept = await readFile(file, "utf8").catch(() => "");
   if (kept !== "") return kept;
@@ -37,10 +38,7 @@ export async function openLocalStore(folder: string): Promise<Store> {
 /** Refuses to start in a shape that would leave messages in the data folder unseen. */
 export async function checkDataFolder({ dataFolder, engines, cluster }: Config): Promise<void> {
   if (dataFolder === undefined || !existsSync(dataFolder)) return;
-  const [{ countMessages }, { DataFolderError }] = await Promise.all([
-    import("../../store/lmdb/databases.ts"),
-    import("../../store/lmdb/data-folder-error.ts"),
-  ]);
+  const { countMessages } = await import("../../store/lmdb/databases.ts");
   const below = join(dataFolder, ENGINES_FOLDER);
   const found = existsSync(below) ? readdirSync(below).filter((name) => /^[A-Z]$/.test(name)) : [];
   const isAlone = engines.length === 1 && cluster === undefined;

@@ -1,9 +1,9 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { type Database, open, type RootDatabase } from "lmdb";
+import { explainFailure } from "../data-folder.ts";
+import { DataFolderError } from "../data-folder-error.ts";
 import { decodeQueue, entryKey, MAX_SEQUENCE } from "../layouts.ts";
-import { explainFailure } from "./data-folder.ts";
-import { DataFolderError } from "./data-folder-error.ts";
 import { FORMAT_VERSION } from "./records.ts";
 
 const STORE_FILE = "homeward.mdb";

@@ -1,7 +1,7 @@
 import { stat } from "node:fs/promises";
 import { join } from "node:path";
 import { open, type RootDatabase } from "lmdb";
-import { DataFolderError } from "./data-folder-error.ts";
+import { DataFolderError } from "../data-folder-error.ts";
 
 const LOCK_FILE = "owner.mdb";
 

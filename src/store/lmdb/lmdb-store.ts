@@ -1,5 +1,6 @@
 import { resolve } from "node:path";
 import type { Database } from "lmdb";
+import { createFolder, explainFailure, syncFolder } from "../data-folder.ts";
 import {
   decodeEntry,
   decodeNote,
@@ -12,7 +13,6 @@ import {
   queueKey,
 } from "../layouts.ts";
 import type { Change, Store, StoredEntry, StoredQueue } from "../store.ts";
-import { createFolder, explainFailure, syncFolder } from "./data-folder.ts";
 import { type Databases, openDatabases } from "./databases.ts";
 import { type FolderLock, lockFolder } from "./folder-lock.ts";
 import { noteKey } from "./records.ts";
