@@ -87,7 +87,7 @@ export class Losses implements QueueListener {
   }
 
   #record(address: string, envelope: Envelope, reason: DropReason, answers: Conversation | undefined): void {
-    this.#options.drops.record(address, envelope, reason);
+    this.#options.drops.record(borrowedAddress(address) ?? address, envelope, reason);
     this.#options.trail.record("dropped", shorten(address), envelope, undefined, reason);
     if (answers) this.#options.conversations.close(answers);
   }

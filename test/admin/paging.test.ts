@@ -47,3 +47,19 @@ test.each([
   const { body, headers } = await http("GET", `/api/${list}?search=TEA&limit=1&offset=1`);
   expect([body.map((row) => row[field]), headers["x-total-count"]]).toEqual([[expect.stringMatching(/^tea/)], "2"]);
 });
+
+test("temporary queues come last, so that they do not fill the first pages", async () => {
+  const { connect, get } = await httpBroker({ queues: { quotes: {} } });
+  const client = await connect();
+  await client.respond("quotes", () => "4.20");
+  await client.request("quotes", "tea");
+  expect((await get("/api/queues")).slice(-2)).toMatchObject([{ name: "quotes" }, { temporary: true }]);
+});
+
+test("a message that another engine borrowed and gave up is listed under its own queue", async () => {
+  const { on, get } = await httpBroker({ engines: 2, queues: { jobs: { engines: ["B"], maxDeliveries: 1 } } });
+  const client = await on("A");
+  await client.send("jobs", "sweep");
+  await client.consume("jobs", () => Promise.reject(new Error("no broom")));
+  await expect.poll(() => get("/api/drops")).toMatchObject([{ recent: [{ address: "jobs@B" }] }, { recent: [] }]);
+});

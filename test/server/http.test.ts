@@ -47,9 +47,9 @@ test("/api/queues lists queues by name, and counts unacknowledged messages in th
   watch(requestor.request("jobs", "dust"));
   await clock.pass();
   expect(await (await fetch(`${await serve(broker)}/api/queues`)).json()).toEqual([
-    { name: expect.stringMatching(/^\$TMP\$\.B\./), engine: "B", depth: 0, consumers: 1, temporary: true },
     { name: "idle", engine: "B", depth: 0, consumers: 0, temporary: false },
     { name: "jobs", engine: "B", depth: 2, consumers: 1, temporary: false },
+    { name: expect.stringMatching(/^\$TMP\$\.B\./), engine: "B", depth: 0, consumers: 1, temporary: true },
   ]);
 });
 

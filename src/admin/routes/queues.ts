@@ -41,6 +41,12 @@ const retrying = z.union(
 );
 const retried = z.object({ retried: count, failed: listOf(z.object({ messageId: text.nullable(), error: text })) });
 
+/** Temporary queues are many and short-lived, so they come last. */
+function inListOrder(a: z.infer<typeof point>, b: z.infer<typeof point>): number {
+  if (a.temporary !== b.temporary) return a.temporary ? 1 : -1;
+  return (a.name === b.name ? a.engine < b.engine : a.name < b.name) ? -1 : 1;
+}
+
 export function queueRoutes(app: Api, backend: Backend): void {
   app.get(
     "/api/queues",
@@ -48,7 +54,7 @@ export function queueRoutes(app: Api, backend: Backend): void {
     async ({ caller, query }, reply) => {
       const points = (await spokesman(backend).queues(query.search))
         .filter(({ name }) => caller.sees(name))
-        .sort((a, b) => ((a.name === b.name ? a.engine < b.engine : a.name < b.name) ? -1 : 1));
+        .sort(inListOrder);
       return pageOf(points, ({ name }) => [name], query, reply);
     },
   );
