@@ -61,7 +61,8 @@ test("after kill -9 a survivor hosts the engine in time, with every accepted mes
   await streams[1].stop();
 
   const accepted = [...streams.flatMap((stream) => stream.accepted), "to the stand-in"];
-  expect(twice(await drainOf(targeted, "q@B", accepted))).toBe(0);
+  // B's own sender has failed over, and has gone on sending to the point of its new engine.
+  expect(twice(await drainOf(targeted, "q", accepted))).toBe(0);
   expect(targeted.engine).toBe("B");
 });
 
