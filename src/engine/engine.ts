@@ -10,7 +10,7 @@ import { DropLog } from "./drops.ts";
 import { afterCommit, Journal } from "./journal.ts";
 import type { Lease } from "./lease.ts";
 import { Losses } from "./losses.ts";
-import { borrowedAddress, SYSTEM_PREFIX } from "./names.ts";
+import { borrowedAddress, publicAddress, SYSTEM_PREFIX } from "./names.ts";
 import { Notes } from "./notes.ts";
 import { Services } from "./observation/services.ts";
 import { Trail } from "./observation/trail.ts";
@@ -111,10 +111,10 @@ export class Engine {
 
   summarizeQueues(isWanted: (name: string) => boolean = () => true): QueueSummary[] {
     const listed = [...this.parts.directory.queues.all()].filter(
-      (queue) => isWanted(borrowedAddress(queue.name) ?? queue.name) && this.#isListed(queue),
+      (queue) => isWanted(publicAddress(queue.name)) && this.#isListed(queue),
     );
     return listed.map(({ name, depth, consumerCount, temporary }) => ({
-      name: borrowedAddress(name) ?? name,
+      name: publicAddress(name),
       engine: this.settings.name,
       depth,
       consumers: consumerCount,

@@ -9,7 +9,7 @@ import type { Destination } from "./destination.ts";
 import type { Directory } from "./directory.ts";
 import type { DropLog, DropReason, UndeliveredReason } from "./drops.ts";
 import { Message, NO_RECEIPT } from "./message.ts";
-import { borrowedAddress, SYSTEM_PREFIX, TEMPORARY_PREFIX, UNDELIVERED } from "./names.ts";
+import { publicAddress, SYSTEM_PREFIX, TEMPORARY_PREFIX, UNDELIVERED } from "./names.ts";
 import type { Trail } from "./observation/trail.ts";
 import type { Queue, QueueListener } from "./queue/queue.ts";
 import { Refusal, type RefusalReason } from "./refusal.ts";
@@ -56,7 +56,7 @@ export class Losses implements QueueListener {
 
   onUndeliverable(queue: Queue, message: Message, reason: UndeliveredReason, detail: string): void {
     this.#record(queue.name, message.envelope, reason, message.answers);
-    if (bareName(borrowedAddress(queue.name) ?? queue.name) === UNDELIVERED) return;
+    if (bareName(publicAddress(queue.name)) === UNDELIVERED) return;
     this.#setAside(message, reason, detail);
     if (isOrdinary(queue))
       this.#report(asRequest(message), "dead-lettered", `it was moved to ${UNDELIVERED}: ${detail}`);
@@ -79,7 +79,7 @@ export class Losses implements QueueListener {
       new Map([
         [Annotation.reason, reason],
         [Annotation.detail, detail],
-        [Annotation.origin, borrowedAddress(message.address) ?? message.address],
+        [Annotation.origin, publicAddress(message.address)],
       ]),
     );
     const expiresAtMs = clock.now() + undelivered.settings.expiryMs;
@@ -87,7 +87,7 @@ export class Losses implements QueueListener {
   }
 
   #record(address: string, envelope: Envelope, reason: DropReason, answers: Conversation | undefined): void {
-    this.#options.drops.record(borrowedAddress(address) ?? address, envelope, reason);
+    this.#options.drops.record(publicAddress(address), envelope, reason);
     this.#options.trail.record("dropped", shorten(address), envelope, undefined, reason);
     if (answers) this.#options.conversations.close(answers);
   }
@@ -114,5 +114,5 @@ function asRequest({ envelope, expiresAtMs }: Message): Reportable {
 
 /** A request that one subscription loses may yet be answered through another, and one set aside was reported already. */
 function isOrdinary({ name }: Pick<Destination, "name">): boolean {
-  return !(borrowedAddress(name) ?? name).startsWith(SYSTEM_PREFIX);
+  return !publicAddress(name).startsWith(SYSTEM_PREFIX);
 }

@@ -14,6 +14,11 @@ export function borrowedAddress(queueName: string): string | undefined {
   return queueName.startsWith(ROUTED_PREFIX) ? queueName.slice(ROUTED_PREFIX.length) : undefined;
 }
 
+/** The address by which users know a queue, even one that holds borrowed messages. */
+export function publicAddress(queueName: string): string {
+  return borrowedAddress(queueName) ?? queueName;
+}
+
 /** What is wrong with an engine's name, if anything. */
 export function engineNameProblem(name: string): string | undefined {
   return /[.@]/.test(name) ? 'an engine name holds no "." or "@"' : textProblem(name);
