@@ -1,17 +1,17 @@
-import { createPrivateKey, X509Certificate } from "node:crypto";
+import { createPrivateKey, type KeyObject, X509Certificate } from "node:crypto";
 import { readFile } from "node:fs/promises";
 import { createSecureContext, type SecureContextOptions } from "node:tls";
 import { ConfigError } from "../config/config-error.ts";
 import type { TlsConfig } from "../config/resolve.ts";
 
 const WRONG_KEY = "the key does not belong to the certificate";
+const WRONG_PASSPHRASE = "the key is encrypted, and tls.passphrase is missing or wrong";
 
 const CAUSES: Readonly<Record<string, string>> = {
   ENOENT: "there is no such file",
   EACCES: "this user may not read it",
   EISDIR: "it is a folder",
   ERR_OSSL_X509_KEY_VALUES_MISMATCH: WRONG_KEY,
-  ERR_OSSL_BAD_DECRYPT: "the key is encrypted, and tls.passphrase is missing or wrong",
   ERR_OSSL_PEM_NO_START_LINE: "the certificate is not in PEM format",
   ERR_OSSL_UNSUPPORTED: "the key is not a private key in PEM format",
 };
@@ -20,14 +20,23 @@ const CAUSES: Readonly<Record<string, string>> = {
 export async function loadCertificate({ certFile, keyFile, passphrase }: TlsConfig): Promise<SecureContextOptions> {
   const options = { cert: await loadFile("tls.cert", certFile), key: await loadFile("tls.key", keyFile), passphrase };
   try {
+    const key = openKey(options.key, passphrase);
     createSecureContext(options);
     // OpenSSL compares the two only if they use the same algorithm.
-    const key = createPrivateKey({ key: options.key, passphrase });
     if (!new X509Certificate(options.cert).checkPrivateKey(key)) throw new Error(WRONG_KEY);
   } catch (error) {
     fail(`tls: cannot use ${certFile} with ${keyFile}`, error as Error);
   }
   return options;
+}
+
+function openKey(pem: Buffer, passphrase: string | undefined): KeyObject {
+  try {
+    return createPrivateKey({ key: pem, passphrase });
+  } catch (error) {
+    // OpenSSL's own code will not do: one wrong passphrase in 256 leaves valid padding, and is reported as a bad format.
+    throw pem.includes("ENCRYPTED") ? new Error(WRONG_PASSPHRASE) : error;
+  }
 }
 
 export async function loadAuthorities(key: string, file: string): Promise<Buffer> {
