@@ -34,6 +34,10 @@ export interface BrokerOptions {
   maxTransactionSize?: Size;
   /** The most that one temporary queue may hold. Default: `"256 MiB"`. */
   maxTemporaryQueueSize?: Size;
+  /** The most memory that this process's messages may take. Near it, producers are slowed. */
+  maxMemory?: Size;
+  /** The free space to leave on the data folder's disk; 0 to fill it. Default: `"512 MiB"`. */
+  minFreeDisk?: Size;
   /** How long a connection may be silent before it is closed; 0 for no limit. Default: `"60s"`. */
   idleTimeout?: Duration;
   /** How many steps of recent messages each engine keeps for `trace`; 0 keeps none. Default: 200,000. */

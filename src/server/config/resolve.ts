@@ -35,6 +35,9 @@ export interface Config {
   readonly httpPort: number;
   /** An absolute path, or undefined to store nothing. */
   readonly dataFolder: string | undefined;
+  /** Undefined for a share of what the machine has. */
+  readonly maxMemoryBytes: number | undefined;
+  readonly minFreeDiskBytes: number;
   /** 0 for no limit. */
   readonly idleTimeoutMs: number;
   readonly logLevel: LogLevel | undefined;
@@ -80,6 +83,8 @@ export function resolveConfig(options: unknown): Config {
     logLevel,
     maxTransactionSize = 256 * 1024 ** 2,
     maxTemporaryQueueSize = 256 * 1024 ** 2,
+    maxMemory,
+    minFreeDisk = 512 * 1024 ** 2,
     queues = {},
     topics = {},
     aliases = {},
@@ -105,6 +110,8 @@ export function resolveConfig(options: unknown): Config {
     port,
     httpPort,
     dataFolder: memory ? undefined : absolutePath(data, process.cwd()),
+    maxMemoryBytes: maxMemory,
+    minFreeDiskBytes: minFreeDisk,
     idleTimeoutMs: idleTimeout,
     logLevel,
     users: new Map(
