@@ -59,7 +59,7 @@ export class Contents<Stamp> {
         break;
       case "remove-queue":
         this.#delete(this.#queues, change.queueId);
-        if (this.#messages.get(change.queueId)?.size === 0) this.#messages.delete(change.queueId);
+        this.#deleteMessagesOf(change.queueId);
         break;
       case "add":
         this.#put(this.#messagesOf(change.queueId), change.entry.sequence, { change, stamp });
@@ -86,6 +86,12 @@ export class Contents<Stamp> {
     items?.delete(key);
     this.#oldestFirst.delete(item);
     this.#sizeBytes -= this.#sizeOf(item.change);
+  }
+
+  #deleteMessagesOf(queueId: number): void {
+    const messages = this.#messages.get(queueId);
+    for (const sequence of messages?.keys() ?? []) this.#delete(messages, sequence);
+    this.#messages.delete(queueId);
   }
 
   #update({ queueId, entry }: ChangeOf<"update">): void {

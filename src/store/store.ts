@@ -6,7 +6,7 @@ export interface Store {
   entries(queueId: number): Iterable<StoredEntry>;
   /** The small facts that belong to no queue, as keys and values. Read once, when the engine starts. */
   notes(): Iterable<readonly [string, string]>;
-  /** The bytes of a committed message, which the caller may keep. */
+  /** The bytes of a committed message, which the caller may keep. Throws `DamagedMessage` if they have changed. */
   message(queueId: number, sequence: number): Buffer | undefined;
   /**
    * Applies all of the changes, in order, or none. `done` is called later, never from within this call, and without an
@@ -14,6 +14,18 @@ export interface Store {
    */
   commit(changes: readonly Change[], done: (error?: Error) => void): void;
   close(): Promise<void>;
+}
+
+/** The store has a message's entry, but not the bytes that it was given. */
+export class DamagedMessage extends Error {
+  override readonly name = "DamagedMessage";
+  /** What it has in their place. */
+  readonly remains: Buffer;
+
+  constructor(remains: Buffer = Buffer.alloc(0)) {
+    super("its bytes were damaged in the store");
+    this.remains = remains;
+  }
 }
 
 export interface StoredQueue {
@@ -45,9 +57,9 @@ export interface StoredEntry {
 export type Change =
   | { readonly kind: "note"; readonly key: string; readonly value: string }
   | { readonly kind: "save-queue"; readonly queue: StoredQueue }
-  /** Its entries have been removed already. */
+  /** Its entries go with it. */
   | { readonly kind: "remove-queue"; readonly queueId: number }
   | { readonly kind: "add"; readonly queueId: number; readonly entry: StoredEntry; readonly message: Uint8Array }
-  /** Rewrites an entry that is in the store, and leaves its message. */
+  /** Rewrites an entry, if it is in the store, and leaves its message. */
   | { readonly kind: "update"; readonly queueId: number; readonly entry: StoredEntry }
   | { readonly kind: "remove"; readonly queueId: number; readonly sequence: number };

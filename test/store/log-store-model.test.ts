@@ -27,8 +27,10 @@ function expected(changes: Change[]) {
   for (const change of changes) {
     if (change.kind === "note") notes.set(change.key, change.value);
     else if (change.kind === "save-queue") queues[change.queue.id] = change.queue;
-    else if (change.kind === "remove-queue") delete queues[change.queueId];
-    else if (change.kind === "remove") delete messages[change.queueId][change.sequence];
+    else if (change.kind === "remove-queue") {
+      delete queues[change.queueId];
+      messages[change.queueId] = [];
+    } else if (change.kind === "remove") delete messages[change.queueId][change.sequence];
     else if (change.kind === "add") messages[change.queueId][change.entry.sequence] = [change.entry, change.message];
     else messages[change.queueId][change.entry.sequence]?.splice(0, 1, change.entry);
   }

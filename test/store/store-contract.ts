@@ -126,6 +126,23 @@ export function storeContract(open: () => Promise<Store>) {
     expect(store.message(1, 1)).toBeUndefined();
   });
 
+  test("ignores an update of an entry that has been removed, in that commit or an earlier one", async () => {
+    const store = await open();
+    const update = (sequence) =>
+      ({ kind: "update", queueId: 1, entry: entry(sequence, { deliveryCount: 1 }) }) as const;
+    await commit(store, [add(1, 1), add(1, 2), remove(1, 1)]);
+    await commit(store, [update(1), remove(1, 2), update(2), add(1, 3), update(3), add(1, 4)]);
+    expect([...store.entries(1)]).toEqual([entry(3, { deliveryCount: 1 }), entry(4)]);
+  });
+
+  test("removes a queue with its messages, also those of the same commit", async () => {
+    const store = await open();
+    await commit(store, [add(1, 1), add(1, 2), add(2, 1)]);
+    await commit(store, [add(1, 3), add(2, 2), { kind: "remove-queue", queueId: 1 }]);
+    expect([sequences(store, 1), sequences(store, 2)]).toEqual([[], [1, 2]]);
+    expect([1, 2, 3].map((sequence) => store.message(1, sequence))).toEqual([undefined, undefined, undefined]);
+  });
+
   test("applies the changes of one commit in order", async () => {
     const store = await open();
     await commit(store, [add(1, 1), remove(1, 1), remove(1, 2), add(1, 2)]);

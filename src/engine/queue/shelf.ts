@@ -22,6 +22,7 @@ export class Shelf {
   #committedHorizon: number;
   #requestedHorizon: number;
   #horizonFailed = false;
+  #deleted = false;
   /** The last entry that an earlier run may have delivered. */
   #inheritedHorizon = 0;
   /** By sequence, the messages of which the store has an older version until the next commit. */
@@ -76,9 +77,9 @@ export class Shelf {
     if (!this.#saved) this.#save(this.#requestedHorizon);
   }
 
-  /** An entry whose removal once failed to commit is still there, and a later queue may get this one's id. */
+  /** A consumer may still hand a message back, but nothing more is stored: it would have no queue. */
   delete(): void {
-    for (const entry of this.journal.store.entries(this.#id)) this.remove(entry);
+    this.#deleted = true;
     this.journal.write({ kind: "remove-queue", queueId: this.#id });
   }
 
@@ -93,7 +94,7 @@ export class Shelf {
   add(entry: Entry, envelope: Envelope): void {
     this.create();
     entry.stored = true;
-    this.journal.write({ kind: "add", queueId: this.#id, entry, message: envelope.bytes });
+    if (!this.#deleted) this.journal.write({ kind: "add", queueId: this.#id, entry, message: envelope.bytes });
   }
 
   rewrite(entry: Entry, envelope: Envelope): void {
@@ -143,7 +144,7 @@ export class Shelf {
   #save(deliveryHorizon: number): void {
     this.#written = true;
     this.#requestedHorizon = deliveryHorizon;
-    this.journal.write({ kind: "save-queue", queue: { ...this.#queue, deliveryHorizon } });
+    if (!this.#deleted) this.journal.write({ kind: "save-queue", queue: { ...this.#queue, deliveryHorizon } });
     if (this.#saved) return;
     this.journal.afterCommit((error) => {
       this.#saved ||= error === undefined;

@@ -1,11 +1,14 @@
+import { crc32 } from "node:zlib";
 import { UnusableLogError } from "./log.ts";
 
-// A record is the format version, its flags, its writer's nonce, then a part of one commit's changes.
+// A record is the format version, a checksum of the rest, its flags, its writer's nonce, then a part of one commit's changes.
 
 /** Goes up with any change that an earlier release would misread. */
 export const FORMAT_VERSION = 1;
 export const NONCE_BYTES = 16;
-export const HEADER_BYTES = 2 + NONCE_BYTES;
+const CHECKSUM_AT = 1;
+const FLAGS_AT = 5;
+export const HEADER_BYTES = FLAGS_AT + 1 + NONCE_BYTES;
 
 const BEGINS = 1;
 const ENDS = 2;
@@ -19,25 +22,33 @@ export interface Part {
 
 /** To a reader it is an empty commit, and like any beginning it discards a commit that was left unfinished. */
 export function epochRecord(nonce: Buffer): Buffer {
-  return Buffer.concat([Buffer.of(FORMAT_VERSION, EPOCH | BEGINS | ENDS), nonce]);
+  return encodeRecord(EPOCH | BEGINS | ENDS, nonce, Buffer.alloc(0));
 }
 
 export function* commitRecords(nonce: Buffer, body: Buffer, maxRecordBytes: number): Iterable<Buffer> {
   const partBytes = maxRecordBytes - HEADER_BYTES;
   for (let at = 0; at === 0 || at < body.length; at += partBytes) {
     const flags = (at === 0 ? BEGINS : 0) | (at + partBytes >= body.length ? ENDS : 0);
-    yield Buffer.concat([Buffer.of(FORMAT_VERSION, flags), nonce, body.subarray(at, at + partBytes)]);
+    yield encodeRecord(flags, nonce, body.subarray(at, at + partBytes));
   }
 }
 
+function encodeRecord(flags: number, nonce: Buffer, part: Buffer): Buffer {
+  const record = Buffer.concat([Buffer.of(FORMAT_VERSION, 0, 0, 0, 0, flags), nonce, part]);
+  record.writeUInt32BE(crc32(record.subarray(FLAGS_AT)), CHECKSUM_AT);
+  return record;
+}
+
 export function decodeRecord(record: Buffer): Part {
-  const [version = 0, flags = 0] = record;
+  const [version = 0] = record;
   if (version > FORMAT_VERSION) {
     throw new UnusableLogError(
       `was written by a newer Homeward (format ${version}; this one reads format ${FORMAT_VERSION}); upgrade Homeward`,
     );
   }
   if (version !== FORMAT_VERSION || record.length < HEADER_BYTES) throw damaged();
+  if (record.readUInt32BE(CHECKSUM_AT) !== crc32(record.subarray(FLAGS_AT))) throw damaged();
+  const flags = record.readUInt8(FLAGS_AT);
   return { begins: (flags & BEGINS) !== 0, ends: (flags & ENDS) !== 0, bytes: record.subarray(HEADER_BYTES) };
 }
 

@@ -1,12 +1,11 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { type Database, open, type RootDatabase } from "lmdb";
+import { type Database, open, type RangeOptions, type RootDatabase } from "lmdb";
 import { explainFailure } from "../data-folder.ts";
 import { DataFolderError } from "../data-folder-error.ts";
 import { decodeQueue, entryKey, MAX_SEQUENCE } from "../layouts.ts";
-import { FORMAT_VERSION } from "./records.ts";
+import { contentOf, FORMAT_VERSION, STORE_FILE } from "./records.ts";
 
-const STORE_FILE = "homeward.mdb";
 const MDB_INVALID = -30793;
 
 export interface Databases {
@@ -15,7 +14,12 @@ export interface Databases {
   readonly queues: Database<Buffer, Buffer>;
   readonly entries: Database<Buffer, Buffer>;
   /** Apart from the entries, so that recovery reads no message. */
-  readonly messages: Database<Uint8Array, Buffer>;
+  readonly messages: Database<Buffer, Buffer>;
+}
+
+/** The keys of a queue's entries, and of its messages. */
+export function rangeOf(queueId: number): RangeOptions {
+  return { start: entryKey(queueId, 0), end: entryKey(queueId, MAX_SEQUENCE), inclusiveEnd: true };
 }
 
 /** Opens the folder's store, or creates it. A file in any other format is refused, and stays as it was. */
@@ -51,7 +55,7 @@ export async function countMessages(folder: string, isCounted: (queue: string) =
     Promise.reject(explainFailure(folder, error)),
   );
   let count = 0;
-  for (const { id, name } of queues.getRange().map(({ key, value }) => decodeQueue(key, value))) {
+  for (const { id, name } of queues.getRange().map(({ key, value }) => decodeQueue(key, contentOf(value)))) {
     if (isCounted(name)) count += entries.getKeysCount({ start: entryKey(id, 0), end: entryKey(id, MAX_SEQUENCE) });
   }
   await root.close();

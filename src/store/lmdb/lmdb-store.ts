@@ -1,21 +1,11 @@
 import { resolve } from "node:path";
-import type { Database } from "lmdb";
 import { createFolder, explainFailure, syncFolder } from "../data-folder.ts";
-import {
-  decodeEntry,
-  decodeNote,
-  decodeQueue,
-  encodeEntry,
-  encodeNote,
-  encodeQueue,
-  entryKey,
-  MAX_SEQUENCE,
-  queueKey,
-} from "../layouts.ts";
-import type { Change, Store, StoredEntry, StoredQueue } from "../store.ts";
-import { type Databases, openDatabases } from "./databases.ts";
+import { decodeEntry, decodeNote, decodeQueue, entryKey } from "../layouts.ts";
+import { type Change, DamagedMessage, type Store, type StoredEntry, type StoredQueue } from "../store.ts";
+import { type Databases, openDatabases, rangeOf } from "./databases.ts";
 import { type FolderLock, lockFolder } from "./folder-lock.ts";
-import { noteKey } from "./records.ts";
+import { contentOf, isIntact } from "./records.ts";
+import { writeChanges } from "./writes.ts";
 
 /** Opens the store in a folder, creating both if need be, and keeps other brokers out. Fails with a `DataFolderError`. */
 export async function openLmdbStore(folder: string): Promise<Store> {
@@ -35,12 +25,8 @@ export async function openLmdbStore(folder: string): Promise<Store> {
   }
 }
 
-/** A put or, without a value, a delete. */
-interface Write {
-  readonly database: Database<Uint8Array, Buffer>;
-  readonly key: Buffer;
-  readonly value: Uint8Array | undefined;
-}
+/** MDB_PAGE_NOTFOUND and MDB_CORRUPTED. */
+const DAMAGE_CODES = [-30797, -30796];
 
 class LmdbStore implements Store {
   readonly #databases: Databases;
@@ -53,21 +39,25 @@ class LmdbStore implements Store {
   }
 
   queues(): Iterable<StoredQueue> {
-    return this.#databases.queues.getRange().map(({ key, value }) => decodeQueue(key, value));
+    return this.#databases.queues.getRange().map(({ key, value }) => decodeQueue(key, contentOf(value)));
   }
 
   notes(): Iterable<readonly [string, string]> {
-    return this.#databases.notes.getRange().map(({ value }) => decodeNote(value));
+    return this.#databases.notes.getRange().map(({ value }) => decodeNote(contentOf(value)));
   }
 
   entries(queueId: number): Iterable<StoredEntry> {
     return this.#databases.entries
-      .getRange({ start: entryKey(queueId, 0), end: entryKey(queueId, MAX_SEQUENCE), inclusiveEnd: true })
-      .map(({ key, value }) => decodeEntry(key, value));
+      .getRange(rangeOf(queueId))
+      .map(({ key, value }) => decodeEntry(key, contentOf(value)));
   }
 
   message(queueId: number, sequence: number): Buffer | undefined {
-    return this.#databases.messages.getBinary(entryKey(queueId, sequence));
+    const key = entryKey(queueId, sequence);
+    const value = this.#readMessage(key);
+    if (value !== undefined && isIntact(key, value)) return contentOf(value);
+    if (!this.#databases.entries.doesExist(key)) return undefined;
+    throw new DamagedMessage(value && contentOf(value));
   }
 
   commit(changes: readonly Change[], done: (error?: Error) => void): void {
@@ -80,48 +70,17 @@ class LmdbStore implements Store {
     return this.#closed;
   }
 
+  #readMessage(key: Buffer): Buffer | undefined {
+    try {
+      return this.#databases.messages.getBinary(key);
+    } catch (error) {
+      if (DAMAGE_CODES.includes((error as { code: number }).code)) return undefined;
+      throw error;
+    }
+  }
+
   async #write(changes: readonly Change[]): Promise<void> {
     if (this.#closed) throw new Error("The store is closed");
-    // A batch that throws halfway still commits its first half, so whatever can throw comes before it.
-    const writes = this.#encode(changes);
-    await this.#databases.root
-      .batch(() => {
-        // Within a batch these only append an instruction for the writer thread; they make no promise of their own.
-        for (const { database, key, value } of writes) {
-          if (value === undefined) database.remove(key);
-          else database.put(key, value);
-        }
-      })
-      .catch(throwCause);
+    await writeChanges(this.#databases, changes);
   }
-
-  #encode(changes: readonly Change[]): Write[] {
-    const { notes, queues, entries, messages } = this.#databases;
-    const writes: Write[] = [];
-    for (const change of changes) {
-      if (change.kind === "note") {
-        writes.push({ database: notes, key: noteKey(change.key), value: encodeNote(change.key, change.value) });
-      } else if (change.kind === "save-queue") {
-        writes.push({ database: queues, key: queueKey(change.queue.id), value: encodeQueue(change.queue) });
-      } else if (change.kind === "remove-queue") {
-        writes.push({ database: queues, key: queueKey(change.queueId), value: undefined });
-      } else if (change.kind === "remove") {
-        const key = entryKey(change.queueId, change.sequence);
-        writes.push({ database: entries, key, value: undefined }, { database: messages, key, value: undefined });
-      } else {
-        const key = entryKey(change.queueId, change.entry.sequence);
-        writes.push({ database: entries, key, value: encodeEntry(change.entry) });
-        if (change.kind === "add") writes.push({ database: messages, key, value: change.message });
-      }
-    }
-    return writes;
-  }
-}
-
-/**
- * A failed batch says only that it failed. Its cause is in a second promise, which ends the process unless it is
- * handled. That one has been rejected by now or never will be, hence the race.
- */
-async function throwCause(failure: Error & { commitError?: Promise<never> }): Promise<never> {
-  throw await Promise.race([failure.commitError ?? failure, failure]);
 }

@@ -1,9 +1,33 @@
 import { createHash } from "node:crypto";
+import { crc32 } from "node:zlib";
 
 /** Goes up with any change that an earlier release would misread. */
 export const FORMAT_VERSION = 1;
+export const STORE_FILE = "homeward.mdb";
+export const CHECKSUM_BYTES = 4;
 
 /** A digest, because a note's key may be longer than LMDB's keys can be. */
 export function noteKey(key: string): Buffer {
   return createHash("sha256").update(key).digest();
+}
+
+/** LMDB has no checksums. This one covers the key too, so that a value cannot pass for another's. */
+export function seal(key: Buffer, content: Uint8Array): Buffer {
+  const value = Buffer.allocUnsafe(content.length + CHECKSUM_BYTES);
+  value.set(content);
+  value.writeUInt32BE(checksumOf(key, value), content.length);
+  return value;
+}
+
+export function contentOf(value: Buffer): Buffer {
+  return value.subarray(0, -CHECKSUM_BYTES);
+}
+
+export function isIntact(key: Buffer, value: Buffer): boolean {
+  const checksumAt = value.length - CHECKSUM_BYTES;
+  return checksumAt >= 0 && value.readUInt32BE(checksumAt) === checksumOf(key, value);
+}
+
+function checksumOf(key: Buffer, value: Buffer): number {
+  return crc32(contentOf(value), crc32(key));
 }

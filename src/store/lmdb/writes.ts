@@ -1,0 +1,82 @@
+import { type Database, IF_EXISTS } from "lmdb";
+import { encodeEntry, encodeNote, encodeQueue, entryKey, queueKey } from "../layouts.ts";
+import type { Change } from "../store.ts";
+import { type Databases, rangeOf } from "./databases.ts";
+import { noteKey, seal } from "./records.ts";
+
+interface Write {
+  readonly verb: "put" | "replace" | "delete";
+  readonly database: Database<Buffer, Buffer>;
+  readonly key: Buffer;
+  readonly value: Buffer | undefined;
+}
+
+/** One atomic, synced transaction. The one before it must have ended. */
+export async function writeChanges(databases: Databases, changes: readonly Change[]): Promise<void> {
+  // A batch that throws halfway still commits its first half, so whatever can throw comes before it.
+  const writes = writesFor(databases, changes);
+  await databases.root
+    .batch(() => {
+      // Within a batch, a put or a remove only appends an instruction for the writer thread, and makes no promise.
+      for (const { verb, database, key, value } of writes) {
+        if (value === undefined) database.remove(key);
+        else if (verb === "put") database.put(key, value);
+        // Its failure is the batch's.
+        else database.ifVersion(key, IF_EXISTS, () => database.put(key, value)).catch(() => {});
+      }
+    })
+    .catch(throwCause);
+}
+
+function writesFor({ notes, queues, entries, messages }: Databases, changes: readonly Change[]): Write[] {
+  const writes: Write[] = [];
+  const write = (verb: Write["verb"], database: Write["database"], key: Buffer, content?: Uint8Array): void => {
+    writes.push({ verb, database, key, value: content && seal(key, content) });
+  };
+  const remove = (key: Buffer): void => {
+    write("delete", entries, key);
+    write("delete", messages, key);
+  };
+  for (const [index, change] of changes.entries()) {
+    switch (change.kind) {
+      case "note":
+        write("put", notes, noteKey(change.key), encodeNote(change.key, change.value));
+        break;
+      case "save-queue":
+        write("put", queues, queueKey(change.queue.id), encodeQueue(change.queue));
+        break;
+      case "remove-queue":
+        write("delete", queues, queueKey(change.queueId));
+        for (const key of entries.getKeys(rangeOf(change.queueId))) remove(key);
+        for (const key of keysAdded(changes.slice(0, index), change.queueId)) remove(key);
+        break;
+      case "add": {
+        const key = entryKey(change.queueId, change.entry.sequence);
+        write("put", entries, key, encodeEntry(change.entry));
+        write("put", messages, key, change.message);
+        break;
+      }
+      case "update":
+        write("replace", entries, entryKey(change.queueId, change.entry.sequence), encodeEntry(change.entry));
+        break;
+      case "remove":
+        remove(entryKey(change.queueId, change.sequence));
+        break;
+    }
+  }
+  return writes;
+}
+
+function* keysAdded(changes: readonly Change[], queueId: number): Iterable<Buffer> {
+  for (const change of changes) {
+    if (change.kind === "add" && change.queueId === queueId) yield entryKey(queueId, change.entry.sequence);
+  }
+}
+
+/**
+ * A failed batch says only that it failed. Its cause is in a second promise, which ends the process unless it is
+ * handled. That one has been rejected by now or never will be, hence the race.
+ */
+async function throwCause(failure: Error & { commitError?: Promise<never> }): Promise<never> {
+  throw await Promise.race([failure.commitError ?? failure, failure]);
+}
