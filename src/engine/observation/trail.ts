@@ -1,5 +1,5 @@
 import type { Clock } from "../../base/clock.ts";
-import { shorten } from "../../base/text.ts";
+import { TrailPage } from "./trail-page.ts";
 
 /** What tells one message from another. An `Envelope` is one. */
 export interface Marks {
@@ -26,19 +26,20 @@ export interface Step extends Marks {
   readonly detail: string | undefined;
 }
 
-const FIELDS = 7;
+const STEPS_PER_PAGE = 1024;
+/** Reading the clock for every step was a third of the trail's cost. So many steps of one turn share a reading. */
+const STEPS_PER_READING = 32;
 
-/**
- * The latest steps of all messages. Writing one must cost next to nothing, so they lie in one flat ring, with no object
- * and no index of their own, and a search reads them all.
- */
+/** The latest steps of all messages. Writing one must cost next to nothing, so there is no index: a search reads them all. */
 export class Trail {
   readonly #capacity: number;
   readonly #clock: Clock;
   readonly #startedAtMs: number;
-  readonly #texts: (string | undefined)[] = [];
-  readonly #times: number[] = [];
-  #next = 0;
+  /** Newest first. */
+  readonly #pages: TrailPage[] = [];
+  #nowMs = 0;
+  #stepsUntilReading = 0;
+  #isInTurn = false;
 
   constructor(capacity: number, clock: Clock) {
     this.#capacity = capacity;
@@ -49,40 +50,46 @@ export class Trail {
   /** Nothing that happened before this time is known. */
   get sinceMs(): number {
     if (this.#capacity === 0) return this.#clock.now();
-    return this.#times.length < this.#capacity ? this.#startedAtMs : (this.#times[this.#next] as number);
+    let left = this.#capacity;
+    for (const page of this.#pages) {
+      if (left <= page.size) return page.timeAt(page.size - left);
+      left -= page.size;
+    }
+    return this.#startedAtMs;
   }
 
   record(kind: StepKind, queue: string, marks: Marks, who?: string, detail?: string): void {
     if (this.#capacity === 0) return;
-    const { messageId, correlationId, replyTo } = marks;
-    const texts = this.#texts;
-    const at = this.#next * FIELDS;
-    texts[at] = messageId && shorten(messageId);
-    texts[at + 1] = correlationId && shorten(correlationId);
-    texts[at + 2] = replyTo && shorten(replyTo);
-    texts[at + 3] = kind;
-    texts[at + 4] = queue;
-    texts[at + 5] = who;
-    texts[at + 6] = detail;
-    this.#times[this.#next] = this.#clock.now();
-    if (++this.#next === this.#capacity) this.#next = 0;
+    if (--this.#stepsUntilReading < 0) this.#readClock();
+    const open = this.#pages[0];
+    (open?.isFull === false ? open : this.#turnPage()).add(this.#nowMs, kind, queue, marks, who, detail);
   }
 
   /** Newest first. `isWanted` sees only the ids, so that the steps that are passed over are never put together. */
   *search(isWanted: (messageId: string | undefined, correlationId: string | undefined) => boolean): Generator<Step> {
-    const { length } = this.#times;
-    for (let back = 1; back <= length; back++) {
-      const index = (this.#next - back + length) % length;
-      if (isWanted(this.#texts[index * FIELDS], this.#texts[index * FIELDS + 1])) yield this.#stepAt(index);
+    let left = this.#capacity;
+    for (const page of this.#pages) {
+      for (let line = page.size - 1; line >= 0 && left-- > 0; line--)
+        if (isWanted(page.messageIds.read(line), page.correlationIds.read(line))) yield page.stepAt(line);
     }
   }
 
-  #stepAt(index: number): Step {
-    const [messageId, correlationId, replyTo, kind, queue, who, detail] = this.#texts.slice(
-      index * FIELDS,
-      (index + 1) * FIELDS,
-    );
-    const atMs = this.#times[index] as number;
-    return { atMs, kind: kind as StepKind, queue: queue as string, messageId, correlationId, replyTo, who, detail };
+  #readClock(): void {
+    this.#nowMs = this.#clock.now();
+    this.#stepsUntilReading = STEPS_PER_READING - 1;
+    if (this.#isInTurn) return;
+    this.#isInTurn = true;
+    this.#clock.atEndOfTurn(() => {
+      this.#isInTurn = false;
+      this.#stepsUntilReading = 0;
+    });
+  }
+
+  #turnPage(): TrailPage {
+    const spare = (this.#pages.length - 1) * STEPS_PER_PAGE >= this.#capacity ? this.#pages.pop() : undefined;
+    spare?.clear();
+    const page = spare ?? new TrailPage(STEPS_PER_PAGE);
+    this.#pages.unshift(page);
+    return page;
   }
 }
