@@ -18,6 +18,7 @@ export const REFUSAL_STATUSES: Record<RefusalReason, number> = {
   "not-owner": 403,
   "in-use": 409,
   "no-responder": 503,
+  "no-room": 507,
   "queue-full": 429,
   malformed: 400,
   "too-large": 413,

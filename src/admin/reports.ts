@@ -112,8 +112,8 @@ export class Reports {
   }
 
   /** Why this engine cannot accept persistent messages, if it cannot. */
-  get failure(): Error | undefined {
-    return this.engine.storeFailure;
+  get failure(): string | undefined {
+    return this.engine.storeFailure?.message ?? this.engine.parts.headroom.shortage?.detail;
   }
 
   /** What consumers on one engine hold of another's point counts toward that point. */

@@ -100,6 +100,11 @@ export class Conversations {
     requests.set(correlationId, line);
   }
 
+  /** Whether a message for `queue` quotes a request that is still unanswered. */
+  awaits(queue: { name: string }, { correlationId }: Envelope): boolean {
+    return correlationId !== undefined && this.#unanswered.get(bareName(queue.name))?.get(correlationId) !== undefined;
+  }
+
   /** The conversation to which a message for any point of `queue` is the first reply, if any. */
   answer(queue: { name: string; temporary: boolean }, reply: Envelope, nowMs: number): Conversation | undefined {
     const requests = this.#unanswered.get(bareName(queue.name));

@@ -17,6 +17,8 @@ import { Trail } from "./observation/trail.ts";
 import { PointReader } from "./points/point-reader.ts";
 import type { Queue } from "./queue/queue.ts";
 import { Queues } from "./queues.ts";
+import { Headroom } from "./room/headroom.ts";
+import { type Memory, MemoryAccount } from "./room/memory.ts";
 import { Router } from "./router.ts";
 import type { EngineSettings } from "./settings.ts";
 import type { Sign } from "./temporary/deeds.ts";
@@ -30,7 +32,10 @@ export interface EnginePorts {
   /** 32 hexadecimal digits that nobody can guess. */
   readonly nonce: () => string;
   readonly sign: Sign;
+  /** Shared by the engines of a process. */
+  readonly memory: Memory;
   readonly onStoreFailure: (error: Error) => void;
+  readonly onShortage: (detail: string) => void;
   readonly lease?: Lease | undefined;
   /** The engines of its cluster when it starts, in the order in which they joined. */
   readonly engines?: readonly string[] | undefined;
@@ -64,8 +69,10 @@ export class Engine {
   /** Whether this engine is meant to hold a point of each queue. Working that out is most of the cost of a long list. */
   #isPoint = new WeakMap<Queue, boolean>();
 
-  constructor(settings: EngineSettings, { clock, store, nonce, sign, onStoreFailure, lease, engines }: EnginePorts) {
+  constructor(settings: EngineSettings, ports: EnginePorts) {
+    const { clock, store, nonce, sign, memory, onStoreFailure, onShortage, lease, engines } = ports;
     const { name, autoCreate, clustered, declarations, maxMessageBytes, maxTransactionBytes } = settings;
+    const { minFreeDiskBytes } = settings;
     const { conversations, services } = this;
     const trail = new Trail(settings.trailSteps, clock);
     this.trail = trail;
@@ -73,7 +80,8 @@ export class Engine {
     const journal = store && new Journal(store, clock, onStoreFailure, lease);
     const definitions = new Definitions(name, declarations, engines ?? [name]);
     const losses = new Losses({ drops, trail, conversations, clock, directory: () => this.parts.directory });
-    const queues = new Queues({ autoCreate, definitions, journal, clock, listener: losses, trail });
+    const account = new MemoryAccount(memory, store);
+    const queues = new Queues({ autoCreate, definitions, journal, clock, listener: losses, trail, account });
     const directory = new Directory({ settings, definitions, queues, conversations, clock, nonce, sign });
     const router = new Router({ directory, conversations, services, losses, clock });
     this.settings = settings;
@@ -91,6 +99,8 @@ export class Engine {
       losses,
       reader: new PointReader(directory, clock, clustered),
       anteroom: new Anteroom(journal?.lease, clock),
+      headroom: new Headroom({ memory, store, minFreeDiskBytes, conversations, clock, onShortage }),
+      account,
       notes: new Notes(journal),
       journal,
       clock,
@@ -124,9 +134,11 @@ export class Engine {
 
   /** Call once every client has gone. `stopped` runs when the last commit is done, and the store may be closed. */
   stop(stopped: () => void): void {
-    const { directory, anteroom, journal } = this.parts;
+    const { directory, anteroom, headroom, account, journal } = this.parts;
     directory.temporaries.stop();
     anteroom.stop();
+    headroom.stop();
+    account.close();
     afterCommit(journal, () => {
       for (const queue of directory.queues.all()) queue.stop();
       afterCommit(journal, stopped);

@@ -27,6 +27,7 @@ const LATE_FAILURES: Partial<Record<RefusalReason, FailureCode>> = {
   "no-responder": "no-responder",
   "not-allowed": "unauthorized",
   "queue-full": "queue-full",
+  "no-room": "queue-full",
   "too-large": "too-large",
 };
 

@@ -13,6 +13,8 @@ import type { Bindings } from "./points/points.ts";
 import type { Queue } from "./queue/queue.ts";
 import { Refusal } from "./refusal.ts";
 import { reportAddressOf } from "./reports.ts";
+import type { Headroom } from "./room/headroom.ts";
+import { Pacer } from "./room/pacer.ts";
 import type { Router } from "./router.ts";
 import type { Transaction } from "./transaction.ts";
 
@@ -20,6 +22,7 @@ export interface ProducerOptions {
   readonly directory: Directory;
   readonly router: Router;
   readonly anteroom: Anteroom;
+  readonly headroom: Headroom;
   readonly clock: Clock;
   readonly maxMessageBytes: number;
 }
@@ -35,6 +38,7 @@ export class Producer {
   /** By address, how many of its messages are in the anteroom. */
   readonly #waiting = new Map<string, number>();
   readonly #onRequest: (replyTo: string, isScoped: boolean) => void;
+  #pacer: Pacer | undefined;
   #closed = false;
 
   /** `onRequest` hears of each named reply-to, and whether that has been bound to this engine's point. */
@@ -60,16 +64,45 @@ export class Producer {
       this.#refuse(given, envelope, refusal, receipt);
     } else if (transaction !== undefined) {
       receipt.confirm();
-    } else if (this.#mustWait(given, posting as Posting)) {
-      this.#wait(given, posting as Posting, receipt);
     } else {
-      this.#route(posting as Posting, receipt);
+      this.#pace(given, posting as Posting, receipt);
     }
   }
 
   close(): void {
+    this.#pacer?.releaseAll();
     this.#closed = true;
     for (const queue of this.#blockingQueues) queue.intake.withdraw(this);
+  }
+
+  #pace(given: string, posting: Posting, receipt: Receipt): void {
+    const { headroom } = this.#options;
+    const admission = headroom.admissionOf(posting);
+    if (admission instanceof Refusal || (admission === "go" && !this.#pacer?.holds(given))) {
+      this.#enter(given, admission instanceof Refusal ? admission : posting, posting.envelope, receipt);
+      return;
+    }
+    posting.envelope.compact();
+    this.#pacer ??= new Pacer(headroom);
+    this.#pacer.hold(given, {
+      isSlowed: () => headroom.admissionOf(posting) === "slow",
+      proceed: () => {
+        const latest = headroom.admissionOf(posting);
+        this.#enter(given, latest instanceof Refusal ? latest : this.#renewed(posting), posting.envelope, receipt);
+      },
+    });
+  }
+
+  #enter(given: string, posting: Posting | Refusal, envelope: Envelope, receipt: Receipt): void {
+    if (posting instanceof Refusal) this.#refuse(given, envelope, posting, receipt);
+    else if (this.#mustWait(given, posting)) this.#wait(given, posting, receipt);
+    else this.#route(posting, receipt);
+  }
+
+  /** While a message waited, its destination may have gone. */
+  #renewed(posting: Posting): Posting | Refusal {
+    const destination = this.#options.directory.resolve(posting.destination.name);
+    return destination instanceof Refusal ? destination : { ...posting, destination };
   }
 
   #route(posting: Posting, receipt: Receipt): void {
@@ -93,7 +126,7 @@ export class Producer {
   }
 
   #wait(given: string, posting: Posting, receipt: Receipt): void {
-    const { directory, anteroom } = this.#options;
+    const { anteroom } = this.#options;
     posting.envelope.compact();
     this.#waiting.set(given, (this.#waiting.get(given) ?? 0) + 1);
     anteroom.wait((outage) => {
@@ -101,9 +134,9 @@ export class Producer {
       if (others > 0) this.#waiting.set(given, others);
       else this.#waiting.delete(given);
       const refusal = this.#closed ? WITHDRAWN : wouldBeStored(posting) ? outage : undefined;
-      const destination = refusal ?? directory.resolve(posting.destination.name);
-      if (destination instanceof Refusal) this.#refuse(given, posting.envelope, destination, receipt);
-      else this.#route({ ...posting, destination }, receipt);
+      const renewed = refusal ?? this.#renewed(posting);
+      if (renewed instanceof Refusal) this.#refuse(given, posting.envelope, renewed, receipt);
+      else this.#route(renewed, receipt);
     });
   }
 

@@ -7,6 +7,7 @@ import type { Trail } from "./observation/trail.ts";
 import { Queue, type QueueListener, type QueueOptions } from "./queue/queue.ts";
 import { Shelf } from "./queue/shelf.ts";
 import { quote, Refusal } from "./refusal.ts";
+import type { MemoryAccount } from "./room/memory.ts";
 import { type QueueSettings, queueSettings } from "./settings.ts";
 
 type LabelFor = QueueOptions["labelFor"];
@@ -18,6 +19,7 @@ export interface QueuesOptions {
   readonly clock: Clock;
   readonly listener: QueueListener;
   readonly trail: Trail;
+  readonly account: MemoryAccount;
 }
 
 /** An engine's queues, by canonical address. */
@@ -33,9 +35,11 @@ export class Queues {
   readonly #clock: Clock;
   readonly #listener: QueueListener;
   readonly #trail: Trail;
+  readonly #account: MemoryAccount;
   #nextId = 1;
 
-  constructor({ autoCreate, definitions, journal, clock, listener, trail }: QueuesOptions) {
+  constructor({ autoCreate, definitions, journal, clock, listener, trail, account }: QueuesOptions) {
+    this.#account = account;
     this.#trail = trail;
     this.#autoCreate = autoCreate;
     this.#definitions = definitions;
@@ -118,6 +122,7 @@ export class Queues {
       clock,
       listener,
       trail: this.#trail,
+      account: this.#account,
       labelFor,
     });
     this.#byName.set(name, queue);

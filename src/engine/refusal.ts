@@ -6,6 +6,7 @@ export type RefusalReason =
   | "in-use"
   | "no-responder"
   | "queue-full"
+  | "no-room"
   | "malformed"
   | "too-large"
   | "transaction-too-large"

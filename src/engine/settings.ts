@@ -59,6 +59,7 @@ export interface EngineSettings {
   readonly replyGraceMs: number;
   readonly maxMessageBytes: number;
   readonly maxTransactionBytes: number;
+  readonly minFreeDiskBytes: number;
   /** The `maxBytes` of each temporary queue. */
   readonly maxTemporaryBytes: number;
   /** How many steps of messages are kept for tracing. */

@@ -11,6 +11,8 @@ import { type Delivery, inQueueOrder } from "./queue/delivery.ts";
 import type { Queue } from "./queue/queue.ts";
 import type { Parting } from "./queue/recipient.ts";
 import { notStored, Refusal } from "./refusal.ts";
+import type { Headroom } from "./room/headroom.ts";
+import type { MemoryAccount } from "./room/memory.ts";
 import { objectionTo, queueFull, type Router } from "./router.ts";
 
 export interface TransactionOptions {
@@ -18,6 +20,8 @@ export interface TransactionOptions {
   readonly router: Router;
   readonly journal: Journal | undefined;
   readonly anteroom: Anteroom;
+  readonly headroom: Headroom;
+  readonly account: MemoryAccount;
   readonly trail: Trail;
   readonly maxTransactionBytes: number;
 }
@@ -41,6 +45,7 @@ export class Transaction {
   #otherwiseSettled: { readonly delivery: Delivery; readonly settle: () => void }[] = [];
   #sizeBytes = 0;
   #doomedBy: Refusal | undefined;
+  #isSlowed = false;
 
   constructor(options: TransactionOptions) {
     this.#options = options;
@@ -53,7 +58,11 @@ export class Transaction {
   /** What would be refused now is refused now, so that the sender hears early. The commit looks again. */
   send(posting: Posting): Refusal | undefined {
     const { destination, envelope, sender } = posting;
-    const refusal = this.#grow(envelope.bytes.length) ?? objectionTo(posting, destination.queuesFor(envelope, sender));
+    const queues = destination.queuesFor(envelope, sender);
+    const admission = this.#options.headroom.admissionTo(destination, envelope, queues);
+    if (admission instanceof Refusal) return admission;
+    this.#isSlowed ||= admission === "slow";
+    const refusal = this.#grow(envelope.bytes.length) ?? objectionTo(posting, queues);
     if (refusal === undefined && this.#doomedBy === undefined) {
       envelope.compact();
       this.#postings.push(posting);
@@ -79,6 +88,13 @@ export class Transaction {
 
   /** With a refusal, it has been rolled back. */
   commit(done: (refusal?: Refusal) => void): void {
+    // One that consumes makes room too.
+    if (this.#isSlowed && this.#accepted.length === 0)
+      this.#options.headroom.remind({ onRoom: () => this.#commitUnderLease(done) });
+    else this.#commitUnderLease(done);
+  }
+
+  #commitUnderLease(done: (refusal?: Refusal) => void): void {
     const { anteroom } = this.#options;
     if (anteroom.isOpen || !(this.#accepted.some(({ isStored }) => isStored) || this.#postings.some(wouldBeStored))) {
       this.#commit(done);

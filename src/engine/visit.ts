@@ -1,3 +1,4 @@
+import type { Arriving } from "../amqp/link/credit-window.ts";
 import { topicNameOf } from "../amqp/message/conventions.ts";
 import { shorten } from "../base/text.ts";
 import type { Selector } from "../selector/index.ts";
@@ -41,6 +42,11 @@ export class Visit {
     this.#options = options;
     this.#directory = options.directory;
     this.#reader = options.reader;
+  }
+
+  /** Where to count what the client has sent that is in no queue yet. */
+  get arriving(): Arriving {
+    return this.#options.account.arriving;
   }
 
   isTopic(address: string): boolean {

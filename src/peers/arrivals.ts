@@ -95,13 +95,27 @@ export class Arrivals {
     }
     const onward = this.#onward(lane, from);
     const { queue } = onward;
-    if (mustWaitFor(onward, envelope)) return queue;
+    if (this.#mustWaitFor(onward, envelope)) return queue;
     if (label.kind === "send" || label.kind === "publish" || label.kind === "loan") border.expectReplies(from, label);
     const message = messageOf(parcel, address);
     message.label = parcel.labelText;
     message.isCopy = label.kind === "copy";
     queue.intake.takeNow(message, NO_RECEIPT, false);
     return undefined;
+  }
+
+  #mustWaitFor(lane: Lane, envelope: Envelope): boolean {
+    const { id, queue } = lane;
+    const mayGrow = id.kind === "queue" || id.kind === "topic";
+    return (mustWait(queue, envelope) || (mayGrow && this.#isHeldBack(queue, envelope))) && !lane.holdsOnlyStrays;
+  }
+
+  /** While memory or disk is short here, the message stays in its sender's outbox. */
+  #isHeldBack(queue: Queue, envelope: Envelope): boolean {
+    const { headroom } = this.#options.parts;
+    if (!headroom.slows(queue, envelope, queue.queuesFor())) return false;
+    headroom.remind(queue.intake);
+    return true;
   }
 
   #onward(lane: LaneId, from: Origin): Lane {
@@ -122,10 +136,14 @@ export class Arrivals {
     // A request on a topic may well have found its responder on another engine of the cluster.
     if (from.isInside && queues.length === 0 && !destination.temporary) return undefined;
     // All temporary traffic shares one lane, so none of it may wait.
-    const full = destination.temporary ? undefined : queues.find((queue) => mustWait(queue, envelope));
+    const full = destination.temporary
+      ? undefined
+      : queues.find((queue) => mustWait(queue, envelope) || this.#isHeldBack(queue, envelope));
     if (full !== undefined) return full;
 
-    const refusal = this.#objectionTo(envelope, from) ?? objectionTo(posting, queues);
+    const admission = parts.headroom.admissionTo(destination, envelope, queues);
+    const shortage = destination.temporary && admission instanceof Refusal ? admission : undefined;
+    const refusal = shortage ?? this.#objectionTo(envelope, from) ?? objectionTo(posting, queues);
     if (refusal !== undefined) return this.#refuse(parcel, label.to, label, from, refusal);
     // The requestor's engine keeps the ledger. An entry here might never see its reply, and has one use only.
     const isNoted = posting.replyTo === undefined || destination.settings.replyExpiry === "inherit";
@@ -152,7 +170,7 @@ export class Arrivals {
     const isForUs = others.length < label.engines.length && (from.isInside || border.isGlobal(to));
     const sender = from.isInside && label.sender !== undefined ? { ...NOBODY, clientId: label.sender } : NOBODY;
     const full =
-      onward.find(({ next }) => mustWaitFor(next, parcel.envelope))?.next.queue ??
+      onward.find(({ next }) => this.#mustWaitFor(next, parcel.envelope))?.next.queue ??
       (isForUs ? this.#send(parcel, { kind: "send", to, replyTo, reportTo }, from, sender) : undefined);
     if (full !== undefined) return full;
     if (onward.length > 0) border.expectReplies(from, label);
@@ -223,10 +241,6 @@ export class Arrivals {
 
 function messageOf(parcel: Parcel, address: string, envelope = parcel.envelope): Message {
   return new Message(address, envelope, ownExpiry(envelope, parcel.arrivedAtMs) ?? Infinity);
-}
-
-function mustWaitFor(lane: Lane, envelope: Envelope): boolean {
-  return mustWait(lane.queue, envelope) && !lane.holdsOnlyStrays;
 }
 
 /** A message that could never fit does not wait. */

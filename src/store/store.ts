@@ -14,6 +14,10 @@ export interface Store {
    */
   commit(changes: readonly Change[], done: (error?: Error) => void): void;
   close(): Promise<void>;
+  /** For a store on a local disk, how much more it could take. */
+  freeBytes?(): number;
+  /** For a store that keeps its contents in memory, their size. */
+  readonly memoryBytes?: number;
 }
 
 /** The store has a message's entry, but not the bytes that it was given. */

@@ -11,7 +11,6 @@ test.each([undefined, {}, { port: undefined, queues: undefined }])("options of %
     httpPort: 8161,
     dataFolder: resolve("homeward-data"),
     maxMemoryBytes: undefined,
-    minFreeDiskBytes: 512 * 2 ** 20,
     idleTimeoutMs: 60_000,
     logLevel: undefined,
     users: new Map(),
@@ -32,6 +31,7 @@ test.each([undefined, {}, { port: undefined, queues: undefined }])("options of %
       replyGraceMs: 90_000,
       maxMessageBytes: 64 * 2 ** 20,
       maxTransactionBytes: 256 * 2 ** 20,
+      minFreeDiskBytes: 128 * 2 ** 20,
       maxTemporaryBytes: 256 * 2 ** 20,
       trailSteps: 200_000,
       declarations: {
@@ -69,10 +69,16 @@ test("every setting reaches its place, zeros included", () => {
     httpPort: 80,
     dataFolder: resolve("var/bus"),
     maxMemoryBytes: 2 ** 31,
-    minFreeDiskBytes: 0,
     idleTimeoutMs: 0,
     logLevel: "silent",
-    engine: { name: "EMS-B", autoCreate: false, replyGraceMs: 0, maxMessageBytes: 2 ** 30, maxTransactionBytes: 1024 },
+    engine: {
+      name: "EMS-B",
+      autoCreate: false,
+      replyGraceMs: 0,
+      maxMessageBytes: 2 ** 30,
+      maxTransactionBytes: 1024,
+      minFreeDiskBytes: 0,
+    },
   });
 });
 

@@ -5,6 +5,7 @@ import { amqpError } from "../../src/amqp/frames/outcomes.ts";
 import { AmqpClient } from "../../src/client/client.ts";
 import type { ConnectOptions, HomewardError } from "../../src/client/index.ts";
 import { Permissions } from "../../src/engine/access/permissions.ts";
+import { Memory } from "../../src/engine/room/memory.ts";
 import { ClientConnection } from "../../src/server/amqp/client-connection.ts";
 import { Authenticator } from "../../src/server/auth/authenticator.ts";
 import { declarationsOf } from "../../src/server/config/declarations.ts";
@@ -94,6 +95,8 @@ export class VirtualBroker {
   readonly pipes: Pipe[] = [];
   /** What clients reported through `onError`. */
   readonly errors: HomewardError[] = [];
+  /** What the engine logged about memory and disk. */
+  readonly warnings: string[] = [];
   readonly config: Config;
   /** What the engine logged about its routes. */
   readonly routeLog: { message: string; route?: string; reason?: string }[] = [];
@@ -266,7 +269,9 @@ export class VirtualBroker {
       store: this.config.dataFolder === undefined ? undefined : this.store,
       nonce: () => prefix.padStart(8, "0") + (++this.#nonces).toString(16).padStart(24, "0"),
       sign: signerOf(SECRET),
+      memory: new Memory(this.config.maxMemoryBytes ?? Infinity),
       onStoreFailure: () => {},
+      onShortage: (detail) => this.warnings.push(detail),
     };
     const diallingOf = ({ url, credentials, host }) => ({
       url,

@@ -12,6 +12,8 @@ export class WatchedStore extends MemoryStore {
   failure: Error | undefined;
   /** While set, a commit takes this long to land, and as long again to be acknowledged. */
   latencyMs: (() => number) | undefined;
+  /** What is free on its disk. */
+  diskBytes = Infinity;
   readonly #clock: Clock;
   #held: (() => void)[] | undefined;
   #underWay: Timer | undefined;
@@ -41,6 +43,10 @@ export class WatchedStore extends MemoryStore {
     const held = this.#held ?? [];
     this.#held = undefined;
     return held;
+  }
+
+  freeBytes() {
+    return this.diskBytes;
   }
 
   override message(queueId: number, sequence: number) {

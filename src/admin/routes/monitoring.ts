@@ -26,7 +26,7 @@ export function monitoringRoutes(app: Api, backend: Backend): void {
     async (_, reply) => {
       const [reason] = backend.own.flatMap((engine) => {
         const reports = backend.reportsOf(engine);
-        return reports ? (reports.failure?.message ?? []) : away(engine);
+        return reports ? (reports.failure ?? []) : away(engine);
       });
       return reason === undefined ? { status: "ok" as const } : reply.code(503).send({ status: "failing", reason });
     },

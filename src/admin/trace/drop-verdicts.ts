@@ -81,6 +81,7 @@ const DISCARDS = {
 const REFUSALS: Readonly<Record<string, string>> = {
   "not-allowed": "Give its sender the permission or, across a route, make the queue global.",
   "not-found": "Check the address, and declare the queue if autoCreate is off.",
+  "no-room": "The broker was out of memory or disk. Consume or purge its backlogs, or raise maxMemory.",
   "too-large": "Send less, or raise maxMessageSize.",
   "not-stored": "The store could not write it; /healthz says why.",
 };

@@ -3,13 +3,23 @@ import type { Receiver } from "./receiver.ts";
 /** How many messages one link may have on their way in. Those that wait for room or for a commit count. */
 const SIZE = 1000;
 
+/** The messages that have come in and are not yet answered, on any number of links. */
+export interface Arriving {
+  bytes: number;
+  /** A link that has more than this has its credit taken back. */
+  readonly perLinkBytes: number;
+}
+
 /** Keeps a link in credit as its messages are answered. */
 export class CreditWindow {
   readonly #link: Receiver;
+  readonly #arriving: Arriving;
   #unanswered = 0;
+  #unansweredBytes = 0;
   #isShut: boolean;
 
-  constructor(link: Receiver, isShut = false) {
+  constructor(link: Receiver, arriving: Arriving, isShut = false) {
+    this.#arriving = arriving;
     this.#link = link;
     this.#isShut = isShut;
     if (!isShut) link.setCredit(SIZE);
@@ -34,14 +44,37 @@ export class CreditWindow {
     this.#link.setCredit(SIZE - this.#unanswered);
   }
 
-  onArrived(): void {
+  onArrived(sizeBytes: number): void {
     this.#unanswered++;
+    this.#count(sizeBytes);
   }
 
-  onAnswered(): void {
+  /** Call once a message has had its chance to be answered at once. */
+  holdBackIfFull(): void {
+    if (this.#isFull && !this.#isShut && this.#link.credit > 0) this.#link.setCredit(0);
+  }
+
+  onAnswered(sizeBytes: number): void {
+    if (this.#unanswered === 0) return;
+    this.#count(-sizeBytes);
     const grantable = SIZE - --this.#unanswered;
-    if (this.#isShut) return;
+    if (this.#isShut || this.#isFull) return;
     // In large steps, to save frames; but a link that has run dry gets whatever there is.
     if (grantable - this.#link.credit >= SIZE / 2 || this.#link.credit === 0) this.#link.setCredit(grantable);
+  }
+
+  /** Some of its messages may never be answered. */
+  close(): void {
+    this.#count(-this.#unansweredBytes);
+    this.#unanswered = 0;
+  }
+
+  get #isFull(): boolean {
+    return this.#unansweredBytes > this.#arriving.perLinkBytes;
+  }
+
+  #count(bytes: number): void {
+    this.#unansweredBytes += bytes;
+    this.#arriving.bytes += bytes;
   }
 }

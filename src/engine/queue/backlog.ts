@@ -3,6 +3,7 @@ import type { Envelope } from "../../amqp/message/envelope.ts";
 import { SortedList } from "../../base/sorted-list.ts";
 import type { Fields } from "../../selector/index.ts";
 import { MessageFields } from "../message-fields.ts";
+import type { MemoryAccount } from "../room/memory.ts";
 import { byRank, type Entry, firstRankOf } from "./entry.ts";
 import { FieldIndex } from "./field-index.ts";
 import type { Shelf } from "./shelf.ts";
@@ -17,9 +18,11 @@ export class Backlog {
   readonly #shelf: Shelf | undefined;
   /** An index outlives its consumers, because a requestor makes a new one for each call. Least recently used first. */
   readonly #indexes = new Map<string, FieldIndex>();
+  readonly #account: MemoryAccount;
   #residentBytes = 0;
 
-  constructor(shelf: Shelf | undefined) {
+  constructor(shelf: Shelf | undefined, account: MemoryAccount) {
+    this.#account = account;
     this.#shelf = shelf;
   }
 
@@ -27,12 +30,17 @@ export class Backlog {
     this.entries.add(entry);
     for (const index of this.#indexes.values()) index.add(entry, fields);
     if (entry.envelope === undefined) return;
-    if (entry.stored && this.#residentBytes + entry.sizeBytes > MAX_RESIDENT_BYTES) {
-      entry.envelope = undefined;
+    if (entry.stored && (this.#residentBytes + entry.sizeBytes > MAX_RESIDENT_BYTES || !this.#account.canSpare)) {
+      this.unload(entry);
     } else {
       entry.envelope.compact();
       this.#residentBytes += entry.sizeBytes;
     }
+  }
+
+  /** Leaves a stored entry's message to the store. */
+  unload(entry: Entry): void {
+    this.#account.replace(entry, undefined);
   }
 
   delete(entry: Entry): boolean {

@@ -183,7 +183,7 @@ export class Dispatcher {
 
   #delay(entry: Entry, delayMs: number): void {
     // A first delivery may be days away.
-    if (entry.stored && entry.deliveryCount + entry.releases === 0) entry.envelope = undefined;
+    if (entry.stored && entry.deliveryCount + entry.releases === 0) this.#backlog.unload(entry);
     entry.envelope?.compact();
     this.#delayed.add(entry);
     this.#timetable.add(entry, Math.min(this.#clock.now() + delayMs, entry.expiresAtMs));

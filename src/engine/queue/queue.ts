@@ -7,6 +7,7 @@ import type { DropReason, UndeliveredReason } from "../drops.ts";
 import type { Journal } from "../journal.ts";
 import { Message } from "../message.ts";
 import type { Trail } from "../observation/trail.ts";
+import type { MemoryAccount } from "../room/memory.ts";
 import type { QueueSettings } from "../settings.ts";
 import { Backlog } from "./backlog.ts";
 import { Browser } from "./browser.ts";
@@ -38,6 +39,7 @@ export interface QueueOptions {
   readonly clock: Clock;
   readonly listener: QueueListener;
   readonly trail: Trail;
+  readonly account: MemoryAccount;
   /** Makes it an outbox: it holds messages for another engine, each with a label that says what to do with it. */
   readonly labelFor?: ((message: Message) => string) | undefined;
 }
@@ -54,12 +56,14 @@ export class Queue implements Destination {
   readonly dispatcher: Dispatcher;
   readonly trail: Trail;
   readonly #backlog: Backlog;
+  readonly #account: MemoryAccount;
   readonly #listener: QueueListener;
   readonly #clock: Clock;
   readonly #itself = [this];
   #deleted = false;
 
-  constructor({ name, temporary, settings, shelf, journal, clock, listener, trail, labelFor }: QueueOptions) {
+  constructor({ name, temporary, settings, shelf, journal, clock, listener, trail, account, labelFor }: QueueOptions) {
+    this.#account = account;
     this.trail = trail;
     this.isOutbox = labelFor !== undefined;
     this.#clock = clock;
@@ -68,7 +72,7 @@ export class Queue implements Destination {
 
     this.shelf = shelf;
     this.#listener = listener;
-    this.#backlog = new Backlog(shelf);
+    this.#backlog = new Backlog(shelf, account);
     this.capacity = new Capacity(settings);
     this.dispatcher = new Dispatcher({
       backlog: this.#backlog,
@@ -90,7 +94,7 @@ export class Queue implements Destination {
     });
     for (const entry of shelf?.recover() ?? []) {
       this.intake.lastSequence = entry.sequence;
-      this.capacity.held.add(entry.sizeBytes);
+      this.#hold(entry);
       this.dispatcher.offer(entry);
     }
   }
@@ -207,8 +211,7 @@ export class Queue implements Destination {
     const envelope = this.#backlog.envelopeOf(entry).annotated(annotations);
     if (envelope.annotationBytes > MAX_ANNOTATION_BYTES) return;
     this.capacity.held.bytes += envelope.bytes.length - entry.sizeBytes;
-    entry.sizeBytes = envelope.bytes.length;
-    entry.envelope = envelope;
+    this.#account.replace(entry, envelope);
     if (entry.stored) this.shelf?.rewrite(entry, envelope);
   }
 
@@ -237,7 +240,7 @@ export class Queue implements Destination {
 
   #enqueue(entry: Entry, { envelope, sender, address }: Message, isReturning: boolean): void {
     if (entry.isTraced) this.trail.record("queued", this.name, envelope, sender, address);
-    this.capacity.held.add(entry.sizeBytes);
+    this.#hold(entry);
     if (this.#deleted) this.drop(entry, "queue-deleted");
     else this.dispatcher.offer(entry, isReturning);
     while (this.settings.overflow === "discard-old" && this.capacity.isExceeded) {
@@ -252,8 +255,14 @@ export class Queue implements Destination {
     this.drop(entry, reason);
   }
 
+  #hold(entry: Entry): void {
+    this.capacity.held.add(entry.sizeBytes);
+    this.#account.add(entry);
+  }
+
   #remove(entry: Entry): void {
     this.capacity.held.remove(entry.sizeBytes);
+    this.#account.remove(entry);
     if (entry.stored) this.shelf?.remove(entry);
     this.intake.onRoom();
     this.dispatcher.leave(entry);

@@ -1,6 +1,6 @@
 import { Condition, DecodeError } from "../../amqp/errors.ts";
 import { ACCEPTED, amqpError } from "../../amqp/frames/outcomes.ts";
-import { CreditWindow } from "../../amqp/link/credit-window.ts";
+import { type Arriving, CreditWindow } from "../../amqp/link/credit-window.ts";
 import type { IncomingDelivery, Receiver, ReceiverHandler } from "../../amqp/link/receiver.ts";
 import type { Clock } from "../../base/clock.ts";
 import type { Journal } from "../../engine/journal.ts";
@@ -17,6 +17,7 @@ export interface InboxOptions {
   /** Undefined if nothing that comes on this lane is stored. */
   readonly journal: Journal | undefined;
   readonly clock: Clock;
+  readonly arriving: Arriving;
   /** Whether the engine is stopping, and takes nothing new. */
   isClosed(): boolean;
   /** Disposes of a parcel, or returns the queue that has no room for it. */
@@ -59,16 +60,20 @@ export class Inbox {
 
   /** An old link may linger beside a new one. Each starts from its oldest unconfirmed parcel, so neither leaves a gap. */
   handlerFor(link: Receiver, neighbour: Neighbour): ReceiverHandler {
-    const source: Source = { link, neighbour, window: new CreditWindow(link) };
+    const source: Source = { link, neighbour, window: new CreditWindow(link, this.#options.arriving) };
     return {
       onDelivery: (delivery) => {
         if (delivery.bytes.length < delivery.sizeBytes) throw new DecodeError("a parcel is larger than any message");
         const parcel = decodeParcel(delivery.bytes, this.#options.clock.now());
-        source.window.onArrived();
-        if (this.#waiting) parcel.envelope.compact();
+        source.window.onArrived(delivery.bytes.length);
+        if (this.#waiting) {
+          parcel.envelope.compact();
+          source.window.holdBackIfFull();
+        }
         if (this.#line.push({ source, delivery, parcel }) === 1) this.#options.clock.atEndOfTurn(() => this.#work());
       },
       onDetach: () => {
+        source.window.close();
         this.#line = this.#line.filter((arrival) => arrival.source !== source);
       },
     };
@@ -135,5 +140,5 @@ export class Inbox {
 
 function confirm({ source, delivery }: Arrival): void {
   source.link.settle(delivery, ACCEPTED);
-  source.window.onAnswered();
+  source.window.onAnswered(delivery.bytes.length);
 }

@@ -32,7 +32,7 @@ export class Inboxes {
     const key = `inbox:${neighbour.who.name}:${queueNameOf(lane)}`;
     let inbox = this.#byKey.get(key);
     if (inbox?.nonce !== nonce) {
-      const { notes, journal, clock, directory } = this.#parts;
+      const { notes, journal, clock, directory, account } = this.#parts;
       const isStored = !(neighbour.isFellow && isVolatile(lane, directory.definitions));
       inbox = new Inbox({
         key,
@@ -40,6 +40,7 @@ export class Inboxes {
         notes,
         journal: isStored ? journal : undefined,
         clock,
+        arriving: account.arriving,
         isClosed: () => this.isClosed,
         take: (parcel, from) => this.#arrivals.take(parcel, lane, originOf(from, lane)),
       });

@@ -14,6 +14,7 @@ const CONDITIONS: Record<RefusalReason, string> = {
   "transaction-too-large": Condition.resourceLimitExceeded,
   "no-responder": Condition.noResponder,
   "queue-full": Condition.resourceLimitExceeded,
+  "no-room": Condition.resourceLimitExceeded,
   malformed: Condition.decodeError,
   "too-large": Condition.messageSizeExceeded,
   "not-stored": Condition.internalError,

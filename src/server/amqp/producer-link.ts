@@ -27,7 +27,7 @@ export class ProducerLink implements ReceiverHandler {
   constructor(
     link: Receiver,
     producer: Producer,
-    { transactions, traffic }: Caller,
+    { visit, transactions, traffic }: Caller,
     onEnded: (ending: Ending) => void,
   ) {
     this.producer = producer;
@@ -35,7 +35,7 @@ export class ProducerLink implements ReceiverHandler {
     this.#transactions = transactions;
     this.#onEnded = onEnded;
     this.#traffic = traffic;
-    this.#window = new CreditWindow(link, traffic.stage === Stage.sends);
+    this.#window = new CreditWindow(link, visit.arriving, traffic.stage === Stage.sends);
     if (!link.name.startsWith(QPID_CREATOR)) traffic.producers.add(this.#window);
   }
 
@@ -44,8 +44,8 @@ export class ProducerLink implements ReceiverHandler {
   }
 
   onDelivery(delivery: IncomingDelivery): void {
-    this.#window.onArrived();
     const { state, bytes, sizeBytes } = delivery;
+    this.#window.onArrived(bytes.length);
     const transaction = state?.kind === "transactional-state" ? this.#transactions.find(state.txnId) : undefined;
     if (state?.kind === "transactional-state" && transaction === undefined) {
       this.reject(delivery, UNKNOWN_TRANSACTION);
@@ -62,10 +62,12 @@ export class ProducerLink implements ReceiverHandler {
       return;
     }
     this.producer.send(envelope, sizeBytes, new LinkReceipt(this, delivery), transaction);
+    this.#window.holdBackIfFull();
   }
 
   onDetach(ending: Ending): void {
     this.#traffic.producers.delete(this.#window);
+    this.#window.close();
     this.producer.close();
     this.#onEnded(ending);
   }
@@ -74,7 +76,7 @@ export class ProducerLink implements ReceiverHandler {
     const { state } = delivery;
     // AMQP 1.0 §4.4.1: within a transaction an outcome is only provisional.
     this.#link.settle(delivery, state?.kind === "transactional-state" ? { ...state, outcome } : outcome);
-    this.#window.onAnswered();
+    this.#window.onAnswered(delivery.bytes.length);
     if (this.#traffic.stage === Stage.sends) this.#traffic.changed();
   }
 

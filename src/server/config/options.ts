@@ -36,7 +36,7 @@ export interface BrokerOptions {
   maxTemporaryQueueSize?: Size;
   /** The most memory that this process's messages may take. Near it, producers are slowed. */
   maxMemory?: Size;
-  /** The free space to leave on the data folder's disk; 0 to fill it. Default: `"512 MiB"`. */
+  /** The free space to leave on the data folder's disk; 0 to fill it. Default: `"128 MiB"`. */
   minFreeDisk?: Size;
   /** How long a connection may be silent before it is closed; 0 for no limit. Default: `"60s"`. */
   idleTimeout?: Duration;

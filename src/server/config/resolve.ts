@@ -37,7 +37,7 @@ export interface Config {
   readonly dataFolder: string | undefined;
   /** Undefined for a share of what the machine has. */
   readonly maxMemoryBytes: number | undefined;
-  readonly minFreeDiskBytes: number;
+
   /** 0 for no limit. */
   readonly idleTimeoutMs: number;
   readonly logLevel: LogLevel | undefined;
@@ -84,7 +84,7 @@ export function resolveConfig(options: unknown): Config {
     maxTransactionSize = 256 * 1024 ** 2,
     maxTemporaryQueueSize = 256 * 1024 ** 2,
     maxMemory,
-    minFreeDisk = 512 * 1024 ** 2,
+    minFreeDisk = 128 * 1024 ** 2,
     queues = {},
     topics = {},
     aliases = {},
@@ -111,7 +111,7 @@ export function resolveConfig(options: unknown): Config {
     httpPort,
     dataFolder: memory ? undefined : absolutePath(data, process.cwd()),
     maxMemoryBytes: maxMemory,
-    minFreeDiskBytes: minFreeDisk,
+
     idleTimeoutMs: idleTimeout,
     logLevel,
     users: new Map(
@@ -147,6 +147,7 @@ export function resolveConfig(options: unknown): Config {
       autoCreate,
       replyGraceMs: replyGrace,
       maxMessageBytes: maxMessageSize,
+      minFreeDiskBytes: minFreeDisk,
       maxTransactionBytes: maxTransactionSize,
       maxTemporaryBytes: maxTemporaryQueueSize,
       trailSteps: traceSteps,

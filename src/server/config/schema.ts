@@ -72,7 +72,7 @@ const brokerSchemas = {
   maxTransactionSize: amount("a size above 0, such as 256 MiB", parseSize, 1, Infinity),
   maxTemporaryQueueSize: amount("a size above 0, such as 256 MiB", parseSize, 1, Infinity),
   maxMemory: amount("a size above 0, such as 2 GiB", parseSize, 1, Infinity),
-  minFreeDisk: amount("a size, such as 512 MiB", parseSize, 0, Infinity),
+  minFreeDisk: amount("a size, such as 128 MiB", parseSize, 0, Infinity),
   idleTimeout: amount("a duration up to 24d, such as 60s, or 0 for no limit", parseDuration, 0, MAX_DELAY_MS),
   traceSteps: amount("a whole number from 0 to 10000000", parseInteger, 0, 10_000_000),
   logLevel: choice(["trace", "debug", "info", "warn", "error", "fatal", "silent"]),

@@ -24,7 +24,7 @@ export async function prepareAlone(config: Config, log: Log): Promise<Preparatio
   const settings = { ...config.engine, declarations: declarationsOf(current(), name) };
   const store = dataFolder === undefined ? undefined : await openLocalStore(dataFolder);
   const sign = signerOf(await keyIn(dataFolder));
-  const hosted = new HostedEngine({ settings, ports: { ...systemPorts(log), store, sign }, peers, log });
+  const hosted = new HostedEngine({ settings, ports: { ...systemPorts(config, log), store, sign }, peers, log });
   const apply = (): void => hosted.engine.parts.directory.definitions.amend(declarationsOf(current(), name), engines);
   return {
     engines: new Map([[name, hosted]]),

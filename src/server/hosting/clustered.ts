@@ -6,7 +6,7 @@ import { Host } from "../../cluster/host.ts";
 import type { Holding } from "../../cluster/post.ts";
 import type { Running, Tenure } from "../../cluster/tenure.ts";
 import { Permissions } from "../../engine/access/permissions.ts";
-import type { EnginePorts } from "../../engine/engine.ts";
+
 import { joinInMemory } from "../../io/in-memory.ts";
 import type { Dialling, PeerLog, PeerSettings } from "../../peers/settings.ts";
 import type { User } from "../auth/authenticator.ts";
@@ -21,10 +21,10 @@ import { liveDefinitions, problemWithDefinitions, warnOfAmendments } from "./liv
 import type { ClusterView } from "./member.ts";
 import { Member } from "./member.ts";
 import type { Accept, Preparation } from "./premises.ts";
-import { signerOf } from "./system-ports.ts";
+import { type ProcessPorts, signerOf } from "./system-ports.ts";
 
 /** What it takes to run engines of a cluster, apart from the options. */
-export interface ClusteredPorts extends Pick<EnginePorts, "clock" | "nonce" | "onStoreFailure"> {
+export interface ClusteredPorts extends ProcessPorts {
   readonly backing: Backing;
   /** For temporary addresses, where the charter does not outlast the process. */
   readonly key: string | undefined;
@@ -136,7 +136,7 @@ export class Clustered implements Preparation, ClusterView {
   }
 
   async #run(tenure: Tenure): Promise<Running> {
-    const { backing, clock, nonce, onStoreFailure, log, peers } = this.#ports;
+    const { backing, clock, nonce, memory, onStoreFailure, onShortage, log, peers } = this.#ports;
     const { engine: name, epoch, isStandIn } = tenure;
     const urls = this.#served?.urls ?? [];
     const place = this.#config.engines.indexOf(name);
@@ -149,7 +149,9 @@ export class Clustered implements Preparation, ClusterView {
         clock,
         nonce,
         sign: signerOf(this.#ports.key ?? secret),
+        memory,
         onStoreFailure,
+        onShortage,
         store,
         engines,
         lease: backing.isShared ? tenure : undefined,

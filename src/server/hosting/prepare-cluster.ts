@@ -21,7 +21,7 @@ export async function prepareCluster(config: Config, log: Log): Promise<Preparat
   const backing = await openBacking(config, log);
   try {
     return new Clustered(config, await foundCharter(backing.directory, nonce), {
-      ...systemPorts(log),
+      ...systemPorts(config, log),
       backing,
       key: config.cluster ? undefined : await keyIn(config.dataFolder),
       file: config.cluster ? undefined : await AmendmentsFile.read(config),

@@ -65,6 +65,10 @@ class LogStore implements Store {
     void this.#write();
   }
 
+  get memoryBytes(): number {
+    return this.#mirror.contents.sizeBytes;
+  }
+
   queues(): Iterable<StoredQueue> {
     return this.#mirror.contents.queues();
   }

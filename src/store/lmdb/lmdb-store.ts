@@ -4,6 +4,7 @@ import { decodeEntry, decodeNote, decodeQueue, entryKey } from "../layouts.ts";
 import { type Change, DamagedMessage, type Store, type StoredEntry, type StoredQueue } from "../store.ts";
 import { type Databases, openDatabases, rangeOf } from "./databases.ts";
 import { type FolderLock, lockFolder } from "./folder-lock.ts";
+import { freeBytesOf } from "./free-space.ts";
 import { contentOf, isIntact } from "./records.ts";
 import { writeChanges } from "./writes.ts";
 
@@ -17,7 +18,7 @@ export async function openLmdbStore(folder: string): Promise<Store> {
     lock = await lockFolder(path);
     databases = await openDatabases(path);
     await syncFolder(path);
-    return new LmdbStore(databases, lock);
+    return new LmdbStore(databases, lock, path);
   } catch (error) {
     await databases?.root.close();
     await lock?.release();
@@ -31,9 +32,11 @@ const DAMAGE_CODES = [-30797, -30796];
 class LmdbStore implements Store {
   readonly #databases: Databases;
   readonly #lock: FolderLock;
+  readonly #folder: string;
   #closed: Promise<void> | undefined;
 
-  constructor(databases: Databases, lock: FolderLock) {
+  constructor(databases: Databases, lock: FolderLock, folder: string) {
+    this.#folder = folder;
     this.#databases = databases;
     this.#lock = lock;
   }
@@ -62,6 +65,10 @@ class LmdbStore implements Store {
 
   commit(changes: readonly Change[], done: (error?: Error) => void): void {
     this.#write(changes).then(() => done(), done);
+  }
+
+  freeBytes(): number {
+    return this.#closed ? 0 : freeBytesOf(this.#databases, this.#folder);
   }
 
   close(): Promise<void> {

@@ -1,0 +1,86 @@
+import type { Arriving } from "../../amqp/link/credit-window.ts";
+import type { Envelope } from "../../amqp/message/envelope.ts";
+import type { Store } from "../../store/store.ts";
+import type { Entry } from "../queue/entry.ts";
+
+/** What the objects that stand for a waiting message take, and those of a message that is in memory as well. */
+const ENTRY_BYTES = 200;
+const ENVELOPE_BYTES = 400;
+/** What one link may have unanswered is well within the band in which producers are slowed and not yet refused. */
+const LINK_SHARE = 0.02;
+const MAX_LINK_BYTES = 32 * 1024 ** 2;
+
+/**
+ * The memory that messages take in one process. It is counted, not measured: the process's own size includes garbage,
+ * which a broker that has stopped its producers has no reason to collect.
+ */
+export class Memory {
+  readonly limitBytes: number;
+  readonly accounts = new Set<MemoryAccount>();
+
+  constructor(limitBytes: number) {
+    this.limitBytes = limitBytes;
+  }
+
+  get keptBytes(): number {
+    let bytes = 0;
+    for (const account of this.accounts) bytes += account.keptBytes;
+    return bytes;
+  }
+
+  /** With what has arrived and has not yet been let into a queue. */
+  get totalBytes(): number {
+    let bytes = 0;
+    for (const account of this.accounts) bytes += account.keptBytes + account.arriving.bytes;
+    return bytes;
+  }
+}
+
+/** One engine's share. */
+export class MemoryAccount {
+  readonly memory: Memory;
+  /** Messages that are partly read, unanswered or in an open transaction. */
+  readonly arriving: Arriving;
+  readonly #store: Store | undefined;
+  #queuedBytes = 0;
+
+  constructor(memory: Memory, store: Store | undefined) {
+    this.memory = memory;
+    this.arriving = { bytes: 0, perLinkBytes: Math.min(MAX_LINK_BYTES, memory.limitBytes * LINK_SHARE) };
+    this.#store = store;
+    memory.accounts.add(this);
+  }
+
+  get keptBytes(): number {
+    return this.#queuedBytes + (this.#store?.memoryBytes ?? 0);
+  }
+
+  /** Whether a stored message may stay in memory as well, to be delivered sooner. */
+  get canSpare(): boolean {
+    return this.memory.keptBytes < this.memory.limitBytes / 2;
+  }
+
+  add(entry: Entry): void {
+    this.#queuedBytes += footprintOf(entry);
+  }
+
+  remove(entry: Entry): void {
+    this.#queuedBytes -= footprintOf(entry);
+  }
+
+  /** Gives a queued entry another envelope or, if the store has its message, none. */
+  replace(entry: Entry, envelope: Envelope | undefined): void {
+    this.remove(entry);
+    entry.envelope = envelope;
+    if (envelope) entry.sizeBytes = envelope.bytes.length;
+    this.add(entry);
+  }
+
+  close(): void {
+    this.memory.accounts.delete(this);
+  }
+}
+
+function footprintOf({ envelope, sizeBytes, label }: Entry): number {
+  return ENTRY_BYTES + (label?.length ?? 0) + (envelope === undefined ? 0 : ENVELOPE_BYTES + sizeBytes);
+}

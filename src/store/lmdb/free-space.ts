@@ -1,0 +1,22 @@
+import { statfsSync } from "node:fs";
+import type { Databases } from "./databases.ts";
+
+interface PageCounts {
+  readonly pageSize: number;
+  readonly lastPageNumber: number;
+  readonly treeBranchPageCount: number;
+  readonly treeLeafPageCount: number;
+  readonly overflowPages: number;
+}
+
+/** What is free on the disk, and within the file, which never shrinks. Without that, consuming would free nothing. */
+export function freeBytesOf({ root, notes, queues, entries, messages }: Databases, folder: string): number {
+  const { bavail, bsize } = statfsSync(folder);
+  const { pageSize, lastPageNumber } = root.getStats() as PageCounts;
+  let freePages = lastPageNumber;
+  for (const database of [notes, queues, entries, messages]) {
+    const { treeBranchPageCount, treeLeafPageCount, overflowPages } = database.getStats() as PageCounts;
+    freePages -= treeBranchPageCount + treeLeafPageCount + overflowPages;
+  }
+  return bavail * bsize + freePages * pageSize;
+}
