@@ -73,6 +73,8 @@ test.each([
   ["has its header behind its body", Buffer.concat([section(0x77, "x"), section(0x70, [true])])],
   ["ends in the middle of its body", section(0x77, "hello").subarray(0, -1)],
   ["has a number for its reply-to", section(0x73, [null, null, null, null, 5])],
+  ["has a lifetime of over 32 bits", section(0x70, [null, null, types.Ulong(2 ** 32)])],
+  ["has a delivery count of over 32 bits", section(0x70, [null, null, null, null, types.Ulong(2 ** 32)])],
 ])("a message that %s is rejected, and the link goes on", (_, bytes) => {
   const { sender } = queueScene();
   expect(sender.send(bytes).error.condition).toBe("amqp:decode-error");

@@ -1,5 +1,5 @@
 import { decodeValue } from "../codec/decode.ts";
-import { type NamedValues, stringMap, symbolMap } from "../codec/fields.ts";
+import { type NamedValues, stringMap, symbolMap, uint } from "../codec/fields.ts";
 import { Code } from "../codec/format-codes.ts";
 import { Reader } from "../codec/reader.ts";
 import { type AmqpValue, textOf } from "../codec/values.ts";
@@ -155,9 +155,9 @@ export class Envelope {
     const count = reader.enterList();
     if (count > 0) this.durable = reader.boolean() ?? false;
     if (count > 1) this.priority = Math.min(reader.unsigned() ?? DEFAULT_PRIORITY, 255);
-    if (count > 2) this.ttlMs = reader.unsigned();
+    if (count > 2) this.ttlMs = uint.read(reader);
     if (count > 3) reader.skip(); // first-acquirer
-    if (count > 4) this.deliveryCount = reader.unsigned() ?? 0;
+    if (count > 4) this.deliveryCount = uint.read(reader) ?? 0;
     reader.leave(outerEnd);
   }
 
