@@ -141,7 +141,10 @@ export class Engine {
     account.close();
     afterCommit(journal, () => {
       for (const queue of directory.queues.all()) queue.stop();
-      afterCommit(journal, stopped);
+      afterCommit(journal, () => {
+        journal?.stop();
+        stopped();
+      });
     });
   }
 

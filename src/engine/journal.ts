@@ -1,6 +1,7 @@
-import type { Clock } from "../base/clock.ts";
+import type { Clock, Timer } from "../base/clock.ts";
 import { formatDuration } from "../base/units.ts";
 import type { Change, Store } from "../store/store.ts";
+import { Arrears } from "./arrears.ts";
 import type { Lease } from "./lease.ts";
 import { notStored, type Refusal } from "./refusal.ts";
 
@@ -8,12 +9,15 @@ type Committed = (error?: Error) => void;
 
 /** Longer than it takes a replicated store to elect a new leader. */
 export const STORE_PATIENCE_MS = 15_000;
+const RETRY_MS = 1000;
 
 /** A commit has not ended in time. It is still under way, and all that was written will be part of it or a later one. */
 export class Overdue extends Error {}
 
 class Batch {
   readonly changes: Change[] = [];
+  /** Those of the changes that are not given up if the commit fails. */
+  readonly binding: Change[] = [];
   waiting: Committed[] = [];
   /** Those of the waiting who do not wait for ever. */
   readonly impatient: Committed[] = [];
@@ -22,6 +26,9 @@ class Batch {
 /**
  * Group commit. All that is written in one turn, or while the previous commit is under way, goes into one atomic
  * commit, so a slower disk makes larger batches instead of a longer line.
+ *
+ * When a commit fails, only the work that somebody can be refused is given up. The engine has acted on the rest, so that
+ * is part of each later commit until one lands.
  */
 export class Journal {
   readonly store: Store;
@@ -33,6 +40,11 @@ export class Journal {
   #overdue: Batch | undefined;
   #busy = false;
   #failure: Error | undefined;
+  #arrears: Arrears | undefined;
+  /** Those who wait for the arrears. */
+  readonly #outlasting: Committed[] = [];
+  #retry: Timer | undefined;
+  #stopped = false;
 
   constructor(store: Store, clock: Clock, onFailure: (error: Error) => void, lease?: Lease) {
     this.store = store;
@@ -47,6 +59,12 @@ export class Journal {
   }
 
   write(change: Change): void {
+    this.#next.binding.push(change);
+    this.writeRefusable(change);
+  }
+
+  /** For a change that is forgotten if its commit fails. The writer must not act on it before `afterCommit`. */
+  writeRefusable(change: Change): void {
     this.#next.changes.push(change);
     this.#schedule();
   }
@@ -64,6 +82,18 @@ export class Journal {
     if (this.#next.impatient.push(committed) === 1 && this.#overdue) this.#clock.atEndOfTurn(() => this.#dismiss());
   }
 
+  /** Calls back once all that has been written so far is committed, however many attempts that takes. */
+  onceStored(stored: () => void): void {
+    const committed: Committed = (error) => (error ? this.#outlasting.push(committed) : stored());
+    this.afterCommit(committed);
+  }
+
+  /** No failed commit is tried again after this. */
+  stop(): void {
+    this.#stopped = true;
+    this.#retry?.cancel();
+  }
+
   #schedule(): void {
     if (this.#busy) return;
     this.#busy = true;
@@ -73,7 +103,11 @@ export class Journal {
   #commit(): void {
     const batch = this.#next;
     this.#next = new Batch();
-    if (batch.changes.length === 0) {
+    this.#retry?.cancel();
+    const changes = this.#arrears ? [...this.#arrears.changes, ...batch.changes] : batch.changes;
+    if (this.#outlasting.length > 0) batch.waiting = [...this.#outlasting.splice(0), ...batch.waiting];
+    if (changes.length === 0) {
+      this.#arrears = undefined;
       this.#finish(batch, undefined);
       return;
     }
@@ -83,12 +117,37 @@ export class Journal {
         this.#overdue = batch;
         this.#dismiss();
       });
-    this.store.commit(batch.changes, (error) => {
+    this.store.commit(changes, (error) => {
       patience?.cancel();
       this.#overdue = undefined;
       this.#failure = error;
-      if (error) this.#onFailure(error);
+      if (error) {
+        this.#onFailed(batch, error);
+      } else {
+        this.#arrears = undefined;
+        this.#finish(batch, undefined);
+      }
+    });
+  }
+
+  #onFailed(batch: Batch, error: Error): void {
+    // Of attempts that fail one after another, only the first and those that refuse something are news.
+    if (this.#arrears === undefined || batch.changes.length > batch.binding.length) this.#onFailure(error);
+    this.#arrears ??= new Arrears();
+    const arrears = this.#arrears;
+    arrears.add(batch.binding);
+    const finish = (): void => {
+      if (!this.#stopped) this.#retry = this.#clock.after(RETRY_MS, () => this.#schedule());
       this.#finish(batch, error);
+    };
+    const { relief } = arrears;
+    if (relief.length === 0) {
+      finish();
+      return;
+    }
+    this.store.commit(relief, (failure) => {
+      if (failure === undefined) arrears.onRelieved();
+      finish();
     });
   }
 

@@ -84,7 +84,8 @@ export class Losses implements QueueListener {
       ]),
     );
     const expiresAtMs = clock.now() + undelivered.settings.expiryMs;
-    undelivered.intake.take(new Message(UNDELIVERED, envelope, expiresAtMs), NO_RECEIPT);
+    // It is nowhere else by now, so it must not wait for room in memory.
+    undelivered.intake.takeNow(new Message(UNDELIVERED, envelope, expiresAtMs), NO_RECEIPT, false);
   }
 
   #record(address: string, envelope: Envelope, reason: DropReason, answers: Conversation | undefined): void {

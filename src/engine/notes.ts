@@ -25,9 +25,5 @@ export class Notes {
     if (value === this.#values.get(key)) return;
     this.#values.set(key, value);
     this.#journal?.write({ kind: "note", key, value });
-    // Forgotten, so that the next `set` tries again.
-    this.#journal?.afterCommit((error) => {
-      if (error && this.#values.get(key) === value) this.#values.delete(key);
-    });
   }
 }

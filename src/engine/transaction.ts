@@ -120,10 +120,12 @@ export class Transaction {
     }
     const stores = this.#accepted.some((delivery) => delivery.isStored) || placed.some(isStored);
     for (const delivery of this.#accepted) delivery.unstore();
+    // With a sender, its messages are given up if the commit fails.
+    const receipt = { ...NO_RECEIPT, sender: this };
     for (const { posting, queues } of placed) {
       const message = router.admit(posting, queues);
       if (message === undefined) continue;
-      for (const { intake } of queues) intake.takeNow(message, NO_RECEIPT, stores);
+      for (const { intake } of queues) intake.takeNow(message, receipt, stores);
     }
     if (stores) {
       journal?.afterCommit((error) => finish(error && notStored(error)));

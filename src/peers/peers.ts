@@ -12,6 +12,7 @@ import { Evacuations } from "./fellows/evacuation.ts";
 import { Handover } from "./fellows/handover.ts";
 import { LinkedFellows } from "./fellows/linked-fellows.ts";
 import { Questions } from "./fellows/questions.ts";
+import { Detours } from "./forward/detour.ts";
 import { Inboxes } from "./forward/inboxes.ts";
 import { Outbox } from "./forward/outbox.ts";
 import { Interests } from "./interests.ts";
@@ -33,6 +34,7 @@ export class Peers {
   readonly #settings: PeerSettings;
   readonly #atlas: Atlas;
   readonly #outbox: Outbox;
+  readonly #detours: Detours;
   readonly #lenders: Lenders;
   readonly #borrowers: Borrowers;
   readonly #inboxes: Inboxes;
@@ -108,6 +110,7 @@ export class Peers {
     this.#settings = settings;
     this.#atlas = atlas;
     this.#outbox = outbox;
+    this.#detours = new Detours({ atlas, topics, outbox, journal: parts.journal });
     this.#lenders = lenders;
     this.#borrowers = borrowers;
     this.#inboxes = inboxes;
@@ -169,6 +172,7 @@ export class Peers {
     this.evacuations.stop();
     this.#lenders.stop();
     this.#borrowers.stop();
+    this.#detours.close();
     for (const lane of this.#outbox.all()) lane.stop();
   }
 
@@ -183,7 +187,9 @@ export class Peers {
     // Before any message takes a new path, the neighbours hear of the engines that it may name.
     this.routes.advertise();
     this.#lenders.onPathsChanged();
+    this.#detours.close();
     for (const lane of this.#outbox.all()) lane.update();
+    this.#detours.open();
     this.#borrowers.onPathsChanged();
     this.questions.onPathsChanged();
     this.evacuations.review();

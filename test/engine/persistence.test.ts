@@ -265,11 +265,19 @@ describe("dead-lettering", () => {
     expect(places()).toEqual([["a"], []]);
   });
 
-  test("whose commit fails leaves the message in the store", () => {
+  test("whose commit fails is made once the disk is back", () => {
     const { broker, store, held, places } = aboutToReject();
     store.failure = new Error("disk full");
     held.reject();
     store.failure = undefined;
+    broker.clock.run(1000);
+    expect(places()).toEqual([[], ["a"]]);
+  });
+
+  test("whose commit fails until the engine stops leaves the message where it was", () => {
+    const { broker, store, held, places } = aboutToReject();
+    store.failure = new Error("disk full");
+    held.reject();
     broker.restart();
     expect(places()).toEqual([["a"], []]);
   });

@@ -114,3 +114,26 @@ test("a request on a topic is answered from every engine", () => {
   for (const [n, link] of subscribers.entries()) link.peer.sender(link.expect().message.reply_to).send(`pong ${n}`);
   expect(a.receiver("replies").bodies()).toEqual(["pong 0", "pong 1"]);
 });
+
+test.each([
+  ["only the far one", "C"],
+  ["the neighbour too", "BC"],
+])("publications that wait for a neighbour take another path that opens, if %s subscribes", (_, engines) => {
+  const news = { topics: { news: GLOBAL } };
+  const scene = ring({ A: news, B: news, C: news, D: news });
+  const { a, wire, heal, A, clock } = scene;
+  const subscribers = [...engines].map((name) => scene[name.toLowerCase()].receiver("topic://news", { credit: 2000 }));
+  wire("A", "D").cut();
+  wire("A", "B").cut();
+  wire("B", "C").cut();
+  // More than one commit takes.
+  const bodies = times(600, (n) => `${n}`);
+  const sender = a.sender("topic://news");
+  for (const body of bodies) sender.send({ body, durable: true });
+  heal("A", "D");
+  expect(subscribers.at(-1).bodies()).toEqual(bodies);
+  A.crash();
+  heal("A", "B");
+  clock.run(1000);
+  expect(subscribers.map((subscriber) => subscriber.bodies())).toEqual(engines === "C" ? [[]] : [bodies, []]);
+});

@@ -303,3 +303,15 @@ test("a delayed message waits at its home, once", () => {
   clock.run(1);
   receiver.expect("a");
 });
+
+test("an exclusive queue goes on when its borrower's first consumer leaves others with different selectors", () => {
+  const { b, sender, clock } = routedQueue({ exclusive: true });
+  const [first, second, third] = ["n = 1", "n = 2", "n = 1"].map((selector) => b.receiver("q", { selector }));
+  first.detach();
+  sender.sendAll(...[1, 2].map((n) => ({ body: `${n}`, application_properties: { n } })));
+  clock.run(LINGER_MS);
+  expect([consumed(second), consumed(third)]).toEqual([["2"], []]);
+  second.detach();
+  clock.run(LINGER_MS);
+  expect(consumed(third)).toEqual(["1"]);
+});

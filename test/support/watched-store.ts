@@ -10,6 +10,8 @@ export class WatchedStore extends MemoryStore {
   reads = 0;
   /** While set, commits fail with it. */
   failure: Error | undefined;
+  /** Makes `failure` spare the commits that add no message, as a full disk may. */
+  hasRoomToRemove = false;
   /** While set, a commit takes this long to land, and as long again to be acknowledged. */
   latencyMs: (() => number) | undefined;
   /** What is free on its disk. */
@@ -57,7 +59,8 @@ export class WatchedStore extends MemoryStore {
   override commit(changes: readonly Change[], done: (error?: Error) => void) {
     this.commits.push(changes.map(({ kind }) => kind));
     const commit = () => {
-      const { failure } = this;
+      const isSpared = this.hasRoomToRemove && changes.every(({ kind }) => kind !== "add");
+      const failure = isSpared ? undefined : this.failure;
       super.commit(failure ? [] : changes, () => done(failure));
     };
     if (this.#held) this.#held.push(commit);

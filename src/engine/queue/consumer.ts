@@ -14,7 +14,9 @@ export interface ConsumerOptions {
   /** The id of its client, unless it only passes messages on. */
   readonly clientId?: string | undefined;
   /** A further condition on what it is given. When that changes, call `Dispatcher.rematch`. */
-  readonly admits?: (sequence: number) => boolean;
+  readonly admits?: (sequence: number, label: string | undefined) => boolean;
+  /** On an exclusive queue, the consumers of one party are served together, and it is for them to take turns. */
+  readonly party?: string | undefined;
   readonly onHanded?: ((envelope: Envelope) => void) | undefined;
   readonly onClosed?: () => void;
 }
@@ -26,6 +28,7 @@ export class Consumer implements Feed {
   readonly selector: Selector | undefined;
   readonly search: Search;
   readonly clientId: string | undefined;
+  readonly party: string | Consumer;
   /** These two belong to the queue's `Consumers`. */
   hungry = false;
   lastTurn = 0;
@@ -42,6 +45,7 @@ export class Consumer implements Feed {
     this.recipient = recipient;
     this.selector = selector;
     this.clientId = options.clientId;
+    this.party = options.party ?? this;
     this.search = searchFor(selector, backlog, (entry) => this.wants(entry, backlog.fieldsOf(entry)));
   }
 
@@ -51,7 +55,7 @@ export class Consumer implements Feed {
 
   wants(entry: Entry, fields: Fields): boolean {
     if (entry.refusedBy?.has(this) || !this.queue.dispatcher.groups.allow(entry, this)) return false;
-    if (this.#options.admits?.(entry.sequence) === false) return false;
+    if (this.#options.admits?.(entry.sequence, entry.label) === false) return false;
     return this.selector?.matches(fields) ?? true;
   }
 

@@ -102,6 +102,15 @@ export class Delivery implements Marks {
     this.#consumer.queue.putBack(this.#entry, 0);
   }
 
+  /** Returns it to its place in an outbox, with another errand. */
+  relabel(label: string): void {
+    const [entry, { queue }] = [this.#entry, this.#consumer];
+    if (!this.#settle()) return;
+    entry.label = label;
+    if (entry.stored) queue.shelf?.update(entry);
+    queue.putBack(entry, 0);
+  }
+
   /** Before `release` or `fail`: this consumer is not to get the message again. */
   refuseHere(): void {
     this.#entry.refusedBy ??= new WeakSet();

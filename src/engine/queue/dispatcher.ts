@@ -20,7 +20,7 @@ export interface DispatcherOptions {
   readonly backlog: Backlog;
   readonly shelf: Shelf | undefined;
   readonly clock: Clock;
-  /** Only the consumer that came first is served. */
+  /** Only the party of the consumer that came first is served. */
   isExclusive(): boolean;
   onExpired(entry: Entry): void;
 }
@@ -178,7 +178,7 @@ export class Dispatcher {
   }
 
   #standsBy(consumer: Consumer): boolean {
-    return this.#isExclusive() && this.consumers.all.values().next().value !== consumer;
+    return this.#isExclusive() && this.consumers.all.values().next().value?.party !== consumer.party;
   }
 
   #delay(entry: Entry, delayMs: number): void {
@@ -220,7 +220,7 @@ export class Dispatcher {
     for (const consumer of this.consumers.all) this.consumers.setHungry(consumer, false);
     if (!this.#awaitingShelf) {
       this.#awaitingShelf = true;
-      this.#shelf.journal.afterCommit(() => {
+      this.#shelf.whenReached(() => {
         this.#awaitingShelf = false;
         this.#pullAll();
       });

@@ -118,7 +118,7 @@ export class Intake {
 
     const entry = entryFor(message.formerSequence ?? ++this.lastSequence, message, this.#options.labelFor);
     if (shelf !== undefined && envelope.durable) {
-      shelf.add(entry, envelope);
+      shelf.add(entry, envelope, receipt.sender !== undefined);
       if (isWaitedFor()) shelf.reach(entry);
     }
     // A non-persistent message waits for those ahead of it, so that it does not overtake them.
@@ -143,7 +143,8 @@ export class Intake {
       }
     };
     // A client can be told that it has waited in vain. A message on its way between queues has nowhere else to be.
-    if (withCommit || (entry.stored && receipt.sender === undefined)) journal.afterCommit(committed);
+    if (receipt.sender === undefined && (entry.stored || withCommit || !journal.lease)) journal.onceStored(committed);
+    else if (withCommit) journal.afterCommit(committed);
     else journal.afterCommitUnlessOverdue(committed);
   }
 

@@ -2,6 +2,7 @@ import assert from "node:assert";
 import { Envelope } from "../../amqp/message/envelope.ts";
 import type { StoredQueue } from "../../store/store.ts";
 import type { Journal } from "../journal.ts";
+import { OUTBOX_PREFIX } from "../names.ts";
 import { Entry } from "./entry.ts";
 
 const HORIZON_STEP = 256;
@@ -16,12 +17,10 @@ export class Shelf {
   readonly journal: Journal;
   readonly #id: number;
   #queue: StoredQueue;
-  /** Until the queue itself is known to be in the store, it is saved along with each of its messages. */
+  /** Whether the queue itself is in the store, or on its way there. */
   #saved: boolean;
-  #written: boolean;
   #committedHorizon: number;
   #requestedHorizon: number;
-  #horizonFailed = false;
   #deleted = false;
   /** The last entry that an earlier run may have delivered. */
   #inheritedHorizon = 0;
@@ -33,7 +32,6 @@ export class Shelf {
     this.#id = queue.id;
     this.#queue = queue;
     this.#saved = saved;
-    this.#written = saved;
     this.#committedHorizon = queue.deliveryHorizon;
     this.#requestedHorizon = queue.deliveryHorizon;
   }
@@ -62,8 +60,8 @@ export class Shelf {
   /** Returns whether that takes a commit. A queue that has stored nothing yet keeps the definition until it does. */
   redefine(definition: string): boolean {
     this.#queue = { ...this.#queue, definition };
-    if (this.#written) this.#save(this.#requestedHorizon);
-    return this.#written;
+    if (this.#saved) this.#save(this.#requestedHorizon);
+    return this.#saved;
   }
 
   /** Whether a restart would find no entry. One that has left the queue may still be here, until its commit. */
@@ -91,16 +89,19 @@ export class Shelf {
     return new Envelope(bytes);
   }
 
-  add(entry: Entry, envelope: Envelope): void {
+  add(entry: Entry, envelope: Envelope, isRefusable: boolean): void {
     this.create();
     entry.stored = true;
-    if (!this.#deleted) this.journal.write({ kind: "add", queueId: this.#id, entry, message: envelope.bytes });
+    if (this.#deleted) return;
+    const change = { kind: "add", queueId: this.#id, entry, message: envelope.bytes } as const;
+    if (isRefusable) this.journal.writeRefusable(change);
+    else this.journal.write(change);
   }
 
   rewrite(entry: Entry, envelope: Envelope): void {
-    this.add(entry, envelope);
+    this.add(entry, envelope, false);
     this.#rewritten.set(entry.sequence, envelope);
-    this.journal.afterCommit(() => {
+    this.journal.onceStored(() => {
       if (this.#rewritten.get(entry.sequence) === envelope) this.#rewritten.delete(entry.sequence);
     });
   }
@@ -115,25 +116,31 @@ export class Shelf {
 
   /** Like `remove`, for an entry that goes back to its queue if the commit fails. */
   unstore(entry: Entry): void {
-    this.remove(entry);
+    this.journal.writeRefusable({ kind: "remove", queueId: this.#id, sequence: entry.sequence });
     this.journal.afterCommit((error) => {
       entry.stored = error !== undefined;
     });
   }
 
-  /** Whether the entry may be delivered yet. If not, it may after the next commit. */
+  /** Whether the entry may be delivered yet. If not, it may by the time of `whenReached`. */
   reach({ sequence }: Entry): boolean {
-    if (sequence + HORIZON_STEP / 2 > this.#requestedHorizon || this.#horizonFailed) {
-      const horizon = Math.max(sequence + HORIZON_STEP, this.#requestedHorizon);
-      this.#horizonFailed = false;
+    if (sequence + HORIZON_STEP / 2 > this.#requestedHorizon) {
+      const horizon = sequence + HORIZON_STEP;
       this.#save(horizon);
-      this.journal.afterCommit((error) => {
-        // Even if the commit fails: consumers are what frees a full disk. The next delivery tries again.
+      this.whenReached(() => {
         this.#committedHorizon = horizon;
-        this.#horizonFailed = error !== undefined;
       });
     }
     return sequence <= this.#committedHorizon;
+  }
+
+  /**
+   * Consumers go on even if the commit fails, since they are what frees a full disk. An outbox does not: what it
+   * transmitted beyond its stored horizon could take another path after a crash, and arrive twice.
+   */
+  whenReached(reached: () => void): void {
+    if (this.#queue.name.startsWith(OUTBOX_PREFIX)) this.journal.onceStored(reached);
+    else this.journal.afterCommit(reached);
   }
 
   /** On a clean stop every delivery has been accounted for, so the next run need not guess. */
@@ -142,12 +149,8 @@ export class Shelf {
   }
 
   #save(deliveryHorizon: number): void {
-    this.#written = true;
+    this.#saved = true;
     this.#requestedHorizon = deliveryHorizon;
     if (!this.#deleted) this.journal.write({ kind: "save-queue", queue: { ...this.#queue, deliveryHorizon } });
-    if (this.#saved) return;
-    this.journal.afterCommit((error) => {
-      this.#saved ||= error === undefined;
-    });
   }
 }

@@ -38,10 +38,12 @@ export function stockFor(demand: LabelOf<"demand">, directory: Directory, from: 
   const misplaced = from.isInside ? undefined : placement.pointsOf(demand.queue);
   const queue = misplaced instanceof Refusal ? misplaced : queues.resolve(directory.canonical(demand.queue));
   if (queue instanceof Refusal) return queue;
+  // On an exclusive queue the home picks the engine, and that picks its consumer. If both picked, they could disagree.
+  const party = demand.from;
   return {
     queue,
     open: (recipient, admits) =>
-      demand.browsing ? queue.browse(recipient, selector) : queue.subscribe({ recipient, selector, admits }),
+      demand.browsing ? queue.browse(recipient, selector) : queue.subscribe({ recipient, selector, admits, party }),
   };
 }
 

@@ -1,5 +1,5 @@
-import { Condition, DecodeError } from "../../amqp/errors.ts";
-import { ACCEPTED, amqpError } from "../../amqp/frames/outcomes.ts";
+import { DecodeError } from "../../amqp/errors.ts";
+import { ACCEPTED } from "../../amqp/frames/outcomes.ts";
 import { type Arriving, CreditWindow } from "../../amqp/link/credit-window.ts";
 import type { IncomingDelivery, Receiver, ReceiverHandler } from "../../amqp/link/receiver.ts";
 import type { Clock } from "../../base/clock.ts";
@@ -39,7 +39,7 @@ interface Arrival {
 /**
  * The receiving end of a neighbour's lane. The highest sequence taken is stored in the commit that stores its message,
  * so whatever is sent again is recognised. For that to hold there may be no gap below it: parcels are taken in order,
- * and none while an earlier one's commit could still fail.
+ * and what has been taken is stored in the end, even if a commit fails.
  */
 export class Inbox {
   readonly nonce: string;
@@ -99,9 +99,8 @@ export class Inbox {
     }
     notes.set(key, `${nonce} ${this.#persistentUpTo}`);
     this.#waitFor((resume) =>
-      journal.afterCommit((error) => {
-        if (error) this.#startOver(before, taken, error);
-        else for (const arrival of taken) confirm(arrival);
+      journal.onceStored(() => {
+        for (const arrival of taken) confirm(arrival);
         resume();
       }),
     );
@@ -129,12 +128,6 @@ export class Inbox {
       this.#waiting = false;
       this.#work();
     });
-  }
-
-  #startOver(persistentUpTo: number, taken: readonly Arrival[], cause: Error): void {
-    this.#persistentUpTo = persistentUpTo;
-    const error = amqpError(Condition.internalError, `the messages could not be stored: ${cause.message}`);
-    for (const { source } of [...taken, ...this.#line]) source.link.close(error);
   }
 }
 

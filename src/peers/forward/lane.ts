@@ -90,7 +90,16 @@ export class Lane {
   }
 
   isFor(hop: string, sequence: number): boolean {
-    return this.#pins.hopOf(sequence) === hop && (hop === this.#openHop || sequence <= this.#pins.transmittedUpTo);
+    return this.#pins.hopOf(sequence) === hop && (hop === this.#openHop || this.mayHaveTransmitted(sequence));
+  }
+
+  mayHaveTransmitted(sequence: number): boolean {
+    return sequence <= this.#pins.transmittedUpTo;
+  }
+
+  /** For a lane that has no path: once it has one, it transmits nothing new before a commit. */
+  holdUntilStored(): void {
+    this.#unsaved = true;
   }
 
   onTransmitted(hop: string, sequence: number): void {
@@ -159,11 +168,9 @@ export class Lane {
     this.#unsaved = false;
     if (!queue.shelf?.redefine(JSON.stringify(definition))) return;
     this.#saving = true;
-    queue.shelf.journal.afterCommit((error) => {
+    queue.shelf.journal.onceStored(() => {
       this.#saving = false;
-      this.#unsaved ||= error !== undefined;
-      if (error) this.#updateLater();
-      else this.update();
+      this.update();
     });
   }
 
