@@ -1,19 +1,23 @@
 import type { World } from "./world.ts";
 
 const OUTAGES_MS = [0, 50, 500, 3000, 8000];
+/** From less than a heartbeat to more than every timeout between engines. */
+const PARTITIONS_MS = [1000, 5000, 12_000, 30_000];
 
 /** By family, as a scenario names them. Each fault ends by itself. */
 const FAULTS = {
   links: [cut, cutAtByte, cutAtByte, silence, changeDelay],
+  partitions: [partition],
   engines: [kill, killInCommit, stop],
   stores: [outage],
+  disks: [fillDisk, failSyncs],
   moves: [drain, drain, leave],
 };
 
 export function scheduleFaults(world: World) {
   const { random, scenario } = world;
   for (const family of scenario.faults) {
-    for (const fault of random.several(1, 8, () => random.pick(FAULTS[family]))) {
+    for (const fault of random.several(1, family === "partitions" ? 2 : 8, () => random.pick(FAULTS[family]))) {
       world.within(scenario.busyMs, () => world.busy && fault(world));
     }
   }
@@ -34,7 +38,7 @@ function breakWire(world: World, kind: string, harm) {
   const wire = world.wire(...pair);
   world.history.noteFault(kind, pair.join("-"));
   harm(wire);
-  world.clock.after(world.random.pick(OUTAGES_MS), () => wire.heal());
+  world.endFault(world.random.pick(OUTAGES_MS), () => wire.heal());
 }
 
 function cut(world: World) {
@@ -44,7 +48,7 @@ function cut(world: World) {
 function cutAtByte(world: World) {
   breakWire(world, "cut-at-byte", (wire) => {
     wire.cutsAtBytes = wire.carriedBytes + world.random.between(1, 3000);
-    world.within(5000, () => heal(wire));
+    world.endFault(world.random.between(0, 5000), () => heal(wire));
   });
 }
 
@@ -55,6 +59,45 @@ function silence(world: World) {
 function changeDelay(world: World) {
   const { random, scenario } = world;
   world.wire(...random.pick(scenario.routes).pair).delayMs = random.between(0, scenario.maxDelayMs);
+}
+
+/** Some engines are not heard by the rest and, unless it is one-sided, do not hear them. Clients stay connected. */
+function partition(world: World) {
+  const { random, scenario, history } = world;
+  const inside = random.pick(scenario.engines);
+  const outside = random.pick(scenario.engines.filter((engine) => engine !== inside));
+  const side = scenario.engines.filter((engine) => engine === inside || (engine !== outside && random.chance(0.5)));
+  const [isOneSided, lastsMs] = [random.chance(0.4), random.pick(PARTITIONS_MS)];
+  history.noteFault(isOneSided ? "one-sided-partition" : "partition", side.join(""), { holdsBytesMs: lastsMs });
+  for (const { pair } of scenario.routes) {
+    const unheard = pair.filter((engine) => side.includes(engine));
+    if (unheard.length !== 1) continue;
+    const wire = world.wire(...pair);
+    for (const engine of isOneSided ? unheard : pair) {
+      wire.block(engine);
+      world.endFault(lastsMs, () => wire.unblock(engine));
+    }
+  }
+}
+
+function fillDisk(world: World) {
+  breakDisk(world, "full-disk", true);
+}
+
+function failSyncs(world: World) {
+  breakDisk(world, "failed-sync", false);
+}
+
+function breakDisk(world: World, kind: string, hasRoomToRemove: boolean) {
+  const { random, scenario, brokers, history } = world;
+  const engine = random.pick(scenario.engines);
+  const { store } = brokers[engine];
+  if (scenario.inMemory.includes(engine)) return;
+  history.noteFault(kind, engine);
+  Object.assign(store, { failure: new Error("the disk has failed"), hasRoomToRemove });
+  world.endFault(random.pick(OUTAGES_MS.slice(1)), () => {
+    store.failure = undefined;
+  });
 }
 
 function kill(world: World, engine = world.random.pick(world.scenario.engines)) {
@@ -94,7 +137,7 @@ function outage(world: World) {
     const lapse = clock.after(random.between(0, 1000), () => {
       if (world.busy) lease.lapse = new Error("NATS cannot be reached");
     });
-    clock.after(lastsMs, () => {
+    world.endFault(lastsMs, () => {
       lapse.cancel();
       store.release();
       lease.renew();
@@ -103,13 +146,13 @@ function outage(world: World) {
 }
 
 function drain(world: World) {
-  const { random, scenario, brokers, clock, history } = world;
+  const { random, scenario, brokers, history } = world;
   const engine = random.pick(scenario.engines);
   const { hosted } = brokers[engine];
   if (!isMortal(world, engine)) return;
   history.noteFault("drain", engine);
   hosted.drain.ask(engine, true, () => {});
-  clock.after(
+  world.endFault(
     random.pick(OUTAGES_MS),
     () => hosted === brokers[engine].hosted && isMortal(world, engine) && hosted.drain.ask(engine, false, () => {}),
   );
@@ -136,5 +179,7 @@ function isMortal({ brokers, scenario }: World, engine: string) {
 }
 
 function reviveLater(world: World, engine: string) {
-  world.clock.after(world.random.pick(OUTAGES_MS), () => world.revive(engine));
+  const death = world.history.deaths.findLast(({ target }) => target === engine);
+  death.hadFailedCommit = world.scenario.faults.includes("disks") && !!world.brokers[engine].engine.storeFailure;
+  world.endFault(world.random.pick(OUTAGES_MS), () => world.revive(engine));
 }

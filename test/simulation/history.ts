@@ -6,6 +6,10 @@ export class History {
   readonly sent = new Map();
   readonly receipts = [];
   readonly faults = [];
+  /** Each has the `receipts` that it acknowledged and the `replies` that it sent. */
+  readonly transactions = [];
+  /** How often a client has followed a redirect. */
+  moves = 0;
   readonly #clock;
   readonly #startMs: number;
 
@@ -46,7 +50,7 @@ export class History {
     Object.assign(receipt, { fate, settledAtMs: this.nowMs });
   }
 
-  noteFault(kind: string, target: string) {
-    this.faults.push({ kind, target, atMs: this.nowMs });
+  noteFault(kind: string, target: string, facts = {}) {
+    this.faults.push({ kind, target, atMs: this.nowMs, ...facts });
   }
 }

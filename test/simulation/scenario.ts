@@ -8,6 +8,7 @@ export const NAMED_REPLIES = "replies";
 
 const chain = (engines) => engines.slice(1).map((engine, at) => [engines[at], engine]);
 const TOPOLOGIES = {
+  single: { sizes: [1], pairsOf: chain },
   pair: { sizes: [2], pairsOf: chain },
   chain: { sizes: [3, 4], pairsOf: chain },
   star: { sizes: [4], pairsOf: ([hub, ...spokes]) => spokes.map((spoke) => [hub, spoke]) },
@@ -20,7 +21,7 @@ const TOPOLOGIES = {
 
 /** All that is decided before the engines start, as plain data. */
 export function planScenario(random: Random) {
-  const topology = random.pick(["pair", "chain", "star", "ring", "ring", "cluster", "cluster", "cluster", "cluster"]);
+  const topology = random.pick(["single", "pair", "chain", "star", "ring", "ring", ...Array(4).fill("cluster")]);
   const { sizes, pairsOf } = TOPOLOGIES[topology];
   const engines = [..."ABCDE"].slice(0, random.pick(sizes));
   const anywhere = () => random.pick(engines);
@@ -74,12 +75,23 @@ export function planScenario(random: Random) {
             ...(random.chance(0.15) ? { drains: true, thinkMs: 400 } : {}),
           })),
     ),
-    faults: [
-      ...random.pick([[], ["links"], ["links"], ["engines"], ["links", "engines"], ["links", "engines"]]),
-      ...(isCluster && random.chance(0.4) ? ["stores"] : []),
-      ...(isCluster && random.chance(0.6) ? ["moves"] : []),
-    ],
+    faults: faultFamilies(random, topology),
   };
+}
+
+function faultFamilies(random: Random, topology: string) {
+  const [isCluster, hasLinks] = [topology === "cluster", topology !== "single"];
+  if (random.chance(0.1)) return isCluster && random.chance(0.5) ? ["moves"] : [];
+  const stores = isCluster && random.chance(0.4);
+  const families = {
+    links: hasLinks && random.chance(0.65),
+    partitions: hasLinks && random.chance(0.3),
+    engines: random.chance(hasLinks ? 0.55 : 0.85),
+    stores,
+    disks: !stores && random.chance(0.3),
+    moves: isCluster && random.chance(0.6),
+  };
+  return Object.keys(families).filter((family) => families[family]);
 }
 
 /** What the engines of a cluster share. */

@@ -1,31 +1,53 @@
 import { Consumer } from "./actors/consumer.ts";
 import { Producer } from "./actors/producer.ts";
-import { nothingStrands } from "./checks/engines.ts";
+import { eachPairHasOneLink, nothingStrands } from "./checks/engines.ts";
 import { violationsIn } from "./checks/index.ts";
 import { UNDELIVERED } from "./checks/messages.ts";
 import { healAll, scheduleFaults } from "./faults.ts";
 import { NAMED_REPLIES } from "./scenario.ts";
 import { World } from "./world.ts";
 
-/** Long enough for the routes to come up, and for every engine to hear of every subscriber. */
+/** Long enough for the routes to come up. */
 const WARM_UP_MS = 7000;
+/** After that, in crossings of a wire, how long it may take for every engine to hear of every subscriber. */
+const NEWS_CROSSINGS = 15;
 /** Longer than an outage and the pause before the next dial. */
 const RECOVERY_MS = 15_000;
 const DRAIN_STEP_MS = 5000;
 const MAX_DRAIN_STEPS = 400;
 
-/** Runs one seed, and throws unless the guarantees held. */
+/** Runs one seed. `failure` is the report, unless the guarantees held. */
 export function simulate(seed: number) {
   const world = new World(seed);
+  const violations = run(world);
+  const failure = violations.length > 0 ? report(world, seed, violations) : undefined;
+  return { failure, features: featuresOf(world), history: world.history };
+}
+
+function run(world: World) {
   try {
     play(world);
     drain(world);
-  } catch (cause) {
-    throw new Error(report(world, seed, [`something threw: ${cause}`]), { cause });
+    return violationsIn(world);
+  } catch (error) {
+    return [`something threw: ${error.stack}`];
   }
-  const violations = violationsIn(world);
-  if (violations.length > 0) throw new Error(report(world, seed, violations));
-  return world.history;
+}
+
+/** What did happen in a run, which may be less than was planned. */
+function featuresOf(world: World) {
+  const { scenario, history } = world;
+  const traffic = {
+    transactions: history.receipts.some(({ fate }) => fate === "committed"),
+    expiry: world.lives.some(({ drops }) => drops.counts.expired > 0),
+    replies: history.receipts.some(({ id }) => history.sent.get(id)?.request),
+    "moved clients": history.moves > 0,
+  };
+  return [
+    `topology: ${scenario.topology}`,
+    ...new Set(history.faults.filter(({ kind }) => kind !== "start").map(({ kind }) => `fault: ${kind}`)),
+    ...Object.keys(traffic).flatMap((kind) => (traffic[kind] ? `traffic: ${kind}` : [])),
+  ];
 }
 
 function play(world: World) {
@@ -36,7 +58,8 @@ function play(world: World) {
   const asking = scenario.producers.filter(({ replies }) => replies === "named").map(({ engine }) => engine);
   const mayMove = asking.length > 0 && scenario.faults.includes("moves");
   for (const engine of new Set(mayMove ? scenario.engines : asking)) sweep(world, engine, NAMED_REPLIES);
-  clock.run(WARM_UP_MS);
+  world.runUntil(() => isWhole(world), WARM_UP_MS);
+  clock.run(1000 + NEWS_CROSSINGS * scenario.maxDelayMs);
   world.busy = true;
   scheduleFaults(world);
   clock.run(scenario.busyMs);
@@ -46,9 +69,10 @@ function play(world: World) {
 /** The last consumer of each queue may be anywhere, so what is left has to find its way there. */
 function drain(world: World) {
   const { scenario, clock, random, history } = world;
+  world.runUntil(() => world.lastingFaults === 0, Infinity);
   healAll(world);
   for (const { name, steady } of scenario.queues) if (!steady) sweep(world, random.pick(scenario.engines), name);
-  clock.run(RECOVERY_MS);
+  world.runUntil(() => isWhole(world) && isEmpty(world), RECOVERY_MS);
   for (let step = 0, quietSteps = 0; step < MAX_DRAIN_STEPS && quietSteps < 12 && !isEmpty(world); step++) {
     const before = history.receipts.length;
     for (const engine of scenario.engines) sweepUndelivered(world, engine);
@@ -56,6 +80,11 @@ function drain(world: World) {
     clock.run(random.between(1, DRAIN_STEP_MS));
     quietSteps = history.receipts.length === before ? quietSteps + 1 : 0;
   }
+}
+
+function isWhole(world: World) {
+  const isUp = ({ alive, reachable, isLeaving }) => alive && reachable && !isLeaving;
+  return world.lastingFaults === 0 && Object.values(world.brokers).every(isUp) && eachPairHasOneLink(world).next().done;
 }
 
 function isEmpty(world: World) {
@@ -74,7 +103,7 @@ function sweep(world: World, engine: string, address: string) {
 function report({ scenario, history }: World, seed: number, violations: string[]) {
   const faults = history.faults.map(({ atMs, kind, target }) => `${atMs} ${kind} ${target}`);
   return [
-    `seed ${seed} failed. Replay it with: SEED=${seed} npm run simulate`,
+    `seed ${seed} failed. Replay it with: npm run simulate -- --seed ${seed}`,
     ...violations,
     `faults: ${faults.join(", ")}`,
     `scenario: ${JSON.stringify(scenario)}`,

@@ -1,18 +1,14 @@
 import { expect, test } from "vitest";
 import { simulate } from "./simulate.ts";
 
-const { SEED, SEEDS, FIRST_SEED = 1, MODE } = process.env;
-const count = Number(SEEDS ?? (MODE === "simulate" ? 1000 : 200));
-const seeds = SEED?.split(",").map(Number) ?? Array.from({ length: count }, (_, n) => Number(FIRST_SEED) + n);
-
-test.each(seeds)("the guarantees hold for seed %i", (seed) => {
-  simulate(seed);
+test.each(Array.from({ length: 200 }, (_, n) => n + 1))("the guarantees hold for seed %i", (seed) => {
+  expect(simulate(seed).failure).toBeUndefined();
 });
 
-test("a seed always plays out in the same way", () => {
+test.each([1, 2, 3])("seed %i always plays out in the same way", (seed) => {
   const trace = () => {
-    const { receipts, faults } = simulate(seeds[0]);
-    return [faults, receipts.map(({ id, atMs, consumer, fate }) => [id, atMs, consumer, fate])];
+    const { receipts, faults } = simulate(seed).history;
+    return [faults, receipts.map(({ id, atMs, consumer, fate, replyTo }) => [id, atMs, consumer, fate, replyTo])];
   };
   expect(trace()).toEqual(trace());
 });

@@ -15,6 +15,8 @@ export class Wire {
   readonly sockets = new Set<{ ends: Connection[]; silent: boolean }>();
   readonly #clock: VirtualClock;
   #up = true;
+  /** By host, what it has sent while it was blocked. */
+  readonly #blocked = new Map<string, (() => void)[]>();
 
   constructor(clock: VirtualClock) {
     this.#clock = clock;
@@ -36,25 +38,45 @@ export class Wire {
     this.#up = true;
   }
 
-  open(connect: (transport: Transport) => Connection, target: () => VirtualBroker | undefined) {
+  /** Nothing that this host sends arrives, on any socket, until `unblock`. Then it all does, as TCP would see to. */
+  block(host: string) {
+    if (!this.#blocked.has(host)) this.#blocked.set(host, []);
+  }
+
+  unblock(host: string) {
+    const held = this.#blocked.get(host) ?? [];
+    this.#blocked.delete(host);
+    for (const arrive of held) arrive();
+  }
+
+  open(
+    [dialler, listener]: string[],
+    connect: (transport: Transport) => Connection,
+    target: () => VirtualBroker | undefined,
+  ) {
     const socket = { ends: [] as Connection[], silent: false };
     this.sockets.add(socket);
-    socket.ends.push(connect(this.#transport(socket, 1)));
+    socket.ends.push(connect(this.#transport(socket, dialler, 1)));
     this.#clock.atEndOfTurn(() => {
       const broker = target();
       if (!this.sockets.has(socket)) return;
-      if (this.#up && broker?.alive && broker.reachable) socket.ends.push(broker.serve(this.#transport(socket, 0)));
+      if (this.#up && broker?.alive && broker.reachable)
+        socket.ends.push(broker.serve(this.#transport(socket, listener, 0)));
       else this.#close(socket, "connection refused");
     });
     return socket.ends[0];
   }
 
-  #transport(socket, to: number): Transport {
+  #transport(socket, from: string, to: number): Transport {
     let lastAtMs = 0;
     // In order, even when the delay shrinks.
     const later = (action: () => void) => {
       lastAtMs = Math.max(lastAtMs, this.#clock.now() + this.delayMs);
-      this.#clock.after(lastAtMs - this.#clock.now(), () => this.sockets.has(socket) && !socket.silent && action());
+      const arrive = () => {
+        if (this.#blocked.has(from)) this.#blocked.get(from).push(arrive);
+        else if (this.sockets.has(socket) && !socket.silent) action();
+      };
+      this.#clock.after(lastAtMs - this.#clock.now(), arrive);
     };
     return {
       write: (bytes) => {
@@ -91,7 +113,7 @@ export class Network {
   }
 
   add(host: string, options: BrokerOptions = {}, cluster?: VirtualCluster) {
-    const dial = (target, connect) => this.wire(host, target).open(connect, () => this.brokers[target]);
+    const dial = (target, connect) => this.wire(host, target).open([host, target], connect, () => this.brokers[target]);
     this.brokers[host] = new VirtualBroker({ name: host, ...options }, this.clock, dial, cluster);
     return this.brokers[host];
   }

@@ -21,7 +21,8 @@ import { WatchedStore } from "./watched-store.ts";
 
 export type DialRoute = (host: string, connect: (transport: Transport) => Connection) => Connection;
 
-let brokersStarted = 0;
+/** Counted for each clock, so that a run's nonces do not depend on the runs before it. */
+const startsOn = new WeakMap<VirtualClock, number>();
 
 const SECRET = "the cluster's secret";
 
@@ -260,11 +261,13 @@ export class VirtualBroker {
   #start() {
     const life = this.#life;
     const { routes, maxHops, outbox, idleTimeoutMs } = this.config;
-    const prefix = this.#dialRoute ? (++brokersStarted).toString(16) : "";
+    const starts = (startsOn.get(this.clock) ?? 0) + 1;
+    startsOn.set(this.clock, starts);
+    const prefix = this.#dialRoute ? starts.toString(16) : "";
     const cluster = this.#cluster;
     const ports = {
       clock: life.clock,
-      lease: cluster && this.lease,
+      lease: cluster?.isOnNats ? this.lease : undefined,
       engines: cluster?.charter.engines,
       store: this.config.dataFolder === undefined ? undefined : this.store,
       nonce: () => prefix.padStart(8, "0") + (++this.#nonces).toString(16).padStart(24, "0"),

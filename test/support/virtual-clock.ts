@@ -6,7 +6,8 @@ const realTurn = () => new Promise((resolve) => setImmediate(resolve));
 /** A clock that moves only when a test moves it. */
 export class VirtualClock implements Clock {
   #nowMs = Date.UTC(2030, 0, 1);
-  #timers: { atMs: number; action: () => void }[] = [];
+  /** The next to fire is last. Most timers are short, so few have to make way for a new one. */
+  readonly #timers: { atMs: number; action: () => void }[] = [];
   #turn: (() => void)[] = [];
 
   get timerCount() {
@@ -19,7 +20,10 @@ export class VirtualClock implements Clock {
 
   after(delayMs: number, action: () => void) {
     const timer = { atMs: this.#nowMs + Math.max(0, Math.ceil(delayMs)), action };
-    this.#timers.splice(this.#timers.findLastIndex((other) => other.atMs <= timer.atMs) + 1, 0, timer);
+    const timers = this.#timers;
+    let place = timers.length;
+    for (; place > 0 && timers[place - 1].atMs <= timer.atMs; place--) timers[place] = timers[place - 1];
+    timers[place] = timer;
     return {
       cancel: () => {
         const at = this.#timers.indexOf(timer);
@@ -34,9 +38,11 @@ export class VirtualClock implements Clock {
 
   /** Runs one turn's deferred work, and says whether there was any. */
   step() {
-    const actions = this.#turn.splice(0);
+    const actions = this.#turn;
+    if (actions.length === 0) return false;
+    this.#turn = [];
     for (const action of actions) action();
-    return actions.length > 0;
+    return true;
   }
 
   /** Runs all that falls due within `ms`. For code without promises. */
@@ -74,9 +80,9 @@ export class VirtualClock implements Clock {
   }
 
   #fireNextTimer(untilMs: number) {
-    const [timer] = this.#timers;
+    const timer = this.#timers.at(-1);
     if (timer === undefined || timer.atMs > untilMs) return false;
-    this.#timers.shift();
+    this.#timers.pop();
     this.#nowMs = timer.atMs;
     timer.action();
     return true;

@@ -9,6 +9,8 @@ import type { VirtualBroker } from "./virtual-broker.ts";
 export class VirtualCluster {
   readonly brokers: Record<string, VirtualBroker> = {};
   charter;
+  /** False for the engines of one process, which have a disk each and no lease. Set it before any joins. */
+  isOnNats = true;
   readonly #network: Network;
 
   constructor(network: Network, shared = {}, id = "cluster") {

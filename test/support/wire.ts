@@ -21,10 +21,12 @@ export function hex(text: string) {
   return Buffer.from(text.replaceAll(" ", ""), "hex");
 }
 
+const scratch = Buffer.alloc(4096);
+
 export function encode(...values) {
-  const writer = new types.Writer();
+  const writer = new types.Writer(scratch);
   for (const value of values) writer.write(value);
-  return writer.toBuffer() as Buffer;
+  return Buffer.from(writer.toBuffer());
 }
 
 /** A message from its body alone, from rhea's fields, or from bytes that are passed as they are. */
@@ -72,6 +74,8 @@ export class Wire {
   readonly frames = [];
   /** The same, write by write. */
   readonly writes: Buffer[] = [];
+  /** The error in the broker's close. */
+  closeError;
   /** Whether the socket is closed. */
   ended = false;
   readonly broker: VirtualBroker;
@@ -91,11 +95,6 @@ export class Wire {
         this.ended = true;
       },
     });
-  }
-
-  /** The error in the broker's close. */
-  get closeError() {
-    return this.framesOf("close")[0]?.error;
   }
 
   framesOf(kind: string) {
@@ -180,11 +179,12 @@ export class Wire {
   #read(bytes: Buffer) {
     this.writes.push(bytes);
     for (let at = 0; at < bytes.length; ) {
-      const isHeader = bytes.toString("latin1", at, at + 4) === "AMQP";
+      const isHeader = bytes.readUInt32BE(at) === AMQP_HEADER.readUInt32BE();
       const size = isHeader ? 8 : bytes.readUInt32BE(at);
       const piece = bytes.subarray(at, at + size);
       const frame = isHeader ? { kind: "header", bytes: piece } : decodeFrame(piece);
       this.frames.push(frame);
+      if (frame.kind === "close") this.closeError ??= frame.error;
       this.onFrame(frame);
       at += size;
     }
@@ -198,7 +198,7 @@ function decodeFrame(bytes: Buffer) {
   if (fields.source) fields.source = fields.source.descriptor && plain(termini.unwrap(fields.source));
   if (fields.target) fields.target = fields.target.descriptor && decodeTarget(fields.target);
   if (fields.state) fields.state = fields.state.descriptor && decodeState(fields.state);
-  return { ...fields, size, channel, payload };
+  return Object.assign(fields, { size, channel, payload });
 }
 
 function decodeTarget(target) {
@@ -212,12 +212,26 @@ function decodeState(state) {
   return plain(messages.unwrap_outcome(state));
 }
 
+/** By rhea's class, since finding a composite's fields takes longer than decoding them. */
+const layouts = new Map();
+
+function layoutOf({ constructor: type }) {
+  if (!layouts.has(type)) {
+    const names = Object.entries(Object.getOwnPropertyDescriptors(type.prototype)).flatMap(([name, { get }]) =>
+      get ? name : [],
+    );
+    layouts.set(type, { kind: type.descriptor.symbolic.split(":")[1], names });
+  }
+  return layouts.get(type);
+}
+
 /** One of rhea's composites as an ordinary object, without the fields that are null. */
 function plain(composite) {
-  const fields = { kind: composite.constructor.descriptor.symbolic.split(":")[1] };
-  for (const name in composite) {
+  const { kind, names } = layoutOf(composite);
+  const fields = { kind };
+  for (const name of names.slice(0, composite.value.length)) {
     const value = composite[name];
-    if (name === "value" || typeof value === "function" || value === null || value === undefined) continue;
+    if (value === null || value === undefined) continue;
     fields[name] = name === "error" ? plain(value) : value;
   }
   return fields;

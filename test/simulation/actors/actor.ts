@@ -72,7 +72,9 @@ export abstract class Actor {
   }
 
   #tick() {
-    this.engine = this.peer?.closeError?.info?.["network-host"] ?? this.engine;
+    const engine = this.peer?.closeError?.info?.["network-host"] ?? this.engine;
+    if (engine !== this.engine) this.world.history.moves++;
+    this.engine = engine;
     const broker = this.world.brokers[this.engine];
     if (this.isConnected) {
       this.peer.push(HEARTBEAT);
@@ -84,9 +86,9 @@ export abstract class Actor {
       this.onConnected();
     }
     this.#nextTick?.cancel();
-    this.#nextTick = this.world.clock.after(this.world.random.between(1, this.isConnected ? TICK_MS : 100), () =>
-      this.#tick(),
-    );
+    const { clock, random, busy } = this.world;
+    const pauseMs = !this.isConnected ? random.between(1, 100) : random.between(1, TICK_MS) + (busy ? 0 : TICK_MS);
+    this.#nextTick = clock.after(pauseMs, () => this.#tick());
   }
 
   #onHeard() {

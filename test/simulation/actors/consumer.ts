@@ -29,7 +29,12 @@ export class Consumer extends Actor {
       this.#held.push({ delivery, receipt });
     }
     if (!this.#link?.detached) return;
-    if (!this.#isLeaving) throw new Error(`${this.name} was detached: ${this.#link.error?.description}`);
+    const reason = this.#link.error?.description;
+    // A durable subscriber is refused while its subscription's engine, or that one's store, does not answer.
+    const mayBeRefused = this.plan.address === TOPIC && this.world.history.faults.length > 0;
+    if (mayBeRefused && /could not be stored|did not answer/.test(reason))
+      this.#returnsAtMs = this.world.history.nowMs + 500;
+    else if (!this.#isLeaving) throw new Error(`${this.name} was detached: ${reason}`);
     this.#forgetLink("released");
   }
 
@@ -98,6 +103,7 @@ export class Consumer extends Actor {
       delivery.acceptIn(txn);
       history.noteFate(receipt, rollsBack ? "failed" : "committing");
     }
+    history.transactions.push({ receipts: batch.map(({ receipt }) => receipt), replies });
     this.#txn = "pending";
     this.whenSettled(this.#coordinator.command("discharge", txn, rollsBack), ({ outcome }) => {
       const committed = outcome === "accepted" && !rollsBack;

@@ -3,9 +3,12 @@ import * as engines from "./engines.ts";
 import * as messages from "./messages.ts";
 
 const CHECKS = [
+  // First, because it lets time pass, and the others are to see whatever happens then.
+  engines.linksFallQuiet,
   messages.nothingIsLost,
   messages.nothingIsDoubled,
   messages.refusalsAreTrue,
+  messages.transactionsAreAtomic,
   messages.messagesGoWhereTheyWereSent,
   messages.bytesAreUnchanged,
   messages.lifetimeShrinks,
@@ -13,7 +16,6 @@ const CHECKS = [
   engines.nothingStrands,
   engines.noQueueStandsIn,
   engines.eachPairHasOneLink,
-  engines.linksFallQuiet,
 ];
 
 /** The first violation that each check finds. */
@@ -30,7 +32,7 @@ function storyOf(world: World, { id, atMs, producer, engine, address, durable, t
   const kind = `${durable ? "persistent" : "non-persistent"}${ttlMs ? `, ttl ${ttlMs}` : ""}`;
   const received = (it) =>
     `${it.atMs} received by ${it.consumer} on ${it.engine}, count ${it.deliveryCount}, ttl ${it.ttlMs}: ${it.fate} at ${it.settledAtMs}`;
-  const drops = world.drops().filter(({ messageId }) => messageId?.endsWith(id));
+  const drops = world.drops.get(id) ?? [];
   return [
     `${atMs} sent by ${producer} on ${engine} to ${address} (${kind}): ${outcome}`,
     ...receipts.map(received),

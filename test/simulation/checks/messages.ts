@@ -18,21 +18,42 @@ function copiesOf({ scenario }: World, { address, receipts }) {
 }
 
 export function* nothingIsLost(world: World) {
-  const { sent, deaths } = world.history;
-  const drops = world.drops();
+  for (const message of world.history.sent.values()) {
+    if (message.outcome === "accepted" && isMissing(world, message)) yield ["was lost", message];
+  }
+}
+
+/** Whether it was neither consumed nor lost in a way that the guarantees allow. */
+function isMissing(world: World, message) {
+  const { id, address, durable, request, ttlMs } = message;
   const isEnd = ({ fate }) => fate === "accepted" || fate === "committed" || fate === "committing";
-  for (const message of sent.values()) {
-    const { id, address, durable, request, ttlMs } = message;
-    if (message.outcome !== "accepted" || copiesOf(world, message).every((copy) => copy.some(isEnd))) continue;
-    const reasons = drops.filter(({ messageId }) => messageId?.endsWith(id)).map(({ reason }) => reason);
-    if (ttlMs !== undefined && reasons.includes("expired")) continue;
-    const diedSince = (atMs, engine?) =>
-      deaths.some((death) => death.atMs >= atMs && death.target === (engine ?? death.target));
-    if (isTemporary(address) && diedSince(request.atMs, request.engine)) continue;
-    // Within a cluster, what is bound for a temporary queue is not stored on the way.
-    const isStored = durable && !(world.cluster && isTemporary(address));
-    if (!isStored && (diedSince(message.atMs) || (deaths.length > 0 && reasons.includes("engine-lost")))) continue;
-    yield ["was lost", message];
+  if (copiesOf(world, message).every((copy) => copy.some(isEnd))) return false;
+  const { deaths } = world.history;
+  const wasDropped = (why) => world.drops.get(id)?.some(({ reason }) => reason === why);
+  if (ttlMs !== undefined && wasDropped("expired")) return false;
+  const diedSince = (atMs, engine?) =>
+    deaths.some((death) => death.atMs >= atMs && death.target === (engine ?? death.target));
+  if (isTemporary(address) && diedSince(request.atMs, request.engine)) return false;
+  // Within a cluster, what is bound for a temporary queue is not stored on the way.
+  const isStored = durable && !(world.cluster && isTemporary(address));
+  return isStored || !(diedSince(message.atMs) || (deaths.length > 0 && wasDropped("engine-lost")));
+}
+
+/** The other checks see to a transaction whose client heard the outcome. Any other must have happened whole, or not. */
+export function* transactionsAreAtomic(world: World) {
+  const { sent, transactions } = world.history;
+  const cameAgain = (receipt) => sent.get(receipt.id).receipts.at(-1) !== receipt;
+  const wouldHaveComeAgain = ({ id }) => sent.get(id).durable && sent.get(id).ttlMs === undefined;
+  for (const { receipts, replies } of transactions) {
+    if (receipts[0].fate !== "committing") continue;
+    const delivered = replies.find((reply) => reply.receipts.length > 0);
+    const consumed = receipts.find((receipt) => wouldHaveComeAgain(receipt) && !cameAgain(receipt));
+    if (delivered === undefined && consumed === undefined) continue;
+    const undone = receipts.find(cameAgain);
+    if (undone)
+      yield [`came again, though its transaction dealt with ${(delivered ?? consumed).id}`, sent.get(undone.id)];
+    const lost = replies.find((reply) => isMissing(world, reply));
+    if (lost) yield [`was lost, though its transaction dealt with ${(delivered ?? consumed).id}`, lost];
   }
 }
 
@@ -42,6 +63,10 @@ export function* nothingIsDoubled(world: World) {
       for (let at = 1; at < copy.length; at++) {
         const [before, again] = [copy[at - 1], copy[at]];
         const isMarked = again.deliveryCount > 0 || again.from === UNDELIVERED;
+        // An engine that ends while its commits fail has stored neither acknowledgements nor marks.
+        const isForgotten = ({ target, atMs, hadFailedCommit }) =>
+          hadFailedCommit && target === before.engine && atMs >= before.atMs && atMs <= again.atMs;
+        if (message.durable && before.fate !== "committed" && world.history.deaths.some(isForgotten)) continue;
         if (!mayComeAgain(world, message, before, again)) yield ["was doubled", message];
         else if (before.fate !== "released" && !isMarked) yield ["came again unmarked", message];
       }
@@ -59,7 +84,7 @@ function mayComeAgain({ history, scenario }: World, { durable }, before, again) 
   return history.deaths.some((death) => death.target === engine && death.atMs >= atMs && death.atMs <= landedAtMs);
 }
 
-export function* refusalsAreTrue({ history }: World) {
+export function* refusalsAreTrue({ history, scenario }: World) {
   for (const message of history.sent.values()) {
     const { outcome, error, receipts, request, engine } = message;
     if (outcome === undefined || outcome === "accepted") continue;
@@ -67,9 +92,14 @@ export function* refusalsAreTrue({ history }: World) {
     const wasInDoubt =
       /could not be stored/.test(error?.description) && history.faults.some(({ kind }) => kind === "outage");
     const mayHaveLanded = wasInDoubt && history.deaths.some(({ target }) => target === engine);
-    if (receipts.length > 0 && !mayHaveLanded) yield [`was ${outcome}, and yet delivered`, message];
+    // The copy of a publication that waits for room is in another commit than the rest.
+    const mayBeSplit =
+      message.address === TOPIC &&
+      scenario.outbox.overflow === "block" &&
+      /could not be stored/.test(error?.description);
+    if (receipts.length > 0 && !mayHaveLanded && !mayBeSplit) yield [`was ${outcome}, and yet delivered`, message];
     const mayBeGone = request !== undefined && history.deaths.some(({ target }) => target === engine);
-    if (error && !/is full/.test(error.description) && !mayBeGone && !wasInDoubt)
+    if (error && !/is full|the disk has failed/.test(error.description) && !mayBeGone && !wasInDoubt)
       yield [`was refused: ${error.description}`, message];
   }
 }
@@ -102,7 +132,10 @@ export function* bytesAreUnchanged({ history }: World) {
 export function* lifetimeShrinks({ history, scenario }: World) {
   for (const message of history.sent.values()) {
     for (const { ttlMs, atMs } of message.receipts.filter(({ from }) => from !== UNDELIVERED)) {
-      const countedMs = Math.max(0, atMs - message.atMs - MAX_CROSSINGS * scenario.maxDelayMs);
+      const onWiresMs = history.faults
+        .filter((fault) => fault.atMs <= atMs && fault.atMs + fault.holdsBytesMs >= message.atMs)
+        .reduce((sumMs, { holdsBytesMs }) => sumMs + holdsBytesMs, MAX_CROSSINGS * scenario.maxDelayMs);
+      const countedMs = Math.max(0, atMs - message.atMs - onWiresMs);
       if ((ttlMs ?? Infinity) > (message.ttlMs ?? Infinity) - countedMs) yield ["lived too long", message];
       if (message.ttlMs === undefined && ttlMs !== undefined) yield ["was given a lifetime", message];
     }
