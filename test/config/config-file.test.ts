@@ -30,6 +30,8 @@ describe("a file", () => {
   test.each([
     ["nothing unusual", clean],
     ["CRLF", clean.replaceAll("\n", "\r\n")],
+    ["lone CRs, after a comment", `# ours\n${clean}`.replaceAll("\n", "\r")],
+    ["decomposed accents", clean.normalize("NFD")],
     ["a byte order mark", `\ufeff${clean}`],
     ["a quoted number", clean.replace("5672", '"5672"')],
     ["yes and no", clean.replace("false", "no").replace("true", "Yes")],
@@ -44,6 +46,26 @@ describe("a file", () => {
       logLevel: "info",
       queues: { café: {} },
     });
+  });
+
+  test.each([
+    ["after a colon", "port: 1\nname:\u00a0B\n"],
+    ["in the indentation", "queues:\n  \u3000orders:\n"],
+  ])("with an unusual space %s is refused for it", async (_, contents) => {
+    expect(await problems(read(contents))).toEqual([expect.stringMatching(/^FILE:2: a no-break or wide space/)]);
+  });
+
+  test("can still spell a decomposed name", async () => {
+    expect(Object.keys((await read('queues:\n  "cafe\\u0301":\n')).queues)).toEqual(["cafe\u0301"]);
+  });
+
+  test.each([
+    ["maxConections", "maxConnections"],
+    ["max_queues", "maxQueues"],
+    ["handshaketimeout", "handshakeTimeout"],
+    ["maxTemporaryQueue", "maxTemporaryQueues"],
+  ])("with the key %s suggests %s", async (typed, meant) => {
+    expect(await problems(read(`${typed}: 5\n`))).toEqual([`FILE:1: ${typed}: unknown key; did you mean ${meant}?`]);
   });
 
   test("keeps names as they were typed", async () => {

@@ -45,7 +45,9 @@ function anchorPaths(options: BrokerOptions, folder: string): BrokerOptions {
 
 async function readText(path: string): Promise<string> {
   try {
-    return new TextDecoder("utf-8", { fatal: true }).decode(await readFile(path));
+    const text = new TextDecoder("utf-8", { fatal: true }).decode(await readFile(path));
+    // Some editors save an accent apart from its letter, and the parser does not end a line, or a comment, at a lone CR.
+    return text.normalize().replace(/\r\n?/g, "\n");
   } catch (cause) {
     const { code = "", message } = cause as NodeJS.ErrnoException;
     throw new ConfigError([`${path}: ${READ_FAILURES[code] ?? `cannot be read (${message})`}`], { cause });

@@ -7,6 +7,9 @@ export interface SyntaxProblem {
 
 const QUOTE_SYMBOL = "put quotes around text that starts with a symbol such as * or >";
 
+/** Where YAML needs a plain space: in the indentation, or after a colon. Text that was copied from a page may have others. */
+const UNUSUAL_SPACE = /(?:^|:)[^\S \t\n]/;
+
 /** For the errors that the parser words in its own terms, or without a cure. */
 const ADVICE: Partial<Record<ErrorCode, string>> = {
   TAB_AS_INDENT: "YAML does not allow tabs in indentation; use spaces",
@@ -42,9 +45,15 @@ function mistakesInNodes(document: Document, text: string): SyntaxProblem[] {
       problems.push({ offset: alias.range?.[0] ?? 0, message: `this reads as an unknown YAML alias; ${QUOTE_SYMBOL}` });
     },
     Scalar(_, { type, range }): void {
-      if (!range || !type?.startsWith("QUOTE")) return;
+      if (!range) return;
       const [start, end] = range;
-      if (text[start] !== text[end - 1]) problems.push({ offset: start, message: "a quote is never closed" });
+      if (type === "PLAIN" && UNUSUAL_SPACE.test(text.slice(start, end)))
+        problems.push({
+          offset: start,
+          message: "a no-break or wide space stands where YAML needs a plain one; retype it",
+        });
+      if (type?.startsWith("QUOTE") && text[start] !== text[end - 1])
+        problems.push({ offset: start, message: "a quote is never closed" });
     },
   });
   return problems;
