@@ -23,6 +23,7 @@ export const REFUSAL_STATUSES: Record<RefusalReason, number> = {
   malformed: 400,
   "too-large": 413,
   "transaction-too-large": 413,
+  "over-limit": 429,
   "not-stored": 503,
 };
 

@@ -64,10 +64,12 @@ export class Directory {
     this.#temporarySettings = { ...DEFAULT_QUEUE_SETTINGS, maxBytes: settings.maxTemporaryBytes };
     this.queues = queues;
     this.topics = new Topics(settings, definitions, () => this.beyond);
-    this.subscriptions = new Subscriptions(definitions, queues, this.topics, nonce);
+    this.subscriptions = new Subscriptions(definitions, queues, this.topics, nonce, settings.maxSubscriptions);
     this.temporaries = new Temporaries({
       deeds: new Deeds(settings.name, nonce, sign),
       graceMs: settings.replyGraceMs,
+      maxOwned: settings.maxTemporaries,
+      maxInGrace: settings.maxTemporariesInGrace,
       clock,
       createNode: (address, kind) => this.#createTemporary(address, kind),
     });

@@ -71,8 +71,8 @@ export class Engine {
 
   constructor(settings: EngineSettings, ports: EnginePorts) {
     const { clock, store, nonce, sign, memory, onStoreFailure, onShortage, lease, engines } = ports;
-    const { name, autoCreate, clustered, declarations, maxMessageBytes, maxTransactionBytes } = settings;
-    const { minFreeDiskBytes } = settings;
+    const { name, autoCreate, clustered, declarations } = settings;
+    const { maxQueues, maxMessageBytes, maxTransactionBytes, maxPendingBytes, minFreeDiskBytes } = settings;
     const { conversations, services } = this;
     const trail = new Trail(settings.trailSteps, clock);
     this.trail = trail;
@@ -81,7 +81,7 @@ export class Engine {
     const definitions = new Definitions(name, declarations, engines ?? [name]);
     const losses = new Losses({ drops, trail, conversations, clock, directory: () => this.parts.directory });
     const account = new MemoryAccount(memory, store);
-    const queues = new Queues({ autoCreate, definitions, journal, clock, listener: losses, trail, account });
+    const queues = new Queues({ autoCreate, maxQueues, definitions, journal, clock, listener: losses, trail, account });
     const directory = new Directory({ settings, definitions, queues, conversations, clock, nonce, sign });
     const router = new Router({ directory, conversations, services, losses, clock });
     this.settings = settings;
@@ -107,6 +107,7 @@ export class Engine {
       nonce,
       maxMessageBytes,
       maxTransactionBytes,
+      maxPendingBytes,
     };
   }
 

@@ -16,7 +16,7 @@ import { reportAddressOf } from "./reports.ts";
 import type { Headroom } from "./room/headroom.ts";
 import { Pacer } from "./room/pacer.ts";
 import type { Router } from "./router.ts";
-import type { Transaction } from "./transaction.ts";
+import { type Transaction, tooMuchPending } from "./transaction.ts";
 
 export interface ProducerOptions {
   readonly directory: Directory;
@@ -25,10 +25,12 @@ export interface ProducerOptions {
   readonly headroom: Headroom;
   readonly clock: Clock;
   readonly maxMessageBytes: number;
+  readonly maxPendingBytes: number;
 }
 
 /** One source of messages: for one address or, without one, for whichever each message names. */
 export class Producer {
+  onClosed: (() => void) | undefined;
   readonly #options: ProducerOptions;
   readonly #client: Client;
   readonly #address: string | undefined;
@@ -54,7 +56,7 @@ export class Producer {
     this.#address = address;
   }
 
-  /** `sizeBytes` is the size as sent: the envelope of a message over the limit need hold only its start. */
+  /** `sizeBytes` is the size as sent: the envelope of a message that was too much to hold need hold only its start. */
   send(envelope: Envelope, sizeBytes: number, receipt: Receipt, transaction?: Transaction): void {
     const given = this.#address ?? toAddressOf(envelope) ?? "";
     const posting = this.#post(given, envelope, sizeBytes);
@@ -71,6 +73,7 @@ export class Producer {
 
   close(): void {
     this.#pacer?.releaseAll();
+    if (!this.#closed) this.onClosed?.();
     this.#closed = true;
     for (const queue of this.#blockingQueues) queue.intake.withdraw(this);
   }
@@ -147,6 +150,7 @@ export class Producer {
     const destination = directory.destination(sender, given, sent, this.#bindings);
     if (destination instanceof Refusal) return destination;
     if (sizeBytes > maxMessageBytes) return tooLarge(sizeBytes, maxMessageBytes);
+    if (sizeBytes > sent.bytes.length) return tooMuchPending(this.#options.maxPendingBytes);
     const reportTo = this.#returnAddress(reportAddressOf(sent));
     if (reportTo instanceof Refusal) return reportTo;
     const replyTo = this.#returnAddress(replyAddressOf(sent)) ?? reportTo;

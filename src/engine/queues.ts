@@ -1,5 +1,6 @@
 import type { Clock } from "../base/clock.ts";
 import type { StoredQueue } from "../store/store.ts";
+import { AutoCreated } from "./auto-created.ts";
 import type { Definitions } from "./definitions.ts";
 import type { Journal } from "./journal.ts";
 import { nameProblem, TEMPORARY_PREFIX, UNDELIVERED } from "./names.ts";
@@ -14,6 +15,7 @@ type LabelFor = QueueOptions["labelFor"];
 
 export interface QueuesOptions {
   readonly autoCreate: boolean;
+  readonly maxQueues: number;
   readonly definitions: Definitions;
   readonly journal: Journal | undefined;
   readonly clock: Clock;
@@ -24,11 +26,12 @@ export interface QueuesOptions {
 
 /** An engine's queues, by canonical address. */
 export class Queues {
+  readonly autoCreated: AutoCreated;
   /** Those with a definition are left for their makers to `restore`. */
   readonly #defined: StoredQueue[] = [];
   readonly #byName = new Map<string, Queue>();
   /** Those that the definitions speak of. */
-  readonly #ordinary: Queue[] = [];
+  readonly #ordinary = new Set<Queue>();
   readonly #autoCreate: boolean;
   readonly #definitions: Definitions;
   readonly #journal: Journal | undefined;
@@ -38,7 +41,7 @@ export class Queues {
   readonly #account: MemoryAccount;
   #nextId = 1;
 
-  constructor({ autoCreate, definitions, journal, clock, listener, trail, account }: QueuesOptions) {
+  constructor({ autoCreate, maxQueues, definitions, journal, clock, listener, trail, account }: QueuesOptions) {
     this.#account = account;
     this.#trail = trail;
     this.#autoCreate = autoCreate;
@@ -46,13 +49,17 @@ export class Queues {
     this.#journal = journal;
     this.#clock = clock;
     this.#listener = listener;
-    for (const stored of journal?.store.queues() ?? []) {
-      this.#nextId = Math.max(this.#nextId, stored.id + 1);
-      if (stored.definition === undefined) this.#ordinary.push(this.restore(stored, this.#settingsOf(stored.name)));
+    this.autoCreated = new AutoCreated(maxQueues, clock, (queue) => this.delete(queue));
+    for (const stored of [...(journal?.store.queues() ?? [])].sort((a, b) => a.id - b.id)) {
+      this.#nextId = stored.id + 1;
+      if (stored.definition === undefined) this.#restoreOrdinary(stored);
       else this.#defined.push(stored);
     }
     definitions.watch(() => {
-      for (const queue of this.#ordinary) queue.redefine(this.#settingsOf(queue.name));
+      for (const queue of this.#ordinary) {
+        queue.redefine(this.#settingsOf(queue.name));
+        this.autoCreated.note(queue, !this.#isDeclared(queue.name));
+      }
     });
   }
 
@@ -71,6 +78,16 @@ export class Queues {
 
   /** The queue at an address, which is created if the settings allow that. */
   resolve(address: string): Queue | Refusal {
+    return (
+      this.#byName.get(address) ??
+      this.#objectionToCreating(address) ??
+      (this.#isDeclared(address) ? undefined : this.autoCreated.makeRoom()) ??
+      this.named(address)
+    );
+  }
+
+  /** The same for a message that comes back, whatever `maxQueues` says: its queue may have gone for want of it. */
+  resolveForReturn(address: string): Queue | Refusal {
     return this.#byName.get(address) ?? this.#objectionToCreating(address) ?? this.named(address);
   }
 
@@ -78,9 +95,7 @@ export class Queues {
   named(name: string): Queue {
     const known = this.#byName.get(name);
     if (known !== undefined) return known;
-    const queue = this.#add(name, this.#settingsOf(name), this.#newShelf(name, undefined), false);
-    this.#ordinary.push(queue);
-    return queue;
+    return this.#enrol(this.#add(name, this.#settingsOf(name), this.#newShelf(name, undefined), false));
   }
 
   storedUnder(namePrefix: string): StoredQueue[] {
@@ -102,7 +117,26 @@ export class Queues {
 
   delete(queue: Queue): void {
     this.#byName.delete(queue.name);
+    this.#ordinary.delete(queue);
+    this.autoCreated.note(queue, false);
     queue.delete();
+  }
+
+  #restoreOrdinary(stored: StoredQueue): void {
+    // An earlier one of this name was empty when it went, and is still there if its removal failed to commit.
+    const earlier = this.#byName.get(stored.name);
+    if (earlier) this.delete(earlier);
+    this.#enrol(this.restore(stored, this.#settingsOf(stored.name)));
+  }
+
+  #enrol(queue: Queue): Queue {
+    this.#ordinary.add(queue);
+    this.autoCreated.note(queue, !this.#isDeclared(queue.name));
+    return queue;
+  }
+
+  #isDeclared(name: string): boolean {
+    return name === UNDELIVERED || this.#definitions.declared.queues.has(name);
   }
 
   #add(

@@ -10,6 +10,7 @@ export type RefusalReason =
   | "malformed"
   | "too-large"
   | "transaction-too-large"
+  | "over-limit"
   | "not-stored";
 
 /** An engine's "no". It is an ordinary answer, which each protocol words in its own way. */
@@ -25,6 +26,11 @@ export class Refusal {
 
 export function notStored(cause: Error): Refusal {
   return new Refusal("not-stored", `it could not be stored: ${cause.message}`);
+}
+
+/** `what` says of what there is too much. */
+export function overLimit(what: string, setting: string, value: number | string): Refusal {
+  return new Refusal("over-limit", `${what} (${setting}: ${value})`);
 }
 
 /** A name that a client chose, made fit for a message. */

@@ -1,4 +1,5 @@
 import type { ApplicationType } from "../amqp/frames/application.ts";
+import type { SelectorLimits } from "../selector/index.ts";
 import { isPattern, matchesPattern, UNDELIVERED } from "./names.ts";
 
 /** Which of a queue's points are used. An alias may set these too. */
@@ -51,17 +52,30 @@ export const DEFAULT_SUBSCRIBER_SETTINGS: QueueSettings = {
   overflow: "discard-old",
 };
 
-export interface EngineSettings {
+export interface EngineLimits {
+  readonly maxMessageBytes: number;
+  readonly maxTransactionBytes: number;
+  /** For one client: its open transactions, and the messages that it has sent only in part. */
+  readonly maxPendingBytes: number;
+  /** Of those that are not declared. */
+  readonly maxQueues: number;
+  readonly maxSubscriptions: number;
+  /** Of those that have an owner, on this engine or another. */
+  readonly maxTemporaries: number;
+  readonly maxTemporariesInGrace: number;
+  /** For what clients bring from now on. */
+  readonly selectorLimits: SelectorLimits;
+  /** The `maxBytes` of each temporary queue. */
+  readonly maxTemporaryBytes: number;
+}
+
+export interface EngineSettings extends EngineLimits {
   readonly name: string;
   /** Whether other engines may join it in a cluster. */
   readonly clustered: boolean;
   readonly autoCreate: boolean;
   readonly replyGraceMs: number;
-  readonly maxMessageBytes: number;
-  readonly maxTransactionBytes: number;
   readonly minFreeDiskBytes: number;
-  /** The `maxBytes` of each temporary queue. */
-  readonly maxTemporaryBytes: number;
   /** How many steps of messages are kept for tracing. */
   readonly trailSteps: number;
   /** As they are when the engine starts. `Definitions` has them as they are now. */

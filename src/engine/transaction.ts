@@ -1,6 +1,7 @@
+import type { Budget } from "../base/budget.ts";
 import { formatSize } from "../base/units.ts";
 import type { Anteroom } from "./anteroom.ts";
-import type { Posting } from "./destination.ts";
+import type { Destination, Posting } from "./destination.ts";
 import { wouldBeStored } from "./destination.ts";
 import type { Directory } from "./directory.ts";
 import type { Journal } from "./journal.ts";
@@ -10,7 +11,7 @@ import { Tally } from "./queue/capacity.ts";
 import { type Delivery, inQueueOrder } from "./queue/delivery.ts";
 import type { Queue } from "./queue/queue.ts";
 import type { Parting } from "./queue/recipient.ts";
-import { notStored, Refusal } from "./refusal.ts";
+import { notStored, overLimit, Refusal } from "./refusal.ts";
 import type { Headroom } from "./room/headroom.ts";
 import type { MemoryAccount } from "./room/memory.ts";
 import { objectionTo, queueFull, type Router } from "./router.ts";
@@ -40,15 +41,21 @@ const OVERHEAD_BYTES = 512;
  */
 export class Transaction {
   readonly #options: TransactionOptions;
+  readonly #pending: Budget;
+  /** Finding one of its queues at the commit must not remove another. */
+  readonly #pinned = new Set<Destination>();
   #postings: Posting[] = [];
   #accepted: Delivery[] = [];
   #otherwiseSettled: { readonly delivery: Delivery; readonly settle: () => void }[] = [];
   #sizeBytes = 0;
+  #pendingBytes = 0;
   #doomedBy: Refusal | undefined;
   #isSlowed = false;
 
-  constructor(options: TransactionOptions) {
+  /** `pending` is shared with its client's other transactions. */
+  constructor(options: TransactionOptions, pending: Budget) {
     this.#options = options;
+    this.#pending = pending;
   }
 
   get hasWork(): boolean {
@@ -66,6 +73,7 @@ export class Transaction {
     if (refusal === undefined && this.#doomedBy === undefined) {
       envelope.compact();
       this.#postings.push(posting);
+      this.#pin(destination);
       this.#options.trail.record("uncommitted", destination.name, envelope, sender.clientId);
     }
     return refusal;
@@ -83,7 +91,7 @@ export class Transaction {
   /** A JMS client does not wait to hear how its transacted sends went, so one that was refused must fail the commit. */
   doom(refusal: Refusal): void {
     this.#doomedBy ??= refusal;
-    this.#postings = [];
+    this.#letGo();
   }
 
   /** With a refusal, it has been rolled back. */
@@ -139,7 +147,7 @@ export class Transaction {
 
   rollBack(how?: Parting): void {
     const deliveries = [...this.#accepted, ...this.#otherwiseSettled.map(({ delivery }) => delivery)];
-    this.#postings = [];
+    this.#letGo();
     this.#accepted = [];
     this.#otherwiseSettled = [];
     for (const delivery of inQueueOrder(deliveries)) {
@@ -148,7 +156,23 @@ export class Transaction {
     }
   }
 
+  #pin(destination: Destination): void {
+    if (destination.temporary || this.#pinned.has(destination)) return;
+    this.#pinned.add(destination);
+    this.#options.directory.queues.autoCreated.pin(destination);
+  }
+
+  /** Of its messages, and all that they took. */
+  #letGo(): void {
+    this.#postings = [];
+    this.#pending.giveBack(this.#pendingBytes);
+    this.#pendingBytes = 0;
+    for (const destination of this.#pinned) this.#options.directory.queues.autoCreated.unpin(destination);
+    this.#pinned.clear();
+  }
+
   #settleDeliveries(): void {
+    this.#letGo();
     for (const delivery of this.#accepted) delivery.accept();
     for (const { settle } of this.#otherwiseSettled) settle();
   }
@@ -177,11 +201,22 @@ export class Transaction {
 
   #grow(messageBytes: number): Refusal | undefined {
     const { maxTransactionBytes } = this.#options;
-    this.#sizeBytes += messageBytes + OVERHEAD_BYTES;
-    if (this.#sizeBytes <= maxTransactionBytes) return undefined;
-    const detail = `the transaction is over its limit (maxTransactionSize: ${formatSize(maxTransactionBytes)})`;
-    return new Refusal("transaction-too-large", detail);
+    const costBytes = messageBytes + OVERHEAD_BYTES;
+    this.#sizeBytes += costBytes;
+    if (this.#sizeBytes > maxTransactionBytes) {
+      const detail = `the transaction is over its limit (maxTransactionSize: ${formatSize(maxTransactionBytes)})`;
+      return new Refusal("transaction-too-large", detail);
+    }
+    if (this.#doomedBy !== undefined) return undefined;
+    if (!this.#pending.take(costBytes)) return tooMuchPending(this.#pending.maxBytes);
+    this.#pendingBytes += costBytes;
+    return undefined;
   }
+}
+
+export function tooMuchPending(maxBytes: number): Refusal {
+  const what = "this connection has too much in open transactions and unfinished messages";
+  return overLimit(what, "maxPendingSize", formatSize(maxBytes));
 }
 
 function isStored({ posting, queues }: Placed): boolean {

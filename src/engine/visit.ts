@@ -1,5 +1,6 @@
 import type { Arriving } from "../amqp/link/credit-window.ts";
 import { topicNameOf } from "../amqp/message/conventions.ts";
+import { Budget } from "../base/budget.ts";
 import { shorten } from "../base/text.ts";
 import type { Selector } from "../selector/index.ts";
 import { bareName } from "./addresses.ts";
@@ -21,14 +22,18 @@ import type { SubscriptionRequest, SubscriptionTerms } from "./topic/subscriptio
 import { queueNameFor, termsOf } from "./topic/subscriptions.ts";
 import { Transaction, type TransactionOptions } from "./transaction.ts";
 
-export type VisitOptions = ProducerOptions &
-  TransactionOptions & { readonly reader: PointReader; readonly clustered: boolean };
+export interface VisitOptions extends ProducerOptions, TransactionOptions {
+  readonly reader: PointReader;
+  readonly clustered: boolean;
+}
 
 const MAX_REPLY_QUEUES = 100;
 
 /** All that one client can ask of an engine. Addresses come as the client wrote them, and permissions are checked. */
 export class Visit {
   readonly client: Client;
+  /** Its open transactions, and its messages that have come only in part. */
+  readonly pending: Budget;
   /** Why it must stay on this engine from now on, if it must. A requestor attaches and detaches for each call. */
   tie: string | undefined;
   onNewReplyQueue: (() => void) | undefined;
@@ -39,6 +44,7 @@ export class Visit {
 
   constructor(client: Client, options: VisitOptions) {
     this.client = client;
+    this.pending = new Budget(options.maxPendingBytes, options.account.arriving);
     this.#options = options;
     this.#directory = options.directory;
     this.#reader = options.reader;
@@ -53,24 +59,25 @@ export class Visit {
     return this.#directory.topics.owns(this.#directory.canonical(address));
   }
 
-  acquireTemporary(label: string, kind: TemporaryKind, onReclaimed: () => void): Tenancy {
+  acquireTemporary(label: string, kind: TemporaryKind, onReclaimed: () => void): Tenancy | Refusal {
     return this.#directory.temporaries.acquire(this.client, label, kind, onReclaimed);
   }
 
   produce(given: string | undefined): Producer | Refusal {
-    const { temporaries } = this.#directory;
-    const address = given === undefined ? undefined : this.#directory.canonical(given);
+    const { temporaries, queues } = this.#directory;
+    const producer = new Producer(this.#options, this.client, given, (replyTo, isScoped) =>
+      this.#onRequest(replyTo, isScoped),
+    );
+    if (given === undefined) return producer;
+    const address = this.#directory.canonical(given);
     // A client that reconnects restores all of its producers or none, so one whose requestor has gone must not be
     // refused. Its messages are.
-    if (
-      given !== undefined &&
-      address !== undefined &&
-      (temporaries.has(address) || !temporaries.couldHaveIssued(address))
-    ) {
-      const destination = this.#directory.destination(this.client, given);
-      if (destination instanceof Refusal) return destination;
-    }
-    return new Producer(this.#options, this.client, given, (replyTo, isScoped) => this.#onRequest(replyTo, isScoped));
+    if (!temporaries.has(address) && temporaries.couldHaveIssued(address)) return producer;
+    const destination = this.#directory.destination(this.client, given);
+    if (destination instanceof Refusal) return destination;
+    queues.autoCreated.pin(destination);
+    producer.onClosed = (): void => queues.autoCreated.unpin(destination);
+    return producer;
   }
 
   /** Whether what comes from an address is replies to this client, and not new work. */
@@ -148,7 +155,7 @@ export class Visit {
   }
 
   beginTransaction(): Transaction {
-    return new Transaction(this.#options);
+    return new Transaction(this.#options, this.pending);
   }
 
   /** Calls back once what this client has changed so far is stored, or cannot be. */

@@ -28,7 +28,7 @@ const deliveryCount: Shape<number> = (given): given is number => count(given) &&
  */
 const origin = { queue: text, run: text, sequence: count, deliveryCount, edition: optional(text) };
 const refusal = record({
-  reason: oneOf("not-found", "not-allowed", "in-use", "invalid-address", "not-stored"),
+  reason: oneOf("not-found", "not-allowed", "in-use", "invalid-address", "over-limit", "not-stored"),
   detail: text,
 });
 

@@ -1,4 +1,5 @@
 import { canonicalId } from "../amqp/message/id.ts";
+import type { Effort } from "./effort.ts";
 import { type Fields, type FieldValue, isNumeric } from "./fields.ts";
 import { matchesLike } from "./like.ts";
 import { calculate, compareNumbers, negate } from "./numeric.ts";
@@ -10,46 +11,50 @@ type Truth = boolean | null;
 /** The result of arithmetic on something that is no number. Every comparison with it is FALSE. */
 const INCOMPARABLE: FieldValue = { type: "other" };
 
-export function evaluate(expression: Expression, fields: Fields): FieldValue {
+export function evaluate(expression: Expression, fields: Fields, effort: Effort): FieldValue {
   switch (expression.kind) {
     case "literal":
       return expression.value;
     case "field":
       return fields.field(expression.name);
     case "canonicalId": {
-      const value = evaluate(expression.operand, fields);
+      const value = evaluate(expression.operand, fields, effort);
       return typeof value === "string" ? canonicalId(value) : value;
     }
     case "sign": {
-      const value = evaluate(expression.operand, fields);
+      const value = evaluate(expression.operand, fields, effort);
       if (!isNumeric(value)) return value === null ? null : INCOMPARABLE;
       return expression.negative ? negate(value) : value;
     }
     case "arithmetic":
       return expression.steps.reduce(
-        (total, { operator, operand }) => combine(operator, total, evaluate(operand, fields)),
-        evaluate(expression.first, fields),
+        (total, { operator, operand }) => combine(operator, total, evaluate(operand, fields, effort)),
+        evaluate(expression.first, fields, effort),
       );
     case "comparison":
-      return compare(expression.operator, evaluate(expression.left, fields), evaluate(expression.right, fields));
+      return compare(
+        expression.operator,
+        evaluate(expression.left, fields, effort),
+        evaluate(expression.right, fields, effort),
+      );
     case "in": {
-      const value = evaluate(expression.operand, fields);
+      const value = evaluate(expression.operand, fields, effort);
       return value === null ? null : typeof value === "string" && expression.strings.has(value);
     }
     case "like": {
-      const value = evaluate(expression.operand, fields);
-      return value === null ? null : typeof value === "string" && matchesLike(expression.pattern, value);
+      const value = evaluate(expression.operand, fields, effort);
+      return value === null ? null : typeof value === "string" && matchesLike(expression.pattern, value, effort);
     }
     case "isNull":
-      return evaluate(expression.operand, fields) === null;
+      return evaluate(expression.operand, fields, effort) === null;
     case "not": {
-      const truth = truthOf(expression.operand, fields);
+      const truth = truthOf(expression.operand, fields, effort);
       return truth === null ? null : !truth;
     }
     case "and":
-      return decide(expression.terms, false, fields);
+      return decide(expression.terms, false, fields, effort);
     case "or":
-      return decide(expression.terms, true, fields);
+      return decide(expression.terms, true, fields, effort);
   }
 }
 
@@ -67,10 +72,10 @@ function combine(operator: ArithmeticOperator, left: FieldValue, right: FieldVal
 }
 
 /** One `decisive` term settles a junction: FALSE for AND, TRUE for OR. Failing that, one UNKNOWN leaves it unknown. */
-function decide(terms: readonly Expression[], decisive: boolean, fields: Fields): Truth {
+function decide(terms: readonly Expression[], decisive: boolean, fields: Fields, effort: Effort): Truth {
   let result: Truth = !decisive;
   for (const term of terms) {
-    const truth = truthOf(term, fields);
+    const truth = truthOf(term, fields, effort);
     if (truth === decisive) return decisive;
     if (truth === null) result = null;
   }
@@ -78,7 +83,7 @@ function decide(terms: readonly Expression[], decisive: boolean, fields: Fields)
 }
 
 /** A bare property `p` means `p = TRUE`. */
-function truthOf(expression: Expression, fields: Fields): Truth {
-  const value = evaluate(expression, fields);
+function truthOf(expression: Expression, fields: Fields, effort: Effort): Truth {
+  const value = evaluate(expression, fields, effort);
   return value === null ? null : value === true;
 }

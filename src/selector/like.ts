@@ -1,60 +1,51 @@
-const ANY_CHARACTER = -1;
-const ANY_RUN = -2;
+import type { Effort } from "./effort.ts";
+import { ANY_CHARACTER, Stretch } from "./stretch.ts";
 
-/** Code points to match literally, mixed with the two wildcards. */
-export type LikePattern = readonly number[];
+/** What stands before the first `%`, between them, and after the last. */
+export interface LikePattern {
+  readonly first: Stretch;
+  readonly middle: readonly Stretch[];
+  /** Undefined without any `%`. */
+  readonly last: Stretch | undefined;
+}
 
 /** Returns undefined if the pattern ends on an escape that has nothing to escape. */
 export function compileLike(text: string, escapeCharacter: string | undefined): LikePattern | undefined {
-  const pattern: number[] = [];
+  const stretches: Stretch[] = [];
+  let characters: number[] = [];
   let escaped = false;
   for (const character of text) {
-    if (escaped) pattern.push(codePointAt(character, 0));
-    else if (character !== escapeCharacter) pattern.push(meaningOf(character));
-    escaped = !escaped && character === escapeCharacter;
+    const isSpecial: boolean = !escaped;
+    escaped = isSpecial && character === escapeCharacter;
+    if (escaped) continue;
+    if (!isSpecial || character !== "%") {
+      characters.push(isSpecial && character === "_" ? ANY_CHARACTER : (character.codePointAt(0) as number));
+    } else if (characters.length > 0 || stretches.length === 0) {
+      stretches.push(new Stretch(characters));
+      characters = [];
+    }
   }
-  return escaped ? undefined : pattern;
+  if (escaped) return undefined;
+  const [first, ...middle] = stretches;
+  const last = new Stretch(characters);
+  return first === undefined ? { first: last, middle, last: undefined } : { first, middle, last };
 }
 
 /**
- * On a mismatch only the latest `%` takes another character: whatever an earlier one could absorb, it can too.
- * That bounds the work by the product of the two lengths.
+ * The first stretch belongs at the start and the last at the end. Each other is taken where it first occurs, which leaves
+ * the most for those after it, so nothing is ever tried twice. Null, for UNKNOWN, once the effort is spent.
  */
-export function matchesLike(pattern: LikePattern, text: string): boolean {
-  let step = 0;
-  let offset = 0;
-  let stepAfterRun: number | undefined;
-  let runEnd = 0;
-  while (offset < text.length) {
-    const wanted = pattern[step];
-    if (wanted === ANY_RUN) {
-      if (++step === pattern.length) return true;
-      stepAfterRun = step;
-      runEnd = offset;
-    } else if (wanted === ANY_CHARACTER || wanted === codePointAt(text, offset)) {
-      step++;
-      offset = afterCharacter(text, offset);
-    } else if (stepAfterRun !== undefined) {
-      runEnd = afterCharacter(text, runEnd);
-      step = stepAfterRun;
-      offset = runEnd;
-    } else {
-      return false;
-    }
+export function matchesLike(pattern: LikePattern, text: string, effort: Effort): boolean | null {
+  const isMatch = matches(pattern, text, effort);
+  return effort.stepsLeft < 0 ? null : isMatch;
+}
+
+function matches({ first, middle, last }: LikePattern, text: string, effort: Effort): boolean {
+  let offset = first.endAt(text, 0, effort);
+  if (last === undefined) return offset === text.length;
+  for (const stretch of middle) {
+    if (offset === undefined) return false;
+    offset = stretch.firstEndFrom(text, offset, effort);
   }
-  while (pattern[step] === ANY_RUN) step++;
-  return step === pattern.length;
-}
-
-function meaningOf(character: string): number {
-  if (character === "%") return ANY_RUN;
-  return character === "_" ? ANY_CHARACTER : codePointAt(character, 0);
-}
-
-function afterCharacter(text: string, offset: number): number {
-  return offset + (codePointAt(text, offset) > 0xffff ? 2 : 1);
-}
-
-function codePointAt(text: string, offset: number): number {
-  return text.codePointAt(offset) ?? Number.NaN;
+  return offset !== undefined && last.isAtEnd(text, offset, effort);
 }

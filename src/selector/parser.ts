@@ -15,8 +15,6 @@ import {
 } from "./syntax.ts";
 import { type Token, type TokenKind, Tokens } from "./tokens.ts";
 
-const MAX_DEPTH = 100;
-
 const ADDITIVE = ["+", "-"] as const;
 const MULTIPLICATIVE = ["*", "/", "%"] as const;
 const EQUALITY = ["=", "<>"] as const;
@@ -24,16 +22,18 @@ const ORDERING = ["<", "<=", ">", ">="] as const;
 
 const TYPE_NAMES: Record<StaticType, string> = { boolean: "a condition", number: "a number", string: "a string" };
 
-export function parse(text: string): Expression {
-  return new Parser(text).selector();
+export function parse(text: string, maxDepth: number): Expression {
+  return new Parser(text, maxDepth).selector();
 }
 
 /** Recursive descent, from the loosest operator to the tightest. Only parentheses recurse; every chain is a loop. */
 class Parser {
   readonly #tokens: Tokens;
+  readonly #maxDepth: number;
   #depth = 0;
 
-  constructor(text: string) {
+  constructor(text: string, maxDepth: number) {
+    this.#maxDepth = maxDepth;
     this.#tokens = new Tokens(text);
   }
 
@@ -200,8 +200,8 @@ class Parser {
 
   #parenthesised(): Expression {
     const open = this.#tokens.take();
-    if (++this.#depth > MAX_DEPTH)
-      throw this.#tokens.error(open.start, `at most ${MAX_DEPTH} nested parentheses`, "more");
+    if (++this.#depth > this.#maxDepth)
+      throw this.#tokens.error(open.start, `at most ${this.#maxDepth} nested parentheses (maxSelectorDepth)`, "more");
     const inner = this.#disjunction();
     this.#expect(")", "an operator or `)`");
     this.#depth--;

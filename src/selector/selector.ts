@@ -1,3 +1,4 @@
+import { Effort } from "./effort.ts";
 import { SelectorError } from "./error.ts";
 import { evaluate } from "./evaluate.ts";
 import type { Fields } from "./fields.ts";
@@ -5,7 +6,14 @@ import type { IndexKey } from "./index-key.ts";
 import { Lookup } from "./lookup.ts";
 import { parse } from "./parser.ts";
 
-const MAX_CHARACTERS = 1_000_000;
+export interface SelectorLimits {
+  readonly maxLength: number;
+  /** Of parentheses. */
+  readonly maxDepth: number;
+}
+
+/** The most that the settings allow, so a selector that any engine accepted can be read by every other, and at any start. */
+export const WIDEST_SELECTORS: SelectorLimits = { maxLength: 8_000_000, maxDepth: 250 };
 
 export interface Selector {
   readonly text: string;
@@ -18,13 +26,15 @@ export interface Selector {
 }
 
 /** Compiles a JMS message selector, or throws a SelectorError. A blank text means no selector. */
-export function parseSelector(text: string): Selector | undefined {
-  if (isTooLong(text)) throw new SelectorError(MAX_CHARACTERS + 1, `at most ${MAX_CHARACTERS} characters`, "more");
+export function parseSelector(text: string, { maxLength, maxDepth } = WIDEST_SELECTORS): Selector | undefined {
+  if (isLongerThan(maxLength, text))
+    throw new SelectorError(maxLength + 1, `at most ${maxLength} characters (maxSelectorLength)`, "more");
   if (text.trim() === "") return undefined;
 
-  const tree = parse(text);
+  const tree = parse(text, maxDepth);
   const lookup = Lookup.of(tree);
-  if (lookup === undefined) return { text, index: undefined, matches: (fields) => evaluate(tree, fields) === true };
+  if (lookup === undefined)
+    return { text, index: undefined, matches: (fields) => evaluate(tree, fields, new Effort()) === true };
   return {
     text,
     index: { field: lookup.field, keys: lookup.keys() },
@@ -33,7 +43,7 @@ export function parseSelector(text: string): Selector | undefined {
 }
 
 // A character is one or two UTF-16 units, so most texts need no counting.
-function isTooLong(text: string): boolean {
-  if (text.length <= MAX_CHARACTERS) return false;
-  return text.length > 2 * MAX_CHARACTERS || [...text].length > MAX_CHARACTERS;
+function isLongerThan(maxLength: number, text: string): boolean {
+  if (text.length <= maxLength) return false;
+  return text.length > 2 * maxLength || [...text].length > maxLength;
 }

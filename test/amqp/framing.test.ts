@@ -102,7 +102,7 @@ describe("a malformed frame", () => {
     ["is SASL after the handshake", FRAMING, frame("sasl_init", { mechanism: "ANONYMOUS" })],
     ["is a second protocol header", FRAMING, AMQP_HEADER],
     ["begins a session above channel-max", FRAMING, frame("begin", { ...WINDOWS, channel: 40_000 })],
-    ["attaches above handle-max", FRAMING, frame("attach", { name: "x", handle: 70_000, role: true })],
+
     ["holds no described type", DECODE, rawFrame(hex("a1 01 78"))],
     ["holds an unknown performative", DECODE, performative(0x19)],
     ["holds no list", DECODE, rawFrame(hex("00 5318 a10178"))],

@@ -3,6 +3,8 @@ import { join, resolve } from "node:path";
 import { expect, test } from "vitest";
 import { type BrokerOptions, ConfigError, resolveConfig } from "../../src/server/config/index.ts";
 
+const most = (value) => expect.objectContaining({ most: value });
+
 test.each([undefined, {}, { port: undefined, queues: undefined }])("options of %o give the defaults", (options) => {
   expect(resolveConfig(options)).toStrictEqual({
     host: "127.0.0.1",
@@ -11,6 +13,14 @@ test.each([undefined, {}, { port: undefined, queues: undefined }])("options of %
     httpPort: 8161,
     dataFolder: resolve("homeward-data"),
     maxMemoryBytes: undefined,
+    maxConnections: 50_000,
+    connectionLimits: {
+      frameBytes: most(2 ** 20),
+      values: { depth: most(64), elements: most(1_000_000) },
+      sessions: most(10_000),
+      links: most(50_000),
+      handshakeMs: most(30_000),
+    },
     idleTimeoutMs: 60_000,
     logLevel: undefined,
     users: new Map(),
@@ -33,6 +43,12 @@ test.each([undefined, {}, { port: undefined, queues: undefined }])("options of %
       maxTransactionBytes: 256 * 2 ** 20,
       minFreeDiskBytes: 128 * 2 ** 20,
       maxTemporaryBytes: 256 * 2 ** 20,
+      maxPendingBytes: 2 ** 30,
+      maxQueues: 100_000,
+      maxSubscriptions: 100_000,
+      maxTemporaries: 100_000,
+      maxTemporariesInGrace: 100_000,
+      selectorLimits: { maxLength: 1_000_000, maxDepth: 100 },
       trailSteps: 200_000,
       declarations: {
         queues: new Map(),
@@ -80,6 +96,10 @@ test("every setting reaches its place, zeros included", () => {
       minFreeDiskBytes: 0,
     },
   });
+});
+
+test("a connection has room for the largest transaction and message, however large those may be", () => {
+  expect(resolveConfig({ maxTransactionSize: "4g", maxMessageSize: "1g" }).engine.maxPendingBytes).toBe(6 * 2 ** 30);
 });
 
 test("a broker in memory has no data folder", () => {

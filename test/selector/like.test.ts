@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { matches } from "./support.ts";
+import { matches, truth } from "./support.ts";
 
 test.each([
   ["'12%3'", "12993", true],
@@ -27,6 +27,36 @@ test.each([
 
 test("a pattern that would stall a backtracking matcher gets its answer", () => {
   expect(matches(`a LIKE '${"%a".repeat(200)}%b'`, { a: "a".repeat(10_000) })).toBe(false);
+});
+
+// Trying each place in turn would take 10^10 steps.
+test.each([
+  ["in the middle", `%${"a".repeat(10_000)}b%`],
+  ["at the end", `%${"a".repeat(10_000)}b`],
+  ["with a wildcard", `%a_${"a".repeat(10_000)}b%`],
+])("a long run that nearly matches everywhere is found %s of a long value", (_, pattern) => {
+  const a = "a".repeat(1_000_000);
+  expect([`${a}b`, a].map((text) => matches(`a LIKE '${pattern}'`, { a: text }))).toEqual([true, false]);
+});
+
+test("patterns that would take too long are UNKNOWN, for that message alone", () => {
+  const selector = `a LIKE '%${"a_".repeat(5000)}b%'`;
+  expect(truth(selector, { a: "a".repeat(1_000_000) })).toBe("UNKNOWN");
+  expect(truth(selector, { a: `${"a".repeat(10_100)}b` })).toBe("TRUE");
+});
+
+test("a run is found after any overlap with itself", () => {
+  const word = (units, maxLength) => fc.string({ unit: fc.constantFrom(...units), maxLength, size: "max" });
+  const property = fc.property(
+    word(["a", "a", "😀", "😀", "_"], 6),
+    word(["a", "😀"], 3),
+    word(["a", "😀"], 24),
+    (one, other, a) => {
+      const oracle = new RegExp(`${one.replaceAll("_", ".")}.*${other}`, "u");
+      expect(matches(`a LIKE '%${one}%${other}%'`, { a })).toBe(oracle.test(a));
+    },
+  );
+  fc.assert(property, { seed: 3, numRuns: 3_000 });
 });
 
 test("LIKE agrees with a regular expression", () => {

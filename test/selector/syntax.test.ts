@@ -119,14 +119,15 @@ describe("limits", () => {
   const nested = (depth: number) => `${"NOT (".repeat(depth)}a${")".repeat(depth)}`;
   const padded = (length: number, filler: string) => `a<>'${filler.repeat(length - 5)}'`;
 
-  test("parentheses nest 100 deep and no deeper", () => {
-    expect(matches(`${nested(100)} AND ${nested(100)}`, { a: true })).toBe(true);
-    expect(refusal(nested(101)).message).toMatch(/at most 100 nested parentheses .* position 505/);
+  test("parentheses nest 250 deep and no deeper", () => {
+    expect(matches(`${nested(250)} AND ${nested(250)}`, { a: true })).toBe(true);
+    expect(refusal(nested(251)).message).toMatch(/at most 250 nested parentheses .* position 1255/);
   });
 
-  test.each(["x", "😀"])("a selector holds a million of %s and no more", (filler) => {
-    expect(matches(padded(1_000_000, filler), { a: "" })).toBe(true);
-    expect(refusal(padded(1_000_001, filler)).position).toBe(1_000_001);
+  test.each(["x", "😀"])("a selector holds as many of %s as its limit says, and no more", (filler) => {
+    const limits = { maxLength: 1000, maxDepth: 1 };
+    expect(parseSelector(padded(1000, filler), limits)).toBeDefined();
+    expect(() => parseSelector(padded(1001, filler), limits)).toThrow("at position 1001");
   });
 
   test.each([

@@ -169,6 +169,7 @@ export class VirtualBroker {
       isAdvertised: true,
       clock: this.#life.clock,
       idleTimeoutMs,
+      limits: this.config.connectionLimits,
       authenticator: this.#authenticator,
       log,
     };

@@ -18,7 +18,7 @@ import type { Client } from "../../engine/client.ts";
 import type { Engine } from "../../engine/engine.ts";
 import type { Producer } from "../../engine/producer.ts";
 import type { Feed } from "../../engine/queue/recipient.ts";
-import type { Refusal } from "../../engine/refusal.ts";
+import { Refusal } from "../../engine/refusal.ts";
 import { REFUSAL_STATUSES } from "../failures.ts";
 import { selectorOfId } from "./by-id.ts";
 
@@ -57,6 +57,7 @@ export async function call(engine: Engine, caller: Client, request: Request): Pr
     finish = resolve;
   });
   const inbox = visit.acquireTemporary(messageId, "queue", () => {});
+  if (inbox instanceof Refusal) return refused(inbox);
   const feed = visit.consume(inbox.address, undefined, {
     ready: true,
     deliver(bytes, delivery): void {

@@ -83,6 +83,7 @@ const REFUSALS: Readonly<Record<string, string>> = {
   "not-found": "Check the address, and declare the queue if autoCreate is off.",
   "no-room": "The broker was out of memory or disk. Consume or purge its backlogs, or raise maxMemory.",
   "too-large": "Send less, or raise maxMessageSize.",
+  "over-limit": "Raise the setting that its sender was told of, or use fewer queues.",
   "not-stored": "The store could not write it; /healthz says why.",
 };
 

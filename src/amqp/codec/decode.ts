@@ -4,8 +4,6 @@ import type { Reader } from "./reader.ts";
 import { SCALARS, type ScalarType } from "./scalars.ts";
 import { AmqpArray, type AmqpValue, Described, symbol, Typed, type TypeName } from "./values.ts";
 
-const MAX_DEPTH = 64;
-const MAX_ELEMENTS = 1_000_000;
 /** An array of nulls takes no room, so without this a few bytes could ask for a great deal of work. */
 const MAX_ELEMENTS_WITHOUT_BYTES = 256;
 
@@ -64,7 +62,7 @@ class Decoder {
 
   constructor(reader: Reader) {
     this.#reader = reader;
-    this.#maxElements = Math.min(MAX_ELEMENTS, reader.end - reader.position + MAX_ELEMENTS_WITHOUT_BYTES);
+    this.#maxElements = reader.end - reader.position + MAX_ELEMENTS_WITHOUT_BYTES;
   }
 
   value(): AmqpValue {
@@ -101,15 +99,17 @@ class Decoder {
     const outerEnd = this.#reader.end;
     const count = this.#reader.enterAfter(code);
     this.#elements += count;
-    if (this.#elements > this.#maxElements)
-      throw new DecodeError(`a value has more than ${this.#maxElements} elements`);
+    const { elements } = this.#reader.limits;
+    if (this.#elements > elements.most) throw new DecodeError(`a value has too many elements (${elements})`);
+    if (this.#elements > this.#maxElements) throw new DecodeError("a value has more elements than its bytes can hold");
     const value = this.#nested(() => readItems(count));
     this.#reader.leave(outerEnd);
     return value;
   }
 
   #nested<Value>(read: () => Value): Value {
-    if (++this.#depth > MAX_DEPTH) throw new DecodeError(`a value is nested more than ${MAX_DEPTH} deep`);
+    const { depth } = this.#reader.limits;
+    if (++this.#depth > depth.most) throw new DecodeError(`a value is nested too deeply (${depth})`);
     const value = read();
     this.#depth--;
     return value;

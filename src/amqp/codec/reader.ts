@@ -1,4 +1,5 @@
 import { DecodeError } from "../errors.ts";
+import { FIXED_LIMITS, type ValueLimits } from "../limits.ts";
 import { Code, hex } from "./format-codes.ts";
 
 const FIXED_WIDTHS = [0, 1, 2, 4, 8, 16];
@@ -6,11 +7,13 @@ const FIXED_WIDTHS = [0, 1, 2, 4, 8, 16];
 /** A cursor over encoded values that reads in place. The typed methods give undefined for null. */
 export class Reader {
   readonly bytes: Buffer;
+  readonly limits: ValueLimits;
   position: number;
   end: number;
 
-  constructor(bytes: Buffer, start = 0, end = bytes.length) {
+  constructor(bytes: Buffer, start = 0, end = bytes.length, limits = FIXED_LIMITS.values) {
     this.bytes = bytes;
+    this.limits = limits;
     this.position = start;
     this.end = end;
   }

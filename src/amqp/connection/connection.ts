@@ -7,8 +7,9 @@ import { type AmqpError, amqpError } from "../frames/outcomes.ts";
 import { type Open, type Performative, performative } from "../frames/performatives.ts";
 import { saslFrame } from "../frames/sasl.ts";
 import { isTransfer, readTransfer } from "../frames/transfer.ts";
+import { CHANNEL_MAX, type ConnectionLimits, FIXED_LIMITS } from "../limits.ts";
 import type { LinkListener, Session } from "../session/session.ts";
-import { CHANNEL_MAX, Sessions } from "../session/sessions.ts";
+import { Sessions } from "../session/sessions.ts";
 import type { Handshake, HandshakeStep } from "./handshake.ts";
 import { Heartbeat } from "./heartbeat.ts";
 import { Output, type Transport } from "./output.ts";
@@ -29,6 +30,7 @@ export interface ConnectionOptions {
   readonly handler: ConnectionHandler;
   /** How long the peer may stay silent; 0 for ever. */
   readonly idleTimeoutMs: number;
+  readonly limits?: ConnectionLimits;
 }
 
 export type OpenFields = Omit<Open, "kind" | "maxFrameSize" | "channelMax" | "idleTimeOut">;
@@ -38,10 +40,7 @@ type State =
   | { readonly phase: "opening" | "open" | "closed" }
   | { readonly phase: "closing"; readonly error: AmqpError | undefined; readonly timer: Timer };
 
-const MAX_FRAME_BYTES = 1024 * 1024;
 const MIN_MAX_FRAME_BYTES = 512;
-/** For the login alone: Qpid JMS logs in at once, but goes on only when its connection is first used. */
-const HANDSHAKE_WAIT_MS = 30_000;
 const CLOSE_WAIT_MS = 2000;
 
 /** One AMQP 1.0 connection (§2.4), in either role. Bytes go in through `receive` and out through its transport. */
@@ -57,6 +56,7 @@ export class Connection {
   #pauses = 0;
 
   constructor(options: ConnectionOptions) {
+    const { limits = FIXED_LIMITS } = options;
     this.#options = options;
     this.#idleTimeoutMs = options.idleTimeoutMs;
     this.#frames = new FrameReader(
@@ -64,17 +64,17 @@ export class Connection {
         onProtocolHeader: (header) => this.#step(options.handshake.onProtocolHeader(header, this.#output)),
         onFrame: (type, channel, body) => this.#onFrame(type, channel, body),
       },
-      MAX_FRAME_BYTES,
+      limits,
     );
     this.#output = new Output(options.transport, options.clock, {
       beforeFlush: () => this.#sessions.flush(),
       onRoom: () => this.#guarded(() => this.#sessions.resume()),
       onOverrun: () => this.#abort(amqpError(Condition.resourceLimitExceeded, "the peer has stopped reading")),
     });
-    this.#sessions = new Sessions(this.#output, options.handler);
+    this.#sessions = new Sessions(this.#output, options.handler, limits);
     this.#heartbeat = new Heartbeat(options.clock);
-    const tooSlow = amqpError(Condition.connectionLost, `the handshake took over ${formatDuration(HANDSHAKE_WAIT_MS)}`);
-    this.#state = { phase: "handshake", timer: options.clock.after(HANDSHAKE_WAIT_MS, () => this.#end(tooSlow)) };
+    const tooSlow = amqpError(Condition.connectionLost, `the handshake took too long (${limits.handshakeMs})`);
+    this.#state = { phase: "handshake", timer: options.clock.after(limits.handshakeMs.most, () => this.#end(tooSlow)) };
     options.handshake.start(this.#output);
   }
 
@@ -91,6 +91,12 @@ export class Connection {
   /** From within `onOpen`, and before our own open, which tells the peer. */
   setIdleTimeout(idleTimeoutMs: number): void {
     this.#idleTimeoutMs = idleTimeoutMs;
+  }
+
+  /** Likewise. */
+  setLimits(limits: ConnectionLimits): void {
+    this.#frames.limits = limits;
+    this.#sessions.census.limits = limits;
   }
 
   /** Reads no frame while `task` is under way, and then does what that ends with. It may end at once, or pause again. */
@@ -172,20 +178,21 @@ export class Connection {
       else this.#await(step);
       return;
     }
+    const sizeBytes = body.end - body.position;
     const descriptor = body.descriptor();
-    if (!isTransfer(descriptor)) this.#onPerformative(channel, performative.readAfter(descriptor, body));
+    if (!isTransfer(descriptor)) this.#onPerformative(channel, performative.readAfter(descriptor, body), sizeBytes);
     else if (phase !== "closing") this.#sessions.on(channel).onTransfer(readTransfer(body), body);
   }
 
-  #onPerformative(channel: number, frame: Performative): void {
+  #onPerformative(channel: number, frame: Performative, sizeBytes: number): void {
     const { phase } = this.#state;
     if ((frame.kind === "open") !== (phase === "opening")) {
       throw new ProtocolError(Condition.illegalState, "open must be the first frame, and come only once");
     }
     if (frame.kind === "open") this.#onOpen(frame);
     else if (frame.kind === "close") this.#onClose(frame.error);
-    else if (phase === "open") this.#sessions.onFrame(channel, frame);
-    else if (frame.kind === "disposition") this.#sessions.find(channel)?.onFrame(frame);
+    else if (phase === "open") this.#sessions.onFrame(channel, frame, sizeBytes);
+    else if (frame.kind === "disposition") this.#sessions.find(channel)?.onFrame(frame, sizeBytes);
   }
 
   #onOpen(open: Open): void {
@@ -212,7 +219,7 @@ export class Connection {
   #sendOpen(fields: OpenFields): void {
     // §2.4.5: advertise half of the real timeout.
     const idleTimeOut = Math.min(Math.ceil(this.#idleTimeoutMs / 2), 2 ** 31 - 1) || undefined;
-    const limits = { maxFrameSize: MAX_FRAME_BYTES, channelMax: CHANNEL_MAX, idleTimeOut };
+    const limits = { maxFrameSize: this.#frames.limits.frameBytes.most, channelMax: CHANNEL_MAX, idleTimeOut };
     this.#output.frame(0, { kind: "open", ...fields, ...limits });
   }
 

@@ -1,5 +1,6 @@
 import { Reader } from "../codec/reader.ts";
 import { Condition, ProtocolError } from "../errors.ts";
+import type { ConnectionLimits } from "../limits.ts";
 
 /** The size of a frame's header (AMQP 1.0 §2.3.1), and of a protocol header (§2.2). */
 export const HEADER_BYTES = 8;
@@ -17,16 +18,16 @@ export interface FrameSink {
 /** Cuts a byte stream into frames. A frame is read in place, unless it spans two chunks: then it is joined once. */
 export class FrameReader {
   expectsProtocolHeader = true;
+  limits: ConnectionLimits;
   readonly #sink: FrameSink;
-  readonly #maxFrameBytes: number;
   #partial: Buffer | undefined;
   #filled = 0;
   #stopped = false;
   #held: Buffer | undefined;
 
-  constructor(sink: FrameSink, maxFrameBytes: number) {
+  constructor(sink: FrameSink, limits: ConnectionLimits) {
     this.#sink = sink;
-    this.#maxFrameBytes = maxFrameBytes;
+    this.limits = limits;
   }
 
   feed(chunk: Buffer): void {
@@ -90,9 +91,8 @@ export class FrameReader {
     if (this.expectsProtocolHeader) return HEADER_BYTES;
     const size = bytes.readUInt32BE(at);
     if (size < HEADER_BYTES) throw framingError(`a frame of ${size} bytes is shorter than its header`);
-    if (size > this.#maxFrameBytes) {
-      throw framingError(`a frame of ${size} bytes is over the limit of ${this.#maxFrameBytes}`);
-    }
+    const { frameBytes } = this.limits;
+    if (size > frameBytes.most) throw framingError(`a frame of ${size} bytes is over the limit (${frameBytes})`);
     return size;
   }
 
@@ -104,7 +104,8 @@ export class FrameReader {
     }
     const bodyAt = start + bytes.readUInt8(start + 4) * 4;
     if (bodyAt < start + HEADER_BYTES || bodyAt > end) throw framingError("a frame's data offset is out of range");
-    this.#sink.onFrame(bytes.readUInt8(start + 5), bytes.readUInt16BE(start + 6), new Reader(bytes, bodyAt, end));
+    const body = new Reader(bytes, bodyAt, end, this.limits.values);
+    this.#sink.onFrame(bytes.readUInt8(start + 5), bytes.readUInt16BE(start + 6), body);
   }
 }
 

@@ -1,15 +1,18 @@
+import type { Budget } from "../../base/budget.ts";
+import type { Ending } from "../ending.ts";
 import { Condition, ProtocolError } from "../errors.ts";
 import { amqpError, type DeliveryState } from "../frames/outcomes.ts";
 import { type Attach, type Flow, Role } from "../frames/performatives.ts";
 import type { Transfer } from "../frames/transfer.ts";
 import { advance, distance } from "../serial.ts";
+import { Assembly } from "./assembly.ts";
 import { type AttachFields, Link, type LinkHandler } from "./link.ts";
 
 export interface IncomingDelivery {
   readonly id: number;
   /** The sender wants no outcome. */
   readonly settled: boolean;
-  /** The message, or only its start if it is over the link's limit. It may be a view of a much larger buffer. */
+  /** The message, or only its start if it is over the link's limit or budget. It may be a view of a much larger buffer. */
   readonly bytes: Buffer;
   readonly sizeBytes: number;
   /** Set when it is sent within a transaction. */
@@ -22,24 +25,25 @@ export interface ReceiverHandler extends LinkHandler {
   onDrained?(): void;
 }
 
-interface Assembly {
+interface Unfinished {
   readonly id: number;
-  readonly parts: Buffer[];
+  readonly assembly: Assembly;
   readonly state: DeliveryState | undefined;
   settled: boolean;
-  sizeBytes: number;
 }
 
 /** The receiving end of a link: it grants credit (AMQP 1.0 §2.6.7) and joins the frames of a message (§2.6.14). */
 export class Receiver extends Link<ReceiverHandler> {
   readonly role = Role.receiver;
+  /** Holds the messages that have come only in part. Links may share one. */
+  budget: Budget | undefined;
   #deliveryCount = 0;
   #credit = 0;
   /** Credit that was taken back, which transfers already on their way may still spend. */
   #revokedCredit = 0;
   #draining = false;
   #maxMessageBytes = Infinity;
-  #assembly: Assembly | undefined;
+  #unfinished: Unfinished | undefined;
 
   /** How many more messages the sender may complete. */
   get credit(): number {
@@ -86,7 +90,7 @@ export class Receiver extends Link<ReceiverHandler> {
 
   onFlow({ deliveryCount, echo }: Flow): void {
     // A sender may give credit back by moving its count on. Senders differ on whether a partial message counts.
-    if (deliveryCount !== undefined && this.#assembly === undefined) {
+    if (deliveryCount !== undefined && this.#unfinished === undefined) {
       const returned = distance(this.#deliveryCount, deliveryCount);
       if (returned <= this.#credit) {
         this.#deliveryCount = deliveryCount;
@@ -99,7 +103,7 @@ export class Receiver extends Link<ReceiverHandler> {
 
   onTransfer(transfer: Transfer, payload: Buffer): void {
     if (!this.attached) return;
-    if (this.#assembly === undefined) {
+    if (this.#unfinished === undefined) {
       const { deliveryId: id, settled, state } = transfer;
       if (id === undefined) throw new ProtocolError(Condition.invalidField, "a first transfer needs its delivery-id");
       if (this.#credit + this.#revokedCredit === 0) {
@@ -110,29 +114,40 @@ export class Receiver extends Link<ReceiverHandler> {
         this.#complete({ id, settled, bytes: payload, sizeBytes: payload.length, state });
         return;
       }
-      this.#assembly = { id, parts: [], state, settled, sizeBytes: 0 };
+      this.#unfinished = { id, assembly: new Assembly(this.#maxMessageBytes, this.budget), state, settled };
     }
-    this.#assemble(this.#assembly, transfer, payload);
+    this.#assemble(this.#unfinished, transfer, payload);
   }
 
-  #assemble(assembly: Assembly, transfer: Transfer, payload: Buffer): void {
-    if (transfer.deliveryId !== undefined && transfer.deliveryId !== assembly.id) {
-      throw new ProtocolError(Condition.invalidField, `delivery ${assembly.id} was left unfinished`);
+  protected override release(ending: Ending): void {
+    this.#unfinished?.assembly.discard();
+    this.#unfinished = undefined;
+    super.release(ending);
+  }
+
+  #assemble(unfinished: Unfinished, transfer: Transfer, payload: Buffer): void {
+    const { id, assembly, state } = unfinished;
+    if (transfer.deliveryId !== undefined && transfer.deliveryId !== id) {
+      throw new ProtocolError(Condition.invalidField, `delivery ${id} was left unfinished`);
     }
-    assembly.settled ||= transfer.settled;
-    assembly.sizeBytes += payload.length;
-    const isWanted = assembly.parts.length === 0 || assembly.sizeBytes <= this.#maxMessageBytes;
-    if (isWanted && payload.length > 0) assembly.parts.push(payload);
+    unfinished.settled ||= transfer.settled;
+    assembly.add(payload);
     if (transfer.more && !transfer.aborted) return;
 
-    this.#assembly = undefined;
+    this.#unfinished = undefined;
     if (transfer.aborted) {
+      assembly.discard();
       // The handler never hears of it, so the credit that it spent is granted again.
       this.#deliveryCount = advance(this.#deliveryCount);
       this.session.sendFlowLater(this);
     } else {
-      const { id, settled, parts, sizeBytes, state } = assembly;
-      this.#complete({ id, settled, bytes: Buffer.concat(parts), sizeBytes, state });
+      this.#complete({
+        id,
+        settled: unfinished.settled,
+        bytes: assembly.finish(),
+        sizeBytes: assembly.sizeBytes,
+        state,
+      });
     }
   }
 

@@ -10,6 +10,9 @@ export interface OutcomeListener {
   onOutcome(outcome: DeliveryState | undefined): void;
 }
 
+/** For a message that is sent unsettled, but whose outcome changes nothing, so that no record of it need be kept. */
+export const UNHEEDED: OutcomeListener = { onOutcome(): void {} };
+
 interface Unsettled {
   readonly handle: number;
   readonly listener: OutcomeListener;
@@ -51,7 +54,7 @@ export class Outgoing {
     const deliveryId = this.#nextDeliveryId;
     const settled = listener === undefined;
     this.#nextDeliveryId = advance(deliveryId);
-    if (!settled) this.#unsettled.set(deliveryId, { handle, listener });
+    if (!settled && listener !== UNHEEDED) this.#unsettled.set(deliveryId, { handle, listener });
     if ((head?.length ?? 0) + message.length <= this.#output.maxPayloadBytes) {
       this.#windows.onTransferSent();
       this.#output.transfer(this.#channel, handle, deliveryId, settled, false, message, head);

@@ -2,7 +2,7 @@ import type { Reader } from "../codec/reader.ts";
 import type { Output } from "../connection/output.ts";
 import type { Ending } from "../ending.ts";
 import { Condition, ProtocolError } from "../errors.ts";
-import { framingError } from "../frames/frame-reader.ts";
+
 import { type AmqpError, amqpError } from "../frames/outcomes.ts";
 import {
   type Attach,
@@ -18,6 +18,7 @@ import type { LinkFlow } from "../link/link.ts";
 import { Receiver } from "../link/receiver.ts";
 import { Sender } from "../link/sender.ts";
 import { NumberPool } from "../number-pool.ts";
+import type { Census } from "./census.ts";
 import { Outgoing } from "./outgoing.ts";
 import { Settlements } from "./settlements.ts";
 import { takeTurns } from "./take-turns.ts";
@@ -30,8 +31,6 @@ export interface LinkListener {
   onLink(link: Sender | Receiver, remote: Attach): void;
 }
 
-const HANDLE_MAX = 65535;
-
 /** One AMQP 1.0 session (§2.5): it hands each frame to its link, and lends its links their way out. */
 export class Session {
   readonly channel: number;
@@ -41,6 +40,7 @@ export class Session {
   onEnded: ((error: AmqpError | undefined) => void) | undefined;
   readonly #output: Output;
   readonly #listener: LinkListener;
+  readonly #census: Census;
   readonly #windows = new Windows();
   readonly #handles = new NumberPool();
   readonly #links = new Map<number, Sender | Receiver>();
@@ -49,12 +49,13 @@ export class Session {
   readonly #flowsDue = new Set<Receiver>();
   #phase: "beginning" | "begun" | "ended" = "beginning";
 
-  constructor(output: Output, channel: number, listener: LinkListener) {
+  constructor(output: Output, channel: number, listener: LinkListener, census: Census) {
     this.channel = channel;
     this.outgoing = new Outgoing(output, channel, this.#windows);
     this.settlements = new Settlements(output, channel);
     this.#output = output;
     this.#listener = listener;
+    this.#census = census;
   }
 
   get begun(): boolean {
@@ -66,7 +67,7 @@ export class Session {
   }
 
   begin(remoteChannel: number | undefined): void {
-    this.send({ kind: "begin", remoteChannel, ...this.#windows.advertise(), handleMax: HANDLE_MAX });
+    this.send({ kind: "begin", remoteChannel, ...this.#windows.advertise() });
   }
 
   createSender(name: string): Sender {
@@ -110,8 +111,17 @@ export class Session {
   abandon(ending: Ending): void {
     this.#phase = "ended";
     this.outgoing.forgetAll();
-    for (const link of this.#links.values()) link.abandon(ending);
+    for (const link of this.#links.values()) {
+      this.#census.leave(link);
+      link.abandon(ending);
+    }
     this.#links.clear();
+    this.#byRemoteHandle.clear();
+  }
+
+  /** §2.5.1 has no refusal but a begin that is followed by an end. */
+  refuse(error: AmqpError): void {
+    this.#end(error);
   }
 
   onBegin(begin: Begin): void {
@@ -119,12 +129,12 @@ export class Session {
     this.#windows.onBegin(begin);
   }
 
-  onFrame(frame: SessionFrame): void {
+  onFrame(frame: SessionFrame, sizeBytes: number): void {
     // §2.5.4: once we have ended a session, all that comes before the peer's end is discarded.
     if (this.ended) return;
     if (frame.kind === "disposition") this.#onDisposition(frame);
     else if (frame.kind === "flow") this.#onFlow(frame);
-    else if (frame.kind === "attach") this.#onAttach(frame);
+    else if (frame.kind === "attach") this.#onAttach(frame, sizeBytes);
     else if (frame.kind === "detach") this.#onDetach(frame);
     else this.#end(undefined, frame.error);
   }
@@ -138,8 +148,7 @@ export class Session {
     if (this.#windows.needsReopening) this.sendFlow();
   }
 
-  #onAttach(attach: Attach): void {
-    if (attach.handle > HANDLE_MAX) throw framingError(`handle ${attach.handle} is above ${HANDLE_MAX}`);
+  #onAttach(attach: Attach, sizeBytes: number): void {
     if (this.#byRemoteHandle.has(attach.handle)) {
       this.#end(amqpError(Condition.handleInUse, `handle ${attach.handle} is in use`));
       return;
@@ -152,7 +161,10 @@ export class Session {
     this.#links.set(link.handle, link);
     this.#byRemoteHandle.set(attach.handle, link);
     link.onAttach(attach);
-    if (initiated === undefined) this.#listener.onLink(link, attach);
+    if (initiated !== undefined) return;
+    const objection = this.#census.enter(link, sizeBytes);
+    if (objection) link.refuse(objection);
+    else this.#listener.onLink(link, attach);
   }
 
   #onFlow(flow: Flow): void {
@@ -180,6 +192,7 @@ export class Session {
     const wasSending = this.outgoing.isSendingOn(link.handle);
     this.#byRemoteHandle.delete(detach.handle);
     this.#links.delete(link.handle);
+    this.#census.leave(link);
     link.onDetach(detach, () => this.#handles.free(link.handle));
     if (wasSending) this.resume();
   }

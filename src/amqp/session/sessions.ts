@@ -3,27 +3,29 @@ import type { Ending } from "../ending.ts";
 import { Condition, ProtocolError } from "../errors.ts";
 import { framingError } from "../frames/frame-reader.ts";
 import type { Begin } from "../frames/performatives.ts";
+import { CHANNEL_MAX, type ConnectionLimits } from "../limits.ts";
 import { NumberPool } from "../number-pool.ts";
+import { Census } from "./census.ts";
 import { type LinkListener, Session, type SessionFrame } from "./session.ts";
 import { takeTurns } from "./take-turns.ts";
 
-export const CHANNEL_MAX = 32767;
-
 /** The sessions of one connection, by channel (AMQP 1.0 §2.5.1). Each side numbers its own channels. */
 export class Sessions {
+  readonly census: Census;
   readonly #output: Output;
   readonly #listener: LinkListener;
   readonly #channels = new NumberPool();
   readonly #byChannel = new Map<number, Session>();
   readonly #byRemoteChannel = new Map<number, Session>();
 
-  constructor(output: Output, listener: LinkListener) {
+  constructor(output: Output, listener: LinkListener, limits: ConnectionLimits) {
+    this.census = new Census(limits);
     this.#output = output;
     this.#listener = listener;
   }
 
   begin(remoteChannel?: number): Session {
-    const session = new Session(this.#output, this.#channels.take(), this.#listener);
+    const session = new Session(this.#output, this.#channels.take(), this.#listener, this.census);
     this.#byChannel.set(session.channel, session);
     session.begin(remoteChannel);
     return session;
@@ -39,13 +41,13 @@ export class Sessions {
     return session;
   }
 
-  onFrame(remoteChannel: number, frame: Begin | SessionFrame): void {
+  onFrame(remoteChannel: number, frame: Begin | SessionFrame, sizeBytes: number): void {
     if (frame.kind === "begin") {
       this.#onBegin(remoteChannel, frame);
       return;
     }
     const session = this.on(remoteChannel);
-    session.onFrame(frame);
+    session.onFrame(frame, sizeBytes);
     if (frame.kind === "end") {
       this.#byRemoteChannel.delete(remoteChannel);
       this.#byChannel.delete(session.channel);
@@ -75,6 +77,8 @@ export class Sessions {
     if (session === undefined || session.begun) throw illegal(`no begin on channel ${answered} awaits an answer`);
     this.#byRemoteChannel.set(remoteChannel, session);
     session.onBegin(begin);
+    const objection = this.census.objectionToSessions(this.#byRemoteChannel.size);
+    if (objection) session.refuse(objection);
   }
 }
 

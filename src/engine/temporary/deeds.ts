@@ -31,6 +31,11 @@ export class Deeds {
     return stem + this.#ownerHash(stem, owner, kind) + this.#seal(stem, kind);
   }
 
+  /** What stands for an owner and its link's name. A client chooses both, so they are not kept at their own length. */
+  claimOf(owner: string, label: string): string {
+    return this.#sign(`claim ${owner}${label}`);
+  }
+
   /** The address at the end of a link's name, if it is this owner's. */
   claimedIn(label: string, owner: string, kind: TemporaryKind): string | undefined {
     const address = label.slice(Math.max(0, label.lastIndexOf(TEMPORARY_PREFIX)));

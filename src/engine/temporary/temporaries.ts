@@ -1,5 +1,6 @@
 import type { Clock, Timer } from "../../base/clock.ts";
 import type { Client } from "../client.ts";
+import { overLimit, Refusal } from "../refusal.ts";
 import type { Deeds, TemporaryKind } from "./deeds.ts";
 
 /** The queue or topic itself. */
@@ -33,12 +34,13 @@ interface Temporary {
   holder: Holder | undefined;
   /** How many holds other engines have on it for its owner. */
   lodgers: number;
-  grace: Timer | undefined;
 }
 
 export interface TemporariesOptions {
   readonly deeds: Deeds;
   readonly graceMs: number;
+  readonly maxOwned: number;
+  readonly maxInGrace: number;
   readonly clock: Clock;
   /** Undefined for an address that cannot be had on this engine. */
   createNode(address: string, kind: TemporaryKind): TemporaryNode | undefined;
@@ -49,6 +51,8 @@ export class Temporaries {
   readonly #options: TemporariesOptions;
   readonly #byAddress = new Map<string, Temporary>();
   readonly #byClaim = new Map<string, Temporary>();
+  /** Those that wait for their owners. */
+  readonly #graces = new Map<Temporary, Timer>();
   readonly #holdsEarlierUntilMs: number;
 
   constructor(options: TemporariesOptions) {
@@ -57,15 +61,20 @@ export class Temporaries {
   }
 
   /** A new address, or the one that the same user and client id had under `label` on an earlier connection. */
-  acquire(client: Client, label: string, kind: TemporaryKind, onReclaimed: () => void): Tenancy {
+  acquire(client: Client, label: string, kind: TemporaryKind, onReclaimed: () => void): Tenancy | Refusal {
+    const { deeds } = this.#options;
     const owner = JSON.stringify([client.user, client.clientId]);
-    const origin = { user: client.user, claim: owner + label };
+    const origin = { user: client.user, claim: deeds.claimOf(owner, label) };
+    const claimed = this.#byClaim.get(origin.claim)?.address ?? deeds.claimedIn(label, owner, kind);
     const temporary =
-      this.#reclaim(client, owner, label, kind) ??
-      (this.#create(this.#options.deeds.issue(owner, kind), kind, origin) as Temporary);
+      this.#reclaim(client, claimed) ??
+      this.#objectionToAnother() ??
+      this.#recreate(claimed, kind) ??
+      (this.#create(deeds.issue(owner, kind), kind, origin) as Temporary);
+    if (temporary instanceof Refusal) return temporary;
     const holder = { client, onReclaimed };
     temporary.holder = holder;
-    temporary.grace?.cancel();
+    this.#endGrace(temporary);
     return {
       address: temporary.address,
       end: (): void => {
@@ -83,7 +92,7 @@ export class Temporaries {
   lodge(address: string): () => void {
     const temporary = this.#byAddress.get(address) ?? (this.#create(address, "queue") as Temporary);
     temporary.lodgers++;
-    temporary.grace?.cancel();
+    this.#endGrace(temporary);
     return () => {
       temporary.lodgers--;
       this.#onHoldGone(temporary);
@@ -98,9 +107,9 @@ export class Temporaries {
 
   /** A reply may come before the owner of a queue that this engine had before it started. */
   holdIfEarlier(address: string): void {
-    const { deeds, clock } = this.#options;
+    const { deeds, clock, maxInGrace } = this.#options;
     const leftMs = this.#byAddress.has(address) ? 0 : this.#holdsEarlierUntilMs - clock.now();
-    if (leftMs > 0 && deeds.isQueueOfEarlierRun(address))
+    if (leftMs > 0 && this.#graces.size < maxInGrace && deeds.isQueueOfEarlierRun(address))
       this.#awaitOwner(this.#create(address, "queue") as Temporary, leftMs);
   }
 
@@ -128,19 +137,16 @@ export class Temporaries {
   #create(address: string, kind: TemporaryKind, origin?: Temporary["origin"]): Temporary | undefined {
     const node = this.#options.createNode(address, kind);
     if (node === undefined) return undefined;
-    const temporary: Temporary = { address, node, origin, holder: undefined, lodgers: 0, grace: undefined };
+    const temporary: Temporary = { address, node, origin, holder: undefined, lodgers: 0 };
     this.#byAddress.set(address, temporary);
     if (origin) this.#byClaim.set(origin.claim, temporary);
     return temporary;
   }
 
   /** Most clients repeat their label. Qpid JMS, and our own client, end their new one with the old address. */
-  #reclaim(client: Client, owner: string, label: string, kind: TemporaryKind): Temporary | undefined {
-    const { deeds, graceMs } = this.#options;
-    const address = this.#byClaim.get(owner + label)?.address ?? deeds.claimedIn(label, owner, kind);
-    if (address === undefined || this.isHeldBy(address, client)) return undefined;
-    const temporary = this.#byAddress.get(address);
-    if (temporary === undefined) return graceMs > 0 ? this.#create(address, kind) : undefined;
+  #reclaim(client: Client, claimed: string | undefined): Temporary | undefined {
+    const temporary = claimed === undefined ? undefined : this.#byAddress.get(claimed);
+    if (temporary === undefined || temporary.holder?.client === client) return undefined;
 
     // The owner may notice a dead connection before we do.
     const before = temporary.holder;
@@ -148,6 +154,26 @@ export class Temporaries {
     if (before) temporary.node.onReclaimed();
     before?.onReclaimed();
     return temporary;
+  }
+
+  /** A claim that comes late, or to another engine. */
+  #recreate(claimed: string | undefined, kind: TemporaryKind): Temporary | undefined {
+    const isDue = claimed !== undefined && !this.has(claimed) && this.#options.graceMs > 0;
+    return isDue ? this.#create(claimed, kind) : undefined;
+  }
+
+  /** A queue that waits has been promised its time, so when too many do, it is new ones that are refused. */
+  #objectionToAnother(): Refusal | undefined {
+    const { maxOwned, maxInGrace } = this.#options;
+    if (this.#graces.size >= maxInGrace)
+      return overLimit(
+        "too many temporary queues are waiting for lost owners",
+        "maxTemporaryQueuesInGrace",
+        maxInGrace,
+      );
+    if (this.#byAddress.size - this.#graces.size >= maxOwned)
+      return overLimit("this engine has too many temporary queues and topics", "maxTemporaryQueues", maxOwned);
+    return undefined;
   }
 
   #onHoldGone(temporary: Temporary): void {
@@ -162,7 +188,16 @@ export class Temporaries {
 
   #awaitOwner(temporary: Temporary, graceMs: number): void {
     if (graceMs === 0) this.#delete(temporary);
-    else temporary.grace = this.#options.clock.after(graceMs, () => this.#delete(temporary));
+    else
+      this.#graces.set(
+        temporary,
+        this.#options.clock.after(graceMs, () => this.#delete(temporary)),
+      );
+  }
+
+  #endGrace(temporary: Temporary): void {
+    this.#graces.get(temporary)?.cancel();
+    this.#graces.delete(temporary);
   }
 
   #exists(temporary: Temporary): boolean {
@@ -170,8 +205,8 @@ export class Temporaries {
   }
 
   #delete(temporary: Temporary): void {
-    const { address, node, origin, grace } = temporary;
-    grace?.cancel();
+    const { address, node, origin } = temporary;
+    this.#endGrace(temporary);
     temporary.holder = undefined;
     this.#byAddress.delete(address);
     if (origin && this.#byClaim.get(origin.claim) === temporary) this.#byClaim.delete(origin.claim);

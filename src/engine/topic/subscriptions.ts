@@ -5,7 +5,7 @@ import type { Definitions } from "../definitions.ts";
 import { SYSTEM_PREFIX } from "../names.ts";
 import type { Consumer, ConsumerOptions } from "../queue/consumer.ts";
 import type { Queues } from "../queues.ts";
-import { quote, Refusal } from "../refusal.ts";
+import { overLimit, quote, Refusal } from "../refusal.ts";
 import { DEFAULT_QUEUE_SETTINGS, DEFAULT_SUBSCRIBER_SETTINGS, type QueueSettings, settingsFor } from "../settings.ts";
 import { MAX_SUBSCRIPTION_NAME_LENGTH, queueNameOf, type SubscriptionName } from "./subscription-name.ts";
 import type { Interest, Subscription } from "./topic.ts";
@@ -48,10 +48,12 @@ export class Subscriptions {
   readonly #nonce: () => string;
   readonly #queues: Queues;
   readonly #topics: Topics;
+  readonly #maxSubscriptions: number;
   readonly #presences = new WeakMap<Subscription, Presence | undefined>();
   #privateCount = 0;
 
-  constructor(definitions: Definitions, queues: Queues, topics: Topics, nonce: () => string) {
+  constructor(definitions: Definitions, queues: Queues, topics: Topics, nonce: () => string, maxSubscriptions: number) {
+    this.#maxSubscriptions = maxSubscriptions;
     this.#definitions = definitions;
     this.#nonce = nonce;
     this.#queues = queues;
@@ -92,6 +94,8 @@ export class Subscriptions {
     }
     const refusal = this.#topics.objectionToSubscribing(request.topic) ?? objection(request, existing);
     if (refusal !== undefined) return refusal;
+    if (existing === undefined && this.#byQueueName.size >= this.#maxSubscriptions)
+      return overLimit("this engine has too many subscriptions", "maxSubscriptions", this.#maxSubscriptions);
 
     const isKept = existing !== undefined && isSame(existing, request);
     if (existing !== undefined && !isKept) this.#delete(existing);

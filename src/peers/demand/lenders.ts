@@ -78,7 +78,7 @@ export class Lenders {
     }
     const isTemporary = name.startsWith(TEMPORARY_PREFIX);
     if (isTemporary) parts.directory.temporaries.holdIfEarlier(name);
-    const queue = parts.directory.queues.resolve(name);
+    const queue = parts.directory.queues.resolveForReturn(name);
     if (queue instanceof Refusal) return queue;
     const isOurs = run === atlas.self.run && this.#absences.get(queue)?.fill(sequence);
     message.formerSequence = isOurs ? sequence : undefined;

@@ -103,8 +103,9 @@ export class Admission {
     const presence = known === undefined ? undefined : { instance: known, sinceMs: clock.now() };
     const visit = engine.visit({ user, clientId, permissions, presence, calls: application && new Calls() });
     const traffic = new Traffic();
-    const { maxMessageBytes } = engine.settings;
-    const caller = { visit, traffic, transactions: new Transactions(visit, traffic), clock, maxMessageBytes };
+    const { maxMessageBytes, selectorLimits } = engine.settings;
+    const transactions = new Transactions(visit, traffic);
+    const caller = { visit, traffic, transactions, clock, maxMessageBytes, selectorLimits };
     this.caller = caller;
     this.#resident = new ConnectedResident({ connection, caller, application, tie: this.#tie(engine) });
     hosted.onClientWelcomed(this.#resident);

@@ -10,11 +10,12 @@ import type { Sender } from "../../amqp/link/sender.ts";
 import type { Feed } from "../../engine/queue/recipient.ts";
 import { whenKnown } from "../../engine/queue/recipient.ts";
 import { quote, Refusal } from "../../engine/refusal.ts";
+import { WIDEST_SELECTORS } from "../../selector/index.ts";
 import { pinned } from "../moving/connected-resident.ts";
 import type { Caller } from "./caller.ts";
 import { errorFor } from "./conditions.ts";
 import { ConsumerLink } from "./consumer-link.ts";
-import { readFilters } from "./filters.ts";
+import { type Filters, readFilters, selectorTextIn } from "./filters.ts";
 import { nodeOf } from "./nodes.ts";
 import { sourceOfDurable, subscriptionNameOf, subscriptionRequestOf } from "./subscription-terms.ts";
 
@@ -36,25 +37,60 @@ export function attachReceiver(caller: Caller, link: Sender, remote: Attach, ref
 }
 
 function attachToSource(caller: Caller, link: Sender, remote: Attach, source: Source, refuse: Refuse): void {
-  const { visit, traffic } = caller;
+  const { visit } = caller;
   const node = nodeOf(caller, link, source);
+  if (node instanceof Refusal) {
+    refuse(errorFor(node));
+    return;
+  }
   const { address, engineAddress } = node;
   const handler = new ConsumerLink(link, remote, caller, node);
   link.adopt(handler);
   const isTopic = engineAddress !== undefined && visit.isTopic(engineAddress);
-  const filters = readFilters(source.filter, isTopic);
-  if (engineAddress === undefined || filters.kind === "error") {
-    refuse(filters.kind === "error" ? filters : NO_ADDRESS);
+  const serve = (filters: Filters | AmqpError): void => {
+    if (filters.kind === "error") refuse(filters);
+    else if (engineAddress === undefined) refuse(NO_ADDRESS);
+    else if (link.isUnanswered)
+      attachFeed(
+        caller,
+        { link, remote, source: { ...source, address }, handler, engineAddress, isTopic, filters },
+        refuse,
+      );
+  };
+  const filters = readFilters(source.filter, isTopic, caller.selectorLimits);
+  if (filters.kind !== "error" || !isTopic || !source.durable) {
+    serve(filters);
     return;
   }
+  // A limit that has been lowered must not lock a durable subscriber out of its messages.
+  visit.findDurable(subscriptionNameOf(visit, remote), (terms) => {
+    const stored = terms instanceof Refusal ? undefined : terms?.selector;
+    const isStored = stored !== undefined && stored === selectorTextIn(source.filter);
+    serve(isStored ? readFilters(source.filter, isTopic, WIDEST_SELECTORS) : filters);
+  });
+}
 
+/** A link whose source has been understood. */
+interface Asked {
+  readonly link: Sender;
+  readonly remote: Attach;
+  /** As the client is told it. */
+  readonly source: Source;
+  readonly handler: ConsumerLink;
+  readonly engineAddress: string;
+  readonly isTopic: boolean;
+  readonly filters: Filters;
+}
+
+function attachFeed({ visit, traffic }: Caller, asked: Asked, refuse: Refuse): void {
+  const { link, remote, source, handler, engineAddress, isTopic, filters } = asked;
   const { selector, applied } = filters;
   // Nothing says when it is done with a message, and a client may drop its prefetch when it reconnects.
   if (remote.sndSettleMode === SenderSettleMode.settled)
     traffic.obstacles.set(handler, pinned("it takes messages without acknowledging them"));
   const conclude = (refusal: Refusal | undefined, properties?: NamedValues): void => {
     if (refusal) refuse(errorFor(refusal));
-    else link.attach({ ...answerTo(remote, { ...source, address, filter: applied }), properties }, handler);
+    else link.attach({ ...answerTo(remote, { ...source, filter: applied }), properties }, handler);
     link.resume();
   };
   /** The client takes our attach to mean that what it asked for holds on every engine, and will survive a crash. */

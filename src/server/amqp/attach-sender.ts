@@ -24,9 +24,12 @@ export function attachSender(caller: Caller, link: Receiver, remote: Attach): Am
     );
     return undefined;
   }
-  const { address, engineAddress, onLinkEnded } = nodeOf(caller, link, target);
+  const node = nodeOf(caller, link, target);
+  if (node instanceof Refusal) return errorFor(node);
+  const { address, engineAddress, onLinkEnded } = node;
   const producer = visit.produce(engineAddress);
   if (producer instanceof Refusal) return errorFor(producer);
+  link.budget = visit.pending;
   link.attach(
     { source, target: { ...target, address }, sndSettleMode, maxMessageSize: maxMessageBytes },
     new ProducerLink(link, producer, caller, onLinkEnded),

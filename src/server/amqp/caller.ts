@@ -1,5 +1,6 @@
 import type { Clock } from "../../base/clock.ts";
 import type { Visit } from "../../engine/visit.ts";
+import type { SelectorLimits } from "../../selector/index.ts";
 import type { Traffic } from "../moving/traffic.ts";
 import type { Transactions } from "./transactions.ts";
 
@@ -10,4 +11,5 @@ export interface Caller {
   readonly traffic: Traffic;
   readonly clock: Clock;
   readonly maxMessageBytes: number;
+  readonly selectorLimits: SelectorLimits;
 }

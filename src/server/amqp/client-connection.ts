@@ -5,8 +5,9 @@ import { ServerHandshake } from "../../amqp/connection/handshake.ts";
 import type { Transport } from "../../amqp/connection/output.ts";
 import { Condition } from "../../amqp/errors.ts";
 import { Capability, Property } from "../../amqp/frames/capabilities.ts";
-import { type AmqpError, describeError } from "../../amqp/frames/outcomes.ts";
+import { type AmqpError, amqpError, describeError } from "../../amqp/frames/outcomes.ts";
 import type { Attach, Open } from "../../amqp/frames/performatives.ts";
+import { type ConnectionLimits, FIXED_LIMITS } from "../../amqp/limits.ts";
 import type { Receiver } from "../../amqp/link/receiver.ts";
 import { Sender } from "../../amqp/link/sender.ts";
 import type { Clock } from "../../base/clock.ts";
@@ -20,6 +21,7 @@ import { Admission } from "./admission.ts";
 import { admitPeer } from "./admit-peer.ts";
 import { attachReceiver } from "./attach-receiver.ts";
 import { attachSender } from "./attach-sender.ts";
+import type { Seat } from "./seats.ts";
 
 export interface ServingOptions {
   readonly premises: Premises;
@@ -29,6 +31,7 @@ export interface ServingOptions {
   readonly isAdvertised: boolean;
   readonly clock: Clock;
   readonly idleTimeoutMs: number;
+  readonly limits: ConnectionLimits;
   /** Undefined on a broker without users. */
   readonly authenticator?: Authenticator | undefined;
   readonly log: Log;
@@ -40,6 +43,10 @@ const OFFERED = [
   Capability.sharedSubscriptions,
   Capability.soleConnection,
 ];
+
+/** It is kept in traces, logs and subscriptions long after its connection has gone. */
+const MAX_CLIENT_ID_LENGTH = 1024;
+const LONG_CLIENT_ID = amqpError(Condition.invalidField, `a client id has at most ${MAX_CLIENT_ID_LENGTH} characters`);
 
 const ROUTINE_ENDS: readonly unknown[] = [
   undefined,
@@ -53,30 +60,34 @@ export class ClientConnection implements ConnectionHandler {
   readonly connection: Connection;
   readonly #options: ServingOptions;
   readonly #host: string;
+  readonly #seat: Seat | undefined;
   readonly #handshake: ServerHandshake;
   #admission: Admission | undefined;
   #clientId: string | undefined;
   #neighbour: Neighbour | undefined;
 
-  /** `host` is where the client connects from. */
-  constructor(transport: Transport, host: string, options: ServingOptions) {
-    const { clock, idleTimeoutMs, authenticator } = options;
+  /** `host` is where the client connects from. A connection within the process has no `seat`. */
+  constructor(transport: Transport, host: string, options: ServingOptions, seat?: Seat) {
+    const { clock, idleTimeoutMs, limits, authenticator } = options;
+    this.#seat = seat;
     this.#options = options;
     this.#host = host;
     this.#handshake = new ServerHandshake(
       authenticator && ((credentials) => authenticator.authenticate(credentials, host)),
     );
-    this.connection = new Connection({ transport, clock, idleTimeoutMs, handshake: this.#handshake, handler: this });
+    this.connection = new Connection({
+      transport,
+      clock,
+      idleTimeoutMs,
+      limits,
+      handshake: this.#handshake,
+      handler: this,
+    });
   }
 
   onOpen(open: Open): void {
-    if (!isGreeting(open)) {
-      this.#admitClient(open);
-      return;
-    }
-    const admitted = admitPeer(this.connection, open, this.#handshake.user, this.#options);
-    if ("condition" in admitted) this.#refuse(admitted);
-    else this.#neighbour = admitted;
+    const objection = isGreeting(open) ? this.#admitPeer(open) : this.#admitClient(open);
+    if (objection) this.#refuse(objection);
   }
 
   onLink(link: Sender | Receiver, remote: Attach): void {
@@ -97,6 +108,7 @@ export class ClientConnection implements ConnectionHandler {
 
   onClose(error: AmqpError | undefined): void {
     const { log } = this.#options;
+    this.#seat?.leave();
     if (this.#neighbour) {
       this.#neighbour.onClose(error);
       return;
@@ -112,8 +124,21 @@ export class ClientConnection implements ConnectionHandler {
     this.#options.log.error({ ...this.#context, err }, "internal error");
   }
 
-  #admitClient(open: Open): void {
+  /** An engine carries what others have accepted under their own limits, so this one's do not apply. */
+  #admitPeer(open: Open): AmqpError | undefined {
+    this.connection.setLimits(FIXED_LIMITS);
+    const admitted = admitPeer(this.connection, open, this.#handshake.user, this.#options);
+    if ("condition" in admitted) return admitted;
+    this.#neighbour = admitted;
+    this.#seat?.leave();
+    return undefined;
+  }
+
+  #admitClient(open: Open): AmqpError | undefined {
+    if (open.containerId.length > MAX_CLIENT_ID_LENGTH) return LONG_CLIENT_ID;
     this.#clientId = open.containerId;
+    const objection = this.#seat?.claim();
+    if (objection) return objection;
     this.#admission = new Admission({
       ...this.#options,
       connection: this.connection,
@@ -126,6 +151,7 @@ export class ClientConnection implements ConnectionHandler {
       },
     });
     this.#admission.start();
+    return undefined;
   }
 
   #refuse(error: AmqpError): void {

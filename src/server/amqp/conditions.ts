@@ -12,6 +12,7 @@ const CONDITIONS: Record<RefusalReason, string> = {
   "not-owner": Condition.unauthorizedAccess,
   "in-use": Condition.resourceLocked,
   "transaction-too-large": Condition.resourceLimitExceeded,
+  "over-limit": Condition.resourceLimitExceeded,
   "no-responder": Condition.noResponder,
   "queue-full": Condition.resourceLimitExceeded,
   "no-room": Condition.resourceLimitExceeded,

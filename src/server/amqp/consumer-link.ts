@@ -12,6 +12,7 @@ import {
 import { type Attach, SenderSettleMode } from "../../amqp/frames/performatives.ts";
 import type { Sender, SenderHandler } from "../../amqp/link/sender.ts";
 import { Annotation } from "../../amqp/message/conventions.ts";
+import { UNHEEDED } from "../../amqp/session/outgoing.ts";
 import type { Clock } from "../../base/clock.ts";
 import type { Delivery } from "../../engine/queue/delivery.ts";
 import type { Eviction, Feed, Recipient } from "../../engine/queue/recipient.ts";
@@ -87,6 +88,8 @@ export class ConsumerLink implements SenderHandler, Recipient {
     } else if (this.#presettled) {
       this.#link.send(message);
       delivery?.accept();
+    } else if (delivery === undefined) {
+      this.#link.send(message, UNHEEDED);
     } else {
       const turn = this.#sent++;
       this.#link.send(message, { onOutcome: (state) => this.#onSettled(delivery, turn, state) });
@@ -129,9 +132,9 @@ export class ConsumerLink implements SenderHandler, Recipient {
     return isOldest && !this.#transacted && this.#link.name.startsWith("qpid-jms:receiver:");
   }
 
-  #onSettled(delivery: Delivery | undefined, turn: number, state: DeliveryState | undefined): void {
+  #onSettled(delivery: Delivery, turn: number, state: DeliveryState | undefined): void {
     const isOldest = turn === this.#settled++;
-    if (delivery) this.#onOutcome(delivery, isOldest, state);
+    this.#onOutcome(delivery, isOldest, state);
     if (this.isStopped) this.#traffic.changed();
   }
 

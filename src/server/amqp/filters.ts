@@ -1,9 +1,9 @@
 import type { NamedValues } from "../../amqp/codec/fields.ts";
-import { type Described, isDescribedAs, textOf } from "../../amqp/codec/values.ts";
+import { type AmqpValue, type Described, isDescribedAs, textOf } from "../../amqp/codec/values.ts";
 import { Condition } from "../../amqp/errors.ts";
 import { type AmqpError, amqpError } from "../../amqp/frames/outcomes.ts";
 import { NO_LOCAL_FILTER, SELECTOR_FILTER } from "../../amqp/frames/termini.ts";
-import { parseSelector, type Selector, SelectorError } from "../../selector/index.ts";
+import { parseSelector, type Selector, SelectorError, type SelectorLimits } from "../../selector/index.ts";
 
 export interface Filters {
   readonly kind: "filters";
@@ -14,18 +14,32 @@ export interface Filters {
 }
 
 /** Clients differ in the keys that they give their filters, so only the descriptors count. */
-export function readFilters(requested: NamedValues | undefined, isTopic: boolean): Filters | AmqpError {
+export function readFilters(
+  requested: NamedValues | undefined,
+  isTopic: boolean,
+  limits: SelectorLimits,
+): Filters | AmqpError {
   const given = [...(requested ?? [])];
-  const selecting = given.find(([, filter]) => isDescribedAs(filter, SELECTOR_FILTER));
+  const selecting = selectingIn(requested);
   const noLocal = isTopic ? given.find(([, filter]) => isDescribedAs(filter, NO_LOCAL_FILTER)) : undefined;
-  const text = selecting ? textOf((selecting[1] as Described).value) : "";
+  const text = selectorTextIn(requested);
   if (text === undefined) return amqpError(Condition.invalidField, "a selector must be a string");
   const found = [selecting, noLocal].filter((filter) => filter !== undefined);
   try {
     const applied = found.length > 0 ? new Map(found) : undefined;
-    return { kind: "filters", selector: parseSelector(text), noLocal: noLocal !== undefined, applied };
+    return { kind: "filters", selector: parseSelector(text, limits), noLocal: noLocal !== undefined, applied };
   } catch (error) {
     if (!(error instanceof SelectorError)) throw error;
     return amqpError(Condition.invalidField, `invalid selector: ${error.message}`);
   }
+}
+
+/** Blank without a selector, and undefined for one that is no text. */
+export function selectorTextIn(requested: NamedValues | undefined): string | undefined {
+  const selecting = selectingIn(requested);
+  return selecting ? textOf((selecting[1] as Described).value) : "";
+}
+
+function selectingIn(requested: NamedValues | undefined): [string, AmqpValue] | undefined {
+  return [...(requested ?? [])].find(([, filter]) => isDescribedAs(filter, SELECTOR_FILTER));
 }

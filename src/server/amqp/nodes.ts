@@ -4,6 +4,7 @@ import type { Source, Target } from "../../amqp/frames/termini.ts";
 import type { Receiver } from "../../amqp/link/receiver.ts";
 import type { Sender } from "../../amqp/link/sender.ts";
 import { asTopicAddress } from "../../amqp/message/conventions.ts";
+import { Refusal } from "../../engine/refusal.ts";
 import { pinned } from "../moving/connected-resident.ts";
 import type { Caller } from "./caller.ts";
 import { EVICTIONS } from "./conditions.ts";
@@ -17,7 +18,7 @@ export interface Node {
   readonly onLinkEnded: (ending: Ending) => void;
 }
 
-export function nodeOf({ visit, traffic }: Caller, link: Sender | Receiver, terminus: Source | Target): Node {
+export function nodeOf({ visit, traffic }: Caller, link: Sender | Receiver, terminus: Source | Target): Node | Refusal {
   const { dynamic, capabilities = [] } = terminus;
   const isTopic = capabilities.includes(Capability.topic) || capabilities.includes(Capability.temporaryTopic);
   if (!dynamic) {
@@ -28,6 +29,7 @@ export function nodeOf({ visit, traffic }: Caller, link: Sender | Receiver, term
   const tenancy = visit.acquireTemporary(link.name, isTopic ? "topic" : "queue", () =>
     link.close(EVICTIONS["queue-reclaimed"]),
   );
+  if (tenancy instanceof Refusal) return tenancy;
   if (isTopic) traffic.obstacles.set(tenancy, pinned("it has a temporary topic"));
   return {
     address: tenancy.address,

@@ -7,7 +7,7 @@ export type Size = number | string;
 export type LogLevel = "trace" | "debug" | "info" | "warn" | "error" | "fatal" | "silent";
 
 /** The argument of `startBroker()`, and the shape of the YAML file. */
-export interface BrokerOptions {
+export interface BrokerOptions extends LimitOptions {
   /** The engine's name, which holds no `.` or `@`. Default: `"A"`. */
   name?: string;
   /** The address to listen on. Default: `"127.0.0.1"`. */
@@ -28,12 +28,6 @@ export interface BrokerOptions {
   autoCreate?: boolean;
   /** How long a temporary queue waits for an owner that lost its connection; 0 deletes it at once. Default: `"90s"`. */
   replyGrace?: Duration;
-  /** The largest message that is accepted, at most 1 GiB. Default: `"64 MiB"`. */
-  maxMessageSize?: Size;
-  /** The most that one open transaction may hold. Default: `"256 MiB"`. */
-  maxTransactionSize?: Size;
-  /** The most that one temporary queue may hold. Default: `"256 MiB"`. */
-  maxTemporaryQueueSize?: Size;
   /** The most memory that this process's messages may take. Near it, producers are slowed. */
   maxMemory?: Size;
   /** The free space to leave on the data folder's disk; 0 to fill it. Default: `"128 MiB"`. */
@@ -72,6 +66,44 @@ export interface BrokerOptions {
   allowedHosts?: string[];
   /** Web pages, as in `"https://app.example.com"`, that may open a WebSocket. */
   allowedOrigins?: string[];
+}
+
+/** What clients may ask of a broker. Each refusal names its setting. */
+export interface LimitOptions {
+  /** The largest message that is accepted, at most 1 GiB. Default: `"64 MiB"`. */
+  maxMessageSize?: Size;
+  /** The most that one open transaction may hold. Default: `"256 MiB"`. */
+  maxTransactionSize?: Size;
+  /** The most that one temporary queue may hold. Default: `"256 MiB"`. */
+  maxTemporaryQueueSize?: Size;
+  /** The most that one connection may have in open transactions and unfinished messages. Default: `"1 GiB"`, or room for the largest of each. */
+  maxPendingSize?: Size;
+  /** The largest AMQP frame that a client may send, from 4 KiB to 8 MiB. Default: `"1 MiB"`. */
+  maxFrameSize?: Size;
+  /** How deeply lists, maps, arrays and described values may nest in a frame, up to 256. Default: 64. */
+  maxValueDepth?: number;
+  /** How many elements one value in a frame may have in all. Default: 1,000,000. */
+  maxValueElements?: number;
+  /** In characters, up to 8,000,000. Default: 1,000,000. */
+  maxSelectorLength?: number;
+  /** How deeply a selector's parentheses may nest, up to 250. Default: 100. */
+  maxSelectorDepth?: number;
+  /** The AMQP connections of this process's clients, with those still in their handshake. Default: 50,000. */
+  maxConnections?: number;
+  /** For each connection, up to 32,767. Default: 10,000. */
+  maxSessions?: number;
+  /** For each connection. Default: 50,000. */
+  maxLinks?: number;
+  /** For each engine, the queues that were created by being used, and are in use or hold messages. Default: 100,000. */
+  maxQueues?: number;
+  /** For each engine. Default: 100,000. */
+  maxSubscriptions?: number;
+  /** For each engine, the temporary queues and topics whose owners are connected. Default: 100,000. */
+  maxTemporaryQueues?: number;
+  /** For each engine. While so many wait for lost owners, no new one is made. Default: 100,000. */
+  maxTemporaryQueuesInGrace?: number;
+  /** How long a client has for its TLS handshake, and again for its login. Default: `"30s"`. */
+  handshakeTimeout?: Duration;
 }
 
 /** With neither `clientId` nor `user`, it only sets the options of clients that declare its name themselves. */

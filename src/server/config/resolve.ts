@@ -1,3 +1,4 @@
+import type { ConnectionLimits } from "../../amqp/limits.ts";
 import { Permissions } from "../../engine/access/permissions.ts";
 import type { EngineSettings } from "../../engine/settings.ts";
 import { type Endpoint, parseEndpoint } from "../../io/endpoints.ts";
@@ -8,6 +9,7 @@ import { absolutePath } from "./absolute-path.ts";
 import { ConfigError, describeProblem } from "./config-error.ts";
 import type { Declared } from "./declarations.ts";
 import { declarationsOf, noneAsInfinity } from "./declarations.ts";
+import { connectionLimitsOf, engineLimitsOf } from "./limits.ts";
 import type { LogLevel, RouteOptions } from "./options.ts";
 import type { ClusterConfig } from "./resolve-cluster.ts";
 import { clusterConfig, clusterProblems, ownEngines } from "./resolve-cluster.ts";
@@ -37,7 +39,8 @@ export interface Config {
   readonly dataFolder: string | undefined;
   /** Undefined for a share of what the machine has. */
   readonly maxMemoryBytes: number | undefined;
-
+  readonly maxConnections: number;
+  readonly connectionLimits: ConnectionLimits;
   /** 0 for no limit. */
   readonly idleTimeoutMs: number;
   readonly logLevel: LogLevel | undefined;
@@ -78,11 +81,9 @@ export function resolveConfig(options: unknown): Config {
     memory = false,
     autoCreate = true,
     replyGrace = 90_000,
-    maxMessageSize = 64 * 1024 ** 2,
+    maxConnections = 50_000,
     idleTimeout = 60_000,
     logLevel,
-    maxTransactionSize = 256 * 1024 ** 2,
-    maxTemporaryQueueSize = 256 * 1024 ** 2,
     maxMemory,
     minFreeDisk = 128 * 1024 ** 2,
     queues = {},
@@ -111,7 +112,8 @@ export function resolveConfig(options: unknown): Config {
     httpPort,
     dataFolder: memory ? undefined : absolutePath(data, process.cwd()),
     maxMemoryBytes: maxMemory,
-
+    maxConnections,
+    connectionLimits: connectionLimitsOf(checked.options),
     idleTimeoutMs: idleTimeout,
     logLevel,
     users: new Map(
@@ -146,10 +148,8 @@ export function resolveConfig(options: unknown): Config {
       clustered: engines.length > 1 || cluster !== undefined,
       autoCreate,
       replyGraceMs: replyGrace,
-      maxMessageBytes: maxMessageSize,
       minFreeDiskBytes: minFreeDisk,
-      maxTransactionBytes: maxTransactionSize,
-      maxTemporaryBytes: maxTemporaryQueueSize,
+      ...engineLimitsOf(checked.options),
       trailSteps: traceSteps,
       declarations: declarationsOf(declared, name),
     },

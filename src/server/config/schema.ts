@@ -5,14 +5,24 @@ import { bareName } from "../../engine/addresses.ts";
 import { engineNameProblem, patternProblem, UNDELIVERED } from "../../engine/names.ts";
 import { aliases, applications, cluster, MAX_ENGINES, placementSchemas } from "./cluster-schema.ts";
 import type { Problem } from "./config-error.ts";
+import { limitSchemas } from "./limits.ts";
 import { named, type SchemasFor, settings } from "./mappings.ts";
 import type { BrokerOptions, OutboxOptions, QueueOptions, TopicOptions } from "./options.ts";
 import { routes } from "./route-schema.ts";
 import { allowedHosts, allowedOrigins, tls, users } from "./security-schema.ts";
-import { amount, choice, engineName, limit, list, parseInteger, path, port, text, trueOrFalse } from "./values.ts";
-
-// Node fires a timer at once if it is set for 2^31 ms or more, which is not quite 25 days.
-const MAX_DELAY_MS = 24 * 24 * 60 * 60 * 1000;
+import {
+  amount,
+  choice,
+  engineName,
+  limit,
+  list,
+  MAX_DELAY_MS,
+  parseInteger,
+  path,
+  port,
+  text,
+  trueOrFalse,
+} from "./values.ts";
 
 const delay = amount("a duration from 0 to 24d, such as 30s", parseDuration, 0, MAX_DELAY_MS);
 
@@ -68,9 +78,7 @@ const brokerSchemas = {
   cluster,
   autoCreate: trueOrFalse,
   replyGrace: delay,
-  maxMessageSize: amount("a size from 1 byte to 1 GiB, such as 64 MiB", parseSize, 1, 1024 ** 3),
-  maxTransactionSize: amount("a size above 0, such as 256 MiB", parseSize, 1, Infinity),
-  maxTemporaryQueueSize: amount("a size above 0, such as 256 MiB", parseSize, 1, Infinity),
+  ...limitSchemas,
   maxMemory: amount("a size above 0, such as 2 GiB", parseSize, 1, Infinity),
   minFreeDisk: amount("a size, such as 128 MiB", parseSize, 0, Infinity),
   idleTimeout: amount("a duration up to 24d, such as 60s, or 0 for no limit", parseDuration, 0, MAX_DELAY_MS),

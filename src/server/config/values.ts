@@ -2,6 +2,9 @@ import { z } from "zod";
 import { engineNameProblem } from "../../engine/names.ts";
 import { suggest } from "./suggest.ts";
 
+// Node fires a timer at once if it is set for 2^31 ms or more, which is not quite 25 days.
+export const MAX_DELAY_MS = 24 * 24 * 60 * 60 * 1000;
+
 // Every value in a file arrives as text, so each schema here reads text as well as the type that it yields.
 
 /** A value that `read` understands. For any other, it returns undefined and the user is told what was `expected`. */

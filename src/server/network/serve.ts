@@ -2,6 +2,7 @@ import { createAdminServer } from "../../admin/admin-server.ts";
 import { Doorman, isLoopback } from "../../admin/doorman.ts";
 import type { LogIn } from "../../admin/login.ts";
 import { systemClock } from "../../io/system-clock.ts";
+import { Seats, STANDING_ROOM } from "../amqp/seats.ts";
 import { Authenticator } from "../auth/authenticator.ts";
 import type { Config } from "../config/index.ts";
 import type { Accept, Premises } from "../hosting/premises.ts";
@@ -11,6 +12,9 @@ import { AmqpService } from "./amqp-service.ts";
 import { loadCertificate } from "./certificate.ts";
 import { Ports } from "./ports.ts";
 import { serveWebSockets } from "./websocket.ts";
+
+/** What the HTTP port keeps for its API, beyond all that WebSockets can take. */
+const HTTP_CONNECTIONS = 10_000;
 
 export interface Addresses {
   readonly urls: readonly string[];
@@ -26,12 +30,17 @@ export interface Served extends Addresses {
 /** Opens a process's ports: all of them, or none. */
 export async function serve(premises: Premises, config: Config, log: Log): Promise<Served> {
   const { host, port, httpPort, engines, users, idleTimeoutMs, allowedHosts, allowedOrigins } = config;
-  const tls = config.tls && (await loadCertificate(config.tls));
+  const { maxConnections, connectionLimits: limits } = config;
+  const tls = config.tls && { ...(await loadCertificate(config.tls)), handshakeTimeout: limits.handshakeMs.most };
+  const seats = new Seats(maxConnections);
   const plainPort = config.tls?.plainPort;
   const authenticator =
     users.size > 0 ? new Authenticator(new Map([...users, ...premises.users]), systemClock) : undefined;
   const serviceOf = (own: string, isAdvertised: boolean): AmqpService =>
-    new AmqpService({ premises, own, isAdvertised, clock: systemClock, idleTimeoutMs, authenticator, log });
+    new AmqpService(
+      { premises, own, isAdvertised, clock: systemClock, idleTimeoutMs, limits, authenticator, log },
+      seats,
+    );
   const services = engines.map((own) => serviceOf(own, true));
   const sideDoor = serviceOf(engines[0] as string, false);
   const doorman = new Doorman({ host, hasUsers: users.size > 0, allowedHosts, allowedOrigins });
@@ -46,6 +55,7 @@ export async function serve(premises: Premises, config: Config, log: Log): Promi
     tls,
     logIn: authenticator && loginsOf(authenticator),
   });
+  http.maxConnections = maxConnections + STANDING_ROOM + HTTP_CONNECTIONS;
   serveWebSockets(http, doorman, sideDoor);
 
   const ports = new Ports(log);

@@ -1,0 +1,49 @@
+import { formatSize } from "../../base/units.ts";
+import { Condition, ProtocolError } from "../errors.ts";
+import { type AmqpError, amqpError } from "../frames/outcomes.ts";
+import type { ConnectionLimits } from "../limits.ts";
+
+/** A refused link is kept until the peer detaches it, and a peer may ask for many before it hears of the first. */
+const MAX_REFUSED_LINKS = 10_000;
+/** A link keeps its attach, with its name and selector. */
+const MAX_ATTACH_BYTES = 256 * 1024 * 1024;
+
+/**
+ * Holds a peer to its limits of sessions and links. They are not advertised as `channel-max` and `handle-max`, because a
+ * client that ran into those would fail without being told which setting to raise.
+ */
+export class Census {
+  limits: ConnectionLimits;
+  readonly #attachBytes = new Map<object, number>();
+  #totalAttachBytes = 0;
+
+  constructor(limits: ConnectionLimits) {
+    this.limits = limits;
+  }
+
+  objectionToSessions(count: number): AmqpError | undefined {
+    const { sessions } = this.limits;
+    if (count <= sessions.most) return undefined;
+    return amqpError(Condition.resourceLimitExceeded, `this connection has too many sessions (${sessions})`);
+  }
+
+  /** Counts a link that the peer asks for until `leave`, even if it returns the error with which to refuse it. */
+  enter(link: object, attachBytes: number): AmqpError | undefined {
+    const { links } = this.limits;
+    const excess = this.#attachBytes.set(link, attachBytes).size - links.most;
+    this.#totalAttachBytes += attachBytes;
+    if (this.#totalAttachBytes > MAX_ATTACH_BYTES) {
+      const detail = `the names, addresses and selectors of this connection's links are over ${formatSize(MAX_ATTACH_BYTES)}`;
+      throw new ProtocolError(Condition.resourceLimitExceeded, detail);
+    }
+    if (excess <= 0) return undefined;
+    const detail = `this connection has too many links (${links})`;
+    if (excess > MAX_REFUSED_LINKS) throw new ProtocolError(Condition.resourceLimitExceeded, detail);
+    return amqpError(Condition.resourceLimitExceeded, detail);
+  }
+
+  leave(link: object): void {
+    this.#totalAttachBytes -= this.#attachBytes.get(link) ?? 0;
+    this.#attachBytes.delete(link);
+  }
+}
