@@ -25,7 +25,7 @@ function findServer() {
 
 export interface NatsSetup {
   /** More lines for each server's configuration. */
-  readonly config?: string;
+  readonly config?: string | ((server: NatsServer) => Promise<string>);
   readonly jetstream?: boolean;
   /** A whole configuration, in place of the usual one. */
   readonly configOf?: (server: NatsServer, all: NatsServer[]) => string;
@@ -119,7 +119,7 @@ export class NatsServers {
     }
     for (const server of this.servers) {
       mkdirSync(server.folder);
-      const config = setup.configOf?.(server, this.servers) ?? usualConfig(server, this.servers, setup);
+      const config = setup.configOf?.(server, this.servers) ?? (await usualConfig(server, this.servers, setup));
       writeFileSync(join(server.folder, "nats.conf"), config);
     }
     return this;
@@ -187,14 +187,14 @@ export async function startNats(count: 1 | 3 = 1, setup?: NatsSetup) {
   return (await prepareNats(count, setup)).start();
 }
 
-function usualConfig(server: NatsServer, all: NatsServer[], { config = "", jetstream = true }: NatsSetup) {
+async function usualConfig(server: NatsServer, all: NatsServer[], { config = "", jetstream = true }: NatsSetup) {
   const routes = all.map(({ routePort }) => `"nats://127.0.0.1:${routePort}"`);
   return [
     `server_name: ${server.name}`,
     `listen: 127.0.0.1:${server.port}`,
     jetstream ? `jetstream { store_dir: ${JSON.stringify(server.folder)} }` : "",
     all.length > 1 ? `cluster { name: test, listen: 127.0.0.1:${server.routePort}, routes: [${routes}] }` : "",
-    config,
+    typeof config === "string" ? config : await config(server),
   ].join("\n");
 }
 

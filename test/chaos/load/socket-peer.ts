@@ -1,0 +1,64 @@
+import { connect } from "node:net";
+import { systemClock } from "../../../src/io/system-clock.ts";
+import { Peer } from "../../support/peer.ts";
+import { HEARTBEAT } from "../../support/wire.ts";
+
+const HEARTBEAT_MS = 2000;
+/** Longer than the broker's patience for a commit. */
+const PATIENCE_MS = 25_000;
+
+export class Lost extends Error {}
+
+/** The scripted peer of the protocol tests, on a real socket. */
+export function dialPeer(url: string, options) {
+  const { hostname, port } = new URL(url);
+  const socket = connect({ host: hostname, port: Number(port), noDelay: true }).on("error", () => {});
+  let onNews = () => {};
+  const serve = ({ write }) => {
+    let unread = Buffer.alloc(0);
+    socket.on("data", (bytes) => {
+      unread = Buffer.concat([unread, bytes]);
+      const size = wholeFramesIn(unread);
+      write(unread.subarray(0, size));
+      unread = unread.subarray(size);
+      onNews();
+    });
+    return { receive: (bytes) => socket.write(bytes) };
+  };
+  const peer = new Peer({ serve, clock: { ...systemClock, run() {} } }, { ...options, heartbeats: false });
+  const heartbeat = setInterval(() => socket.write(HEARTBEAT), HEARTBEAT_MS);
+  socket.on("close", () => {
+    clearInterval(heartbeat);
+    onNews();
+  });
+
+  /** Resolves with what `look` finds. Without that, the connection is given up. */
+  function until<Found>(look: () => Found) {
+    const patience = setTimeout(() => socket.destroy(), PATIENCE_MS);
+    return new Promise<Found>((resolve, reject) => {
+      onNews = () => {
+        const found = look();
+        if (found) resolve(found);
+        else if (peer.frames.at(-1)?.kind === "close" || socket.destroyed) {
+          socket.destroy();
+          reject(new Lost(peer.closeError?.description ?? "the connection was lost"));
+        }
+      };
+      onNews();
+    }).finally(() => {
+      onNews = () => {};
+      clearTimeout(patience);
+    });
+  }
+  return { peer, until };
+}
+
+function wholeFramesIn(bytes: Buffer) {
+  let at = 0;
+  while (at + 8 <= bytes.length) {
+    const size = bytes.toString("latin1", at, at + 4) === "AMQP" ? 8 : bytes.readUInt32BE(at);
+    if (at + size > bytes.length) break;
+    at += size;
+  }
+  return at;
+}

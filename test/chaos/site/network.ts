@@ -1,0 +1,100 @@
+import { once } from "node:events";
+import { connect, createServer, type Socket } from "node:net";
+import { freePort } from "../../cluster/nats-servers.ts";
+
+export const CLIENTS = "clients";
+
+/** A cut link drops its connections and takes no new ones. A stalled one holds their bytes, and their ends. */
+export interface Damage {
+  readonly kind: "cut" | "stall";
+  readonly from: readonly string[];
+  readonly to: readonly string[];
+  readonly isOneWay?: boolean;
+}
+
+/** One direction of a connection. */
+class Flow {
+  readonly from: string;
+  readonly to: string;
+  readonly #source: Socket;
+  readonly #sink: Socket;
+  /** Null is the end. */
+  readonly #held: (Buffer | null)[] = [];
+  #isStalled = false;
+
+  constructor(from: string, to: string, source: Socket, sink: Socket) {
+    this.from = from;
+    this.to = to;
+    this.#source = source;
+    this.#sink = sink;
+    source.on("data", (bytes) => this.#pass(bytes));
+    source.on("error", () => {}).on("close", () => this.#pass(null));
+  }
+
+  suffer(damages: Damage[]) {
+    const kinds = damages.filter((damage) => this.#isHitBy(damage)).map(({ kind }) => kind);
+    this.#isStalled = kinds.includes("stall");
+    if (kinds.includes("cut")) {
+      this.#source.destroy();
+      this.#sink.destroy();
+    }
+    for (const item of this.#held.splice(0)) this.#pass(item);
+  }
+
+  #isHitBy({ from, to, isOneWay }: Damage) {
+    const leads = (one, other) => from.includes(one) && to.includes(other);
+    return leads(this.from, this.to) || (!isOneWay && leads(this.to, this.from));
+  }
+
+  #pass(item: Buffer | null) {
+    if (this.#isStalled) this.#held.push(item);
+    else if (item === null) this.#sink.destroySoon();
+    else if (this.#sink.writable) this.#sink.write(item);
+  }
+}
+
+/** A proxy in front of each server. Machines are told apart by the loopback addresses from which they dial. */
+export class Network {
+  readonly #machines = new Map([["127.0.0.1", CLIENTS]]);
+  readonly #flows = new Set<Flow>();
+  readonly #damages = new Set<Damage>();
+
+  /** Returns the address from which it must dial. */
+  addMachine(name: string) {
+    const address = `127.0.0.${this.#machines.size + 1}`;
+    this.#machines.set(address, name);
+    return address;
+  }
+
+  /** Returns the port at which others reach it. */
+  async expose(name: string, port: number) {
+    const server = createServer({ noDelay: true }, (near) => {
+      const caller = this.#machines.get(near.remoteAddress);
+      const far = connect({ host: "127.0.0.1", port, noDelay: true });
+      for (const [flow, sink] of [
+        [new Flow(caller, name, near, far), far],
+        [new Flow(name, caller, far, near), near],
+      ] as const) {
+        this.#flows.add(flow);
+        sink.on("close", () => this.#flows.delete(flow));
+        flow.suffer([...this.#damages]);
+      }
+    });
+    await once(server.listen(await freePort(), "127.0.0.1").unref(), "listening");
+    return server.address().port;
+  }
+
+  /** Returns its repair. */
+  inflict(damage: Damage) {
+    this.#damages.add(damage);
+    this.#review();
+    return () => {
+      this.#damages.delete(damage);
+      this.#review();
+    };
+  }
+
+  #review() {
+    for (const flow of this.#flows) flow.suffer([...this.#damages]);
+  }
+}

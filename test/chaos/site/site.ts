@@ -1,0 +1,119 @@
+import { writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { freePort, NatsServers } from "../../cluster/nats-servers.ts";
+import type { History } from "../history.ts";
+import { Broker } from "./broker.ts";
+import { Network } from "./network.ts";
+
+export const MEMBERS = ["A", "B", "C"];
+/** An engine on LMDB, to which each member has a route. */
+export const OUTSIDER = "X";
+export const NATS_SERVERS = ["nats-1", "nats-2", "nats-3"];
+
+/** Short, so that a stall outlasts it. */
+const IDLE_TIMEOUT = "8s";
+
+const CLUSTER_QUEUES = {
+  spread: { preferLocal: false },
+  tight: { maxMessages: 3 },
+  imports: { global: true, engines: ["B"] },
+  quotes: { global: true },
+  "replies.>": { scope: "local" },
+  "exports@X": { global: true },
+};
+
+/** All the servers, and the network between them. */
+export class Site {
+  readonly network = new Network();
+  readonly nats = new NatsServers();
+  readonly brokers: Record<string, Broker> = {};
+  readonly #logFolder: string;
+  readonly #history: History;
+
+  constructor(logFolder: string, history: History) {
+    this.#logFolder = logFolder;
+    this.#history = history;
+  }
+
+  async start() {
+    const nats = await this.#startNats();
+    const outsider = await this.#add(OUTSIDER, () => ({
+      data: join(tmpdir(), OUTSIDER),
+      queues: { exports: { global: true }, "imports@B": { global: true }, "quotes@C": { global: true } },
+    }));
+    for (const name of MEMBERS) {
+      await this.#add(name, (advertise) => ({
+        cluster: { nats, advertise },
+        routes: { [OUTSIDER]: { url: outsider.url } },
+        queues: CLUSTER_QUEUES,
+      }));
+    }
+  }
+
+  serverOf(name: string) {
+    return this.brokers[name] ?? this.nats.servers.find((server) => server.name === name);
+  }
+
+  /** What keeps it from being as it should be when nothing is wrong. */
+  async ailments() {
+    const ailments = [];
+    for (const broker of Object.values(this.brokers)) {
+      const [health, statuses] = await Promise.all([broker.ask("/healthz"), broker.ask("/api/status")]);
+      const { hosting, routes = [] } = statuses?.find(({ engine }) => engine === broker.name) ?? {};
+      const isAtHome = broker.name === OUTSIDER || (hosting && new URL(hosting.url).host === new URL(broker.url).host);
+      if (!broker.isReady || health === undefined) ailments.push(`process ${broker.name} is not healthy`);
+      else if (!isAtHome) ailments.push(`engine ${broker.name} is not in its own process`);
+      else if (routes.filter(({ state }) => state === "up").length < MEMBERS.length)
+        ailments.push(`engine ${broker.name} lacks a link: ${JSON.stringify(routes)}`);
+    }
+    return ailments;
+  }
+
+  /** The queues and outboxes that hold anything. */
+  async leftovers() {
+    const leftovers = [];
+    for (const broker of [this.brokers.A, this.brokers[OUTSIDER]]) {
+      const [queues, statuses] = await Promise.all([broker.ask("/api/queues"), broker.ask("/api/status")]);
+      if (!queues || !statuses) return [`process ${broker.name} does not answer`];
+      for (const { name, engine, depth } of queues) if (depth > 0) leftovers.push(`${depth} in ${name} on ${engine}`);
+      for (const { engine, outboxes } of statuses) {
+        // The engines never stop talking to each other.
+        for (const { name, messages } of outboxes.filter(({ name }) => !name.endsWith(".talk")))
+          leftovers.push(`${messages} in ${name} on ${engine}`);
+      }
+    }
+    return leftovers;
+  }
+
+  saveNatsLogs() {
+    for (const { name, log } of this.nats.servers) writeFileSync(join(this.#logFolder, `${name}.log`), log);
+  }
+
+  async #startNats() {
+    const exposed = new Map();
+    await this.nats.prepare(NATS_SERVERS.length, {
+      // The servers tell their clients of each other, which must not lead around the network.
+      config: async ({ name, port }) => {
+        exposed.set(name, `127.0.0.1:${await this.network.expose(name, port)}`);
+        return `client_advertise: "${exposed.get(name)}"`;
+      },
+    });
+    await this.nats.start();
+    return [...exposed.values()].map((address) => `nats://${address}`);
+  }
+
+  async #add(name: string, settingsAt: (address: string) => object) {
+    const [port, httpPort] = [await freePort(), await freePort()];
+    const address = `127.0.0.1:${await this.network.expose(name, port)}`;
+    this.brokers[name] = new Broker({
+      settings: { name, port, httpPort, idleTimeout: IDLE_TIMEOUT, ...settingsAt(address) },
+      url: `amqp://${address}`,
+      ownAddress: this.network.addMachine(name),
+      logFolder: this.#logFolder,
+      history: this.#history,
+    });
+    this.brokers[name].start();
+    return this.brokers[name];
+  }
+}
