@@ -129,6 +129,17 @@ test("a client that does not arrive where it was sent is left alone, and the rea
   expect(reasonFor("app")).toBe("it did not arrive at amqp://B:5672 when it was last moved");
 });
 
+test("a client that was slow to come back, and landed elsewhere, does not hold up a drain there", () => {
+  const { A, C, drain, clock, reasonFor } = withShop();
+  instanceOn(A);
+  drain("A");
+  clock.run(3000);
+  const slow = instanceOn(C);
+  expect(reasonFor("app")).toMatch(/^it did not arrive/);
+  drain("C");
+  expect(boundFor(slow)).toBe("B");
+});
+
 test("a client is not blamed for missing an engine that drained for a moment while it was on its way", () => {
   const { A, C, drain, clock, reasonFor } = withShop();
   const client = instanceOn(A);

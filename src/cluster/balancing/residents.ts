@@ -67,8 +67,9 @@ export class Residents {
   obstacleTo(resident: Resident): Obstacle | undefined {
     const { movingTo, rest } = this.#standings.get(resident) ?? {};
     if (movingTo !== undefined) return { kind: "work", reason: `being moved to ${movingTo}` };
-    if (rest && rest.untilMs > this.#clock.now()) return rest;
-    return resident.obstacle;
+    // A client that missed its engine may only have been slow, and one that drains cannot keep it anyway.
+    const isResting = rest && rest.untilMs > this.#clock.now() && !(rest.kind === "lasting" && this.#isDraining);
+    return isResting ? rest : resident.obstacle;
   }
 
   instances(): Instance[] {
@@ -105,8 +106,7 @@ export class Residents {
     const name = resident.application?.name ?? "";
     standing.movingTo = engine;
     // An even spread is not worth running a request twice for. An engine that is to stop may be.
-    const isDraining = this.#peers.whereaboutsOf(this.#engine)?.isDraining ?? false;
-    resident.quieten(isDraining && resident.application?.timeoutMs !== Infinity, (obstacle) => {
+    resident.quieten(this.#isDraining && resident.application?.timeoutMs !== Infinity, (obstacle) => {
       const url = this.#urlOf(engine);
       // What it did meanwhile may have tied it to this engine.
       if (obstacle === undefined && url !== undefined && resident.obstacle?.kind !== "lasting") {
@@ -120,6 +120,10 @@ export class Residents {
       if (obstacle) standing.rest = { ...obstacle, untilMs: this.#after(REST_AFTER_UNQUIET_MS) };
       resident.resume();
     });
+  }
+
+  get #isDraining(): boolean {
+    return this.#peers.whereaboutsOf(this.#engine)?.isDraining ?? false;
   }
 
   #urlOf(engine: string): string | undefined {
