@@ -14,6 +14,9 @@ export interface Running {
   stop(): Promise<void>;
 }
 
+/** What entitles a process to open an engine's store. */
+export type Claim = Pick<Tenure, "lapse" | "isEnding">;
+
 /** One spell of this process hosting one engine. */
 export class Tenure implements Lease {
   readonly engine: string;

@@ -168,7 +168,8 @@ export class Journal {
 
   #lateness(): Overdue {
     return new Overdue(
-      this.lease?.lapse?.message ?? `its store has not answered for ${formatDuration(STORE_PATIENCE_MS)}`,
+      (this.store.hindrance ?? this.lease?.lapse)?.message ??
+        `its store has not answered for ${formatDuration(STORE_PATIENCE_MS)}`,
     );
   }
 }

@@ -13,6 +13,8 @@ export interface Store {
    * error only once the changes would survive a power cut. The caller waits for it before it commits again.
    */
   commit(changes: readonly Change[], done: (error?: Error) => void): void;
+  /** Why the commit under way has not landed, if the store has been told and keeps trying. */
+  readonly hindrance?: Error | undefined;
   close(): Promise<void>;
   /** For a store on a local disk, how much more it could take. */
   freeBytes?(): number;

@@ -10,6 +10,7 @@ import { NatsServers, startNats } from "./nats-servers.ts";
 import { CLUSTER, ignore, inspect, join, newName } from "./nats-support.ts";
 
 const MIB = 2 ** 20;
+const SMALL_ACCOUNT = "accounts { SMALL { jetstream { max_file: 1MB }, users: [{ user: me }] } }\nno_auth_user: me";
 
 describe.each([1, 3])("on %i NATS servers", (count) => {
   let servers: NatsServers;
@@ -143,4 +144,38 @@ test("replicas that are given change existing streams, and the default does not"
   expect(await reopen(1)).toEqual({ replicas: [1, 1], messages: 1 });
   expect(await reopen(undefined)).toEqual({ replicas: [1, 1], messages: 2 });
   expect(await reopen(3)).toEqual({ replicas: [3, 3], messages: 3 });
+});
+
+test.each([
+  ["server", (folder) => `jetstream { store_dir: ${folder}, max_file_store: 1MB }`],
+  ["account", (folder) => `jetstream { store_dir: ${folder} }\n${SMALL_ACCOUNT}`],
+])("a commit for which the %s has no room says so", async (_, limitsFor) => {
+  const configOf = ({ port, folder }) => `listen: 127.0.0.1:${port}\n${limitsFor(JSON.stringify(folder))}`;
+  const store = await (await join((await startNats(1, { configOf })).urls)).openStore("a", ignore);
+  store.commit([add(1, 1, randomBytes(3 * MIB))], ignore);
+  await expect.poll(() => store.hindrance?.message).toMatch(/^NATS is out of space \(.+\); give JetStream more room$/);
+});
+
+test("a commit that waits for room lands when there is some", async () => {
+  const { urls } = await startNats();
+  const store = await (await join(urls)).openStore("a", ignore);
+  const [{ streams }, { name }] = [await inspect(urls), streamOf(CLUSTER, "a")];
+  await streams.update(name, { max_bytes: 1000 });
+  const committed = commit(store, [add(1, 1, randomBytes(2000))]);
+  await expect.poll(() => store.hindrance?.message).toContain("NATS is out of space");
+  await streams.update(name, { max_bytes: -1 });
+  await committed;
+  expect(store.hindrance).toBeUndefined();
+});
+
+test("an opener waits while its lease has lapsed, gives up once it is lost, and fences nobody meanwhile", async () => {
+  const nats = await join((await startNats()).urls);
+  const holder = await nats.openStore("a", ignore);
+  const lapse = vi.fn(() => new Error("the lease has lapsed"));
+  const claim = Object.defineProperty({ isEnding: false }, "lapse", { get: lapse });
+  const opening = nats.openStore("a", ignore, claim).catch(String);
+  await expect.poll(() => lapse.mock.calls.length).toBeGreaterThan(1);
+  claim.isEnding = true;
+  expect(await opening).toContain("this process no longer hosts that engine");
+  await commit(holder, [add(1, 1)]);
 });

@@ -50,6 +50,15 @@ test("a persistent send, or a commit, fails with the reason if it does not", () 
   ]);
 });
 
+test("a store that knows why its commit is late has that passed on", () => {
+  const { A, a, cluster, clock } = clustered();
+  cluster.stallStores();
+  A.store.hindrance = new Error("NATS is out of space");
+  const sent = a.sender("q").send(persistent("no room"));
+  clock.run(PATIENCE_MS);
+  expect(sent.error.description).toBe("it could not be stored: NATS is out of space");
+});
+
 test("a send whose commit was under way fails too, and does not appear when that lands", () => {
   const { A, a, cluster, clock } = clustered();
   cluster.stallStores();

@@ -1,5 +1,6 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { expect, test, vi } from "vitest";
+import type { Store } from "../../src/store/store.ts";
 import { type Call, dump, FakeLog, openOn } from "./fake-log.ts";
 import { add, commit, entry, remove, sequences } from "./support.ts";
 
@@ -107,6 +108,20 @@ test("an opening that another overtakes is refused", async () => {
   const log = new FakeLog(1_000);
   intercept(log, "read", (effect) => openOn(log).then(effect));
   await expect(openOn(log)).rejects.toThrow("was opened by another process");
+});
+
+test("an opener that stalls until it has a successor does not fence that", async () => {
+  const log = new FakeLog(1_000);
+  let successor: Store;
+  intercept(log, "bounds", async (effect) => {
+    successor = await openOn(log);
+    return effect();
+  });
+  const checkRight = () => {
+    if (successor) throw new Error("its lease has lapsed");
+  };
+  await expect(openOn(log, { checkRight, patienceMs: 0 })).rejects.toThrow("its lease has lapsed");
+  await commit(successor, [add(1, 1)]);
 });
 
 test("closing fails the commit under way, though the log never answers", async () => {

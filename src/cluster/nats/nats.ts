@@ -6,6 +6,7 @@ import { StreamLog } from "../../store/jetstream/stream-log.ts";
 import type { Store } from "../../store/store.ts";
 import { ClusterError } from "../cluster-error.ts";
 import type { ClusterDirectory } from "../directory.ts";
+import type { Claim } from "../tenure.ts";
 import { openDirectory } from "./bucket-directory.ts";
 import { openConnection, REQUEST_TIMEOUT_MS } from "./connection.ts";
 import { reasonFor } from "./failures.ts";
@@ -21,8 +22,8 @@ export interface Nats {
   readonly replicas: number;
   /** False while the client is reconnecting. */
   readonly connected: boolean;
-  /** Takes an engine's store from whoever holds it, or creates it. Fails with a `ClusterError`. */
-  openStore(engine: string, onFenced: () => void): Promise<Store>;
+  /** Takes an engine's store from whoever holds it, while the claim is good, or creates it. Fails with a `ClusterError`. */
+  openStore(engine: string, onFenced: () => void, claim?: Claim): Promise<Store>;
   /** Closes the stores too. It waits for nothing from NATS. */
   close(): Promise<void>;
 }
@@ -52,14 +53,14 @@ export async function connectNats(options: NatsOptions): Promise<Nats> {
       get connected(): boolean {
         return connection.connected;
       },
-      async openStore(engine: string, onFenced: () => void): Promise<Store> {
+      async openStore(engine: string, onFenced: () => void, claim?: Claim): Promise<Store> {
         const { name, subject } = streamOf(cluster, engine);
         const description = `The store of engine ${engine} in the Homeward cluster ${cluster}`;
         try {
           // Should someone give the stream a limit, NATS then holds up new records instead of dropping old ones.
           const config = await streams.ensure({ name, description, subjects: [subject], discard: DiscardPolicy.New });
           const log = new StreamLog(manager, config, subject, connection.info.max_payload);
-          return await openLogStore(log, onFenced, { signal });
+          return await openLogStore(log, onFenced, { signal, checkRight: () => checkClaim(claim) });
         } catch (cause) {
           throw cannotOpen(engine, cause, signal.aborted);
         }
@@ -70,6 +71,13 @@ export async function connectNats(options: NatsOptions): Promise<Nats> {
     await close();
     throw error;
   }
+}
+
+/** A lease that has lapsed may be renewed, so the opening tries again. */
+function checkClaim(claim: Claim | undefined): void {
+  if (claim?.isEnding) throw new UnusableLogError("was not opened, because this process no longer hosts that engine");
+  const lapse = claim?.lapse;
+  if (lapse) throw lapse;
 }
 
 function cannotOpen(engine: string, cause: unknown, isClosed: boolean): ClusterError {

@@ -1,5 +1,6 @@
 import type { ClusterDirectory } from "../../cluster/directory.ts";
 import { MemoryDirectory } from "../../cluster/memory-directory.ts";
+import type { Claim } from "../../cluster/tenure.ts";
 import type { Store } from "../../store/store.ts";
 import type { Config } from "../config/resolve.ts";
 import type { ClusterConfig } from "../config/resolve-cluster.ts";
@@ -14,7 +15,7 @@ export interface Backing {
   readonly isShared: boolean;
   /** Why it is out of reach, if that is known. */
   outage(): string | undefined;
-  openStore(engine: string, onFenced: () => void): Promise<Store>;
+  openStore(engine: string, onFenced: () => void, claim: Claim): Promise<Store>;
   close(): Promise<void>;
 }
 
@@ -46,7 +47,7 @@ async function onNats({ name, servers, replicas, login, files }: ClusterConfig, 
     directory: nats.directory,
     isShared: true,
     outage: () => (nats.connected ? undefined : "NATS cannot be reached"),
-    openStore: (engine, onFenced) => nats.openStore(engine, onFenced),
+    openStore: nats.openStore,
     close: () => nats.close(),
   };
 }

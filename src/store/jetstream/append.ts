@@ -12,11 +12,15 @@ export async function appendSurely(
   after: number,
   pause: Pause,
   signal: AbortSignal,
+  onFailure: (error: unknown) => void,
 ): Promise<"appended" | "fenced"> {
   let timesBehind = 0;
   for (;;) {
     signal.throwIfAborted();
-    const outcome = await attempt(log, record, after).catch((): Attempt => "unknown");
+    const outcome = await attempt(log, record, after).catch((error): Attempt => {
+      onFailure(error);
+      return "unknown";
+    });
     if (outcome === "appended" || outcome === "fenced") return outcome;
     if (outcome === "behind" && ++timesBehind === MAX_TIMES_BEHIND) return "fenced";
     await pause(signal);

@@ -3,7 +3,7 @@ import { setTimeout as delay } from "node:timers/promises";
 import type { Change, Store, StoredEntry, StoredQueue } from "../store.ts";
 import { appendSurely } from "./append.ts";
 import { encodeChanges } from "./changes.ts";
-import type { Log, Pause } from "./log.ts";
+import { type Log, LogFullError, type Pause } from "./log.ts";
 import type { Mirror, TrimLimits } from "./mirror.ts";
 import { commitRecords, NONCE_BYTES } from "./records.ts";
 import { type Patience, takeOver } from "./take-over.ts";
@@ -17,6 +17,7 @@ const DEFAULTS = {
   slackBytes: 4 * 2 ** 20,
   stepBytes: 2 ** 19,
   patienceMs: 20_000,
+  checkRight(): void {},
   pause: (signal: AbortSignal) => delay(RETRY_MS, undefined, { signal }),
 };
 
@@ -39,6 +40,7 @@ interface Commit {
 }
 
 class LogStore implements Store {
+  hindrance: Error | undefined;
   readonly #log: Log;
   readonly #nonce: Buffer;
   readonly #mirror: Mirror;
@@ -124,7 +126,10 @@ class LogStore implements Store {
   async #append(body: Buffer): Promise<void> {
     const { signal } = this.#ended;
     for (const record of commitRecords(this.#nonce, body, this.#log.maxRecordBytes)) {
-      const outcome = await appendSurely(this.#log, record, this.#mirror.lastSequence, this.#pause, signal);
+      const outcome = await appendSurely(this.#log, record, this.#mirror.lastSequence, this.#pause, signal, (error) => {
+        this.hindrance = error instanceof LogFullError ? error : undefined;
+      });
+      this.hindrance = undefined;
       if (outcome === "fenced" && !signal.aborted) {
         queueMicrotask(this.#onFenced);
         this.#end(new Error("Another process has taken over the store"));

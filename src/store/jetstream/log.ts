@@ -20,3 +20,8 @@ export type Pause = (signal: AbortSignal) => Promise<void>;
 export class UnusableLogError extends Error {
   override readonly name = "UnusableLogError";
 }
+
+/** An append for which the log has no room. The message is a clause: the cause and the cure. */
+export class LogFullError extends Error {
+  override readonly name = "LogFullError";
+}

@@ -5,12 +5,15 @@ import {
   type JetStreamManager,
   type StreamConfig,
 } from "@nats-io/jetstream";
-import type { Log } from "./log.ts";
+import { type Log, LogFullError } from "./log.ts";
 
 /** NATS counts a record's headers toward its limits. */
 const NATS_HEADER_BYTES = 128;
 /** Even where NATS allows more, so that a record crosses a slow network before its request times out. */
 const MAX_PAYLOAD_BYTES = 2 ** 20;
+
+/** JetStream's codes for an account that is full, a server that is, and a stream that could not store a record. */
+const NO_ROOM = [10002, 10023, 10077];
 
 /** A log on a JetStream stream that has one subject. */
 export class StreamLog implements Log {
@@ -34,7 +37,8 @@ export class StreamLog implements Log {
       return (await this.#publisher.publish(this.#subject, record, { expect: { lastSequence: after } })).seq;
     } catch (error) {
       if (isConflict(error)) return "conflict";
-      throw error;
+      if (!(error instanceof JetStreamApiError && NO_ROOM.includes(error.code))) throw error;
+      throw new LogFullError(`NATS is out of space (${error.message}); give JetStream more room`, { cause: error });
     }
   }
 

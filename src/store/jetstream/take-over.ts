@@ -12,12 +12,14 @@ export interface Patience {
   readonly patienceMs: number;
   readonly pause: Pause;
   readonly signal: AbortSignal;
+  /** Throws unless the opener has the right to the log at this moment. */
+  checkRight(): void;
 }
 
 /** Fences out the log's previous holder with an epoch record, and reads all that came before. */
 export async function takeOver(log: Log, nonce: Buffer, patience: Patience): Promise<Mirror> {
   await persist(patience, () => checkFormat(log));
-  const epoch = await persist(patience, () => appendEpoch(log, nonce));
+  const epoch = await persist(patience, () => appendEpoch(log, nonce, patience));
   let mirror: Mirror | undefined;
   while (mirror === undefined) mirror = await replay(log, epoch, patience);
   // A later holder copies forward to beyond our epoch, so after its purge we would have read only a part.
@@ -37,10 +39,12 @@ async function checkFormat(log: Log): Promise<void> {
  * long after it timed out fences nobody. A busy holder would win that race each time, so after a conflict they are
  * offered for the next few places too.
  */
-async function appendEpoch(log: Log, nonce: Buffer): Promise<number> {
+async function appendEpoch(log: Log, nonce: Buffer, { checkRight }: Patience): Promise<number> {
   const record = epochRecord(nonce);
   for (const places of EPOCH_PLACES) {
     const { last } = await log.bounds();
+    // Only now is it certain that `last` is not the record of a successor, who took over while we were stalled.
+    checkRight();
     const outcomes = await Promise.all(Array.from({ length: places }, (_, index) => log.append(record, last + index)));
     const epoch = outcomes.findLast((outcome) => outcome !== "conflict");
     if (epoch !== undefined) return epoch;
