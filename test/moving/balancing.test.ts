@@ -21,6 +21,18 @@ test("nine instances on one of three engines spread to three each, in six moves,
   expect(movesOf(clients)).toBe(6);
 });
 
+test("a client that has been moved, and loses that engine, tries another first", async () => {
+  const { A, B, clock, drain } = withShop();
+  const client = await A.connect({ application: "billing" }, "amqp://A");
+  drain("A");
+  await clock.pass(1000);
+  expect(client.engine).toBe("B");
+  const dialled = A.pipes.length;
+  B.kill();
+  await clock.pass(5000);
+  expect([client.engine, A.pipes.length - dialled]).toEqual(["C", 1]);
+});
+
 test("they spread again as engines join, leave and return", async () => {
   const { A, B, cluster, clock, spread } = withShop();
   await connectAll(A, 12);

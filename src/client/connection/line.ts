@@ -105,6 +105,7 @@ export class Line {
           patience.cancel();
           upSinceMs = clock.now();
           this.#learn(endpoint, serversIn(remote.properties?.get(Property.servers)));
+          this.#goOnFrom(endpoint);
           this.#up = true;
           const session = connection.beginSession();
           session.onEnded = (error) =>
@@ -151,9 +152,16 @@ export class Line {
     this.#endpoints.splice(given, Math.max(0, this.#endpoints.length - given - MAX_LEARNT));
   }
 
+  /** A redirect has led here. Should it fail, it comes last, because trying a silent one takes the whole timeout. */
+  #goOnFrom({ url }: Endpoint): void {
+    const index = this.#endpoints.findIndex((endpoint) => endpoint.url === url);
+    if (index >= 0) this.#current = index;
+  }
+
   async #move(to: Endpoint): Promise<void> {
     this.#up = false;
     this.moves++;
+    this.#goOnFrom(to);
     this.#options.onDown("moved");
     if ((await this.#reach(to, MAX_REDIRECTS)) !== undefined) this.#retryLater();
   }
