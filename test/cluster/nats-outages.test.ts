@@ -1,13 +1,11 @@
 import { randomBytes } from "node:crypto";
-import { expect, test, vi } from "vitest";
+import { expect, test } from "vitest";
 import { streamOf } from "../../src/cluster/nats/names.ts";
 import type { Store } from "../../src/store/store.ts";
-import { add, commit, sequences } from "../store/support.ts";
+import { add, commit, remove, sequences } from "../store/support.ts";
 import { runModule } from "../support/processes.ts";
 import { prepareNats, startNats } from "./nats-servers.ts";
 import { CLUSTER, ignore, inspect, join } from "./nats-support.ts";
-
-const SOON = { timeout: 40_000, interval: 20 };
 
 /** Commits one message after another, until it is stopped. */
 function keepCommitting(store: Store) {
@@ -23,7 +21,7 @@ function keepCommitting(store: Store) {
   return {
     async goesOn() {
       const target = committed.length + 50;
-      await Promise.race([stopped, expect.poll(() => committed.length, SOON).toBeGreaterThan(target)]);
+      await Promise.race([stopped, expect.poll(() => committed.length).toBeGreaterThan(target)]);
     },
     stop() {
       stopping = true;
@@ -46,9 +44,9 @@ test.each(["leader", "follower"])("losing the stream's %s amid commits loses and
 
   expect(sequences(await (await join(servers.urls)).openStore("a", ignore), 1)).toEqual(committed);
   const { streams } = await inspect(servers.urls);
-  const { state } = await vi.waitFor(() => streams.info(streamOf(CLUSTER, "a").name), SOON);
+  const lastSequence = async () => (await streams.info(streamOf(CLUSTER, "a").name)).state.last_seq;
   const epochRecords = 2;
-  expect(state.last_seq).toBe(committed.length + epochRecords);
+  await expect.poll(lastSequence).toBe(committed.length + epochRecords);
 });
 
 test.each([1, 3] as const)("commits wait while all of %i servers are down, and go on afterwards", async (count) => {
@@ -58,15 +56,33 @@ test.each([1, 3] as const)("commits wait while all of %i servers are down, and g
   const writer = keepCommitting(await nats.openStore("a", ignore));
   await writer.goesOn();
   await servers.kill();
-  await expect.poll(() => nats.connected, SOON).toBe(false);
+  await expect.poll(() => nats.connected).toBe(false);
   await expect(nats.directory.read("key")).rejects.toThrow(/^NATS is not connected$/);
   await servers.start();
   await writer.goesOn();
   const committed = await writer.stop();
 
   expect(nats.connected).toBe(true);
-  await expect.poll(() => nats.directory.read("key"), SOON).toMatchObject({ value: "kept" });
+  await expect.poll(() => nats.directory.read("key")).toMatchObject({ value: "kept" });
   expect(sequences(await nats.openStore("a", ignore), 1)).toEqual(committed);
+});
+
+test("a stream that has been trimmed is whole after its servers have restarted", async () => {
+  const servers = await startNats(3);
+  const nats = await join(servers.urls);
+  const store = await nats.openStore("a", ignore);
+  const { streams } = await inspect(servers.urls);
+  const isTrimmed = async () => (await streams.info(streamOf(CLUSTER, "a").name)).state.first_seq > 2;
+  await commit(store, [add(1, 1, randomBytes(100_000))]);
+  await commit(store, [add(2, 1, "kept")]);
+  for (let sequence = 2; sequence <= 50; sequence++)
+    await commit(store, [add(1, sequence, randomBytes(100_000)), remove(1, sequence - 1)]);
+  await expect.poll(isTrimmed).toBe(true);
+  await commit(store, [add(2, 2, "after the trim")]);
+  await store.close();
+  await servers.kill();
+  await servers.start();
+  expect(sequences(await nats.openStore("a", ignore), 2)).toEqual([1, 2]);
 });
 
 test("a frozen server is noticed, even with more to send than its socket takes", async () => {
@@ -76,7 +92,7 @@ test("a frozen server is noticed, even with more to send than its socket takes",
   servers[0].freeze();
   const committed = Promise.all(stores.map((store) => commit(store, [add(1, 1, randomBytes(1_000_000))])));
   await expect(nats.directory.read("key")).rejects.toThrow(/^NATS did not answer in time$/);
-  await expect.poll(() => nats.connected, { timeout: 8_000 }).toBe(false);
+  await expect.poll(() => nats.connected).toBe(false);
   servers[0].thaw();
   await committed;
   expect(sequences(await nats.openStore("0", ignore), 1)).toEqual([1]);

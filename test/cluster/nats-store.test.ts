@@ -87,21 +87,21 @@ describe.each([1, 3])("on %i NATS servers", (count) => {
     await commit(store, [add(0, 1, "ancient")]);
     for (let sequence = 1; sequence <= 200; sequence++) {
       await commit(store, [add(1, sequence, message), remove(1, sequence - 1)]);
-      if (sequence % 50 === 0) await expect.poll(sizeBytes, { timeout: 10_000 }).toBeLessThan(5 * MIB);
+      if (sequence % 50 === 0) await expect.poll(sizeBytes).toBeLessThan(5 * MIB);
     }
     const backlog = Array.from({ length: 120 }, (_, index) => index + 1);
     for (const sequence of backlog) await commit(store, [add(2, sequence, message)]);
     const drain = backlog.map((sequence) => remove(2, sequence));
     await commit(store, drain);
-    await expect.poll(sizeBytes, { timeout: 10_000 }).toBeLessThan(MIB);
+    await expect.poll(sizeBytes).toBeLessThan(MIB);
     expect(dump(await open(engine)) === dump(store)).toBe(true);
   });
 
-  test("a purge that arrives late drops nothing more", async () => {
+  test.each([true, false])("a purge that arrives late drops nothing more; in one step: %s", async (isPurgeSafe) => {
     const manager = await inspect(servers.urls);
     const name = newName();
     const { config } = await manager.streams.add({ name, num_replicas: count });
-    const log = new StreamLog(manager, config, name, MIB);
+    const log = new StreamLog(manager, config, name, { maxPayloadBytes: MIB, isPurgeSafe });
     for (let after = 0; after < 5; after++) await log.append(Buffer.of(after), after);
     for (const before of [4, 4, 2, 1]) await log.purge(before);
     expect(await log.bounds()).toEqual({ first: 4, last: 5 });

@@ -52,8 +52,7 @@ class BucketDirectory implements ClusterDirectory {
    * concurrent writes succeed. It does check the whole bucket's sequence as it applies them, so there we expect both.
    */
   async write(key: string, value: string, revision: number): Promise<boolean> {
-    const { cluster, version } = this.#connection.info;
-    if (!cluster || !version.startsWith("2.9.")) return this.#put(key, value, { lastSubjectSequence: revision });
+    if (!this.#connection.isOldCluster) return this.#put(key, value, { lastSubjectSequence: revision });
     const deadlineMs = performance.now() + REQUEST_TIMEOUT_MS;
     while (performance.now() < deadlineMs) {
       const { state } = await this.#ask(() => this.#manager.streams.info(this.#bucket.name));

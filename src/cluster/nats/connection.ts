@@ -43,6 +43,11 @@ export class Connection {
     return this.#connected;
   }
 
+  /** Whether it is a cluster of NATS 2.9, whose replication has faults to work around. */
+  get isOldCluster(): boolean {
+    return Boolean(this.info.cluster) && this.info.version.startsWith("2.9.");
+  }
+
   async close(): Promise<void> {
     this.#connected = false;
     const closed = this.client.close();

@@ -59,7 +59,8 @@ export async function connectNats(options: NatsOptions): Promise<Nats> {
         try {
           // Should someone give the stream a limit, NATS then holds up new records instead of dropping old ones.
           const config = await streams.ensure({ name, description, subjects: [subject], discard: DiscardPolicy.New });
-          const log = new StreamLog(manager, config, subject, connection.info.max_payload);
+          const server = { maxPayloadBytes: connection.info.max_payload, isPurgeSafe: !connection.isOldCluster };
+          const log = new StreamLog(manager, config, subject, server);
           return await openLogStore(log, onFenced, { signal, checkRight: () => checkClaim(claim) });
         } catch (cause) {
           throw cannotOpen(engine, cause, signal.aborted);

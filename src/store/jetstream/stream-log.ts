@@ -15,6 +15,13 @@ const MAX_PAYLOAD_BYTES = 2 ** 20;
 /** JetStream's codes for an account that is full, a server that is, and a stream that could not store a record. */
 const NO_ROOM = [10002, 10023, 10077];
 
+/** What depends on the NATS servers. */
+export interface ServerTraits {
+  readonly maxPayloadBytes: number;
+  /** When a clustered NATS 2.9.10 restarts, it replays a purge as one of all that the stream held at the time. */
+  readonly isPurgeSafe: boolean;
+}
+
 /** A log on a JetStream stream that has one subject. */
 export class StreamLog implements Log {
   readonly maxRecordBytes: number;
@@ -22,14 +29,16 @@ export class StreamLog implements Log {
   readonly #publisher: JetStreamClient;
   readonly #stream: string;
   readonly #subject: string;
+  readonly #isPurgeSafe: boolean;
 
-  constructor(manager: JetStreamManager, config: StreamConfig, subject: string, maxPayloadBytes: number) {
+  constructor(manager: JetStreamManager, config: StreamConfig, subject: string, server: ServerTraits) {
     const streamLimit = config.max_msg_size > 0 ? config.max_msg_size : Infinity;
-    this.maxRecordBytes = Math.min(maxPayloadBytes, streamLimit, MAX_PAYLOAD_BYTES) - NATS_HEADER_BYTES;
+    this.maxRecordBytes = Math.min(server.maxPayloadBytes, streamLimit, MAX_PAYLOAD_BYTES) - NATS_HEADER_BYTES;
     this.#manager = manager;
     this.#publisher = manager.jetstream();
     this.#stream = config.name;
     this.#subject = subject;
+    this.#isPurgeSafe = server.isPurgeSafe;
   }
 
   async append(record: Uint8Array, after: number): Promise<number | "conflict"> {
@@ -60,7 +69,15 @@ export class StreamLog implements Log {
 
   async purge(before: number): Promise<void> {
     // NATS 2.9 takes a purge up to 1 for a purge of everything.
-    if (before > 1) await this.#manager.streams.purge(this.#stream, { seq: before });
+    if (before <= 1) return;
+    if (this.#isPurgeSafe) await this.#manager.streams.purge(this.#stream, { seq: before });
+    else await this.#deleteEach(before);
+  }
+
+  /** One at a time, because a failure must not leave a gap. */
+  async #deleteEach(before: number): Promise<void> {
+    for (let sequence = (await this.bounds()).first; sequence < before; sequence++)
+      await this.#manager.streams.deleteMessage(this.#stream, sequence, false);
   }
 }
 
