@@ -28,7 +28,5 @@ test("a change made on one process holds on all, outlasts them and their file, a
   await expect((await again.connect()).send("chores", "dust")).rejects.toMatchObject({ code: "queue-full" });
 
   await start("A", true);
-  await expect
-    .poll(() => again.get("/api/definitions"), { timeout: 10_000 })
-    .toEqual({ queues, topics: {}, aliases: {}, applications: {} });
+  await expect.poll(() => again.get("/api/definitions")).toEqual({ queues, topics: {}, aliases: {}, applications: {} });
 });

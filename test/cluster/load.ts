@@ -2,10 +2,10 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { expect, onTestFinished } from "vitest";
 import { HomewardError } from "../../src/client/index.ts";
 import { range } from "../support/clients.ts";
-import { SOON } from "./processes.ts";
 
 const RESPONDERS = 6;
 const REQUESTORS = 30;
+const LATENESS_MS = 1000;
 
 /**
  * Requestors that each make one call after another, and their responders, all on connections of their own. Half of the
@@ -25,14 +25,21 @@ export async function startLoad(connect, optionsFor = (_requestor: number) => ({
   };
   const call = async (client, options) => {
     const [body, sinceMs] = [`call ${calls++}`, performance.now()];
+    const replying = client.request("quotes", body, options);
+    // However busy the machine is, it runs timers in their order, so the call's own comes before this one.
+    let isLate = false;
+    const lateness = setTimeout(() => {
+      isLate = true;
+    }, options.timeout + LATENESS_MS);
     try {
-      const reply = await client.request("quotes", body, options);
+      const reply = await replying;
       if (reply.body === `re: ${body}`) answered++;
       else misdirected++;
     } catch (error) {
       const code = error instanceof HomewardError ? error.code : "untyped";
-      failures.push({ code, text: String(error), options, tookMs: performance.now() - sinceMs });
+      failures.push({ code, text: String(error), options, isLate });
     }
+    clearTimeout(lateness);
     longestMs = Math.max(longestMs, performance.now() - sinceMs);
   };
 
@@ -45,7 +52,7 @@ export async function startLoad(connect, optionsFor = (_requestor: number) => ({
   const callers = range(REQUESTORS).map(async (n) => {
     const type = n % 4 < 2 ? "request-reply" : "simple";
     const client = await join(n, { name: `${type} requestor`, type });
-    while (!isStopped) await call(client, { persistent: n % 2 === 0, timeout: 15_000, ...optionsFor(n) });
+    while (!isStopped) await call(client, { persistent: n % 2 === 0, timeout: 60_000, ...optionsFor(n) });
   });
   onTestFinished(() => {
     isStopped = true;
@@ -58,7 +65,7 @@ export async function startLoad(connect, optionsFor = (_requestor: number) => ({
     conversations: () => answered,
     more(howMany) {
       const goal = answered + howMany;
-      return expect.poll(() => answered >= goal, { ...SOON, timeout: SOON.timeout + 10 * howMany }).toBe(true);
+      return expect.poll(() => answered >= goal, { timeout: 90_000 + 10 * howMany }).toBe(true);
     },
     /** Lets the open calls end, and prints the figures. */
     async stop(title) {
@@ -89,7 +96,7 @@ export async function empty({ processes }, engine) {
   };
   await ask("POST");
   const instances = async () => (await ask("GET")).clients.filter(({ name }) => name !== null);
-  await expect.poll(instances, { ...SOON, interval: 20 }).toEqual([]);
+  await expect.poll(instances, { interval: 20 }).toEqual([]);
   await ask("DELETE");
 }
 

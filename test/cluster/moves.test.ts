@@ -2,19 +2,16 @@ import { setImmediate } from "node:timers/promises";
 import { expect, test } from "vitest";
 import { echo, range } from "../support/clients.ts";
 import { empty, forceMoves, startLoad } from "./load.ts";
-import { SOON, threeProcesses } from "./processes.ts";
+import { threeProcesses } from "./processes.ts";
 
 /** `npm run test:moves` runs the tests under load at their full size. */
 const SIZE =
   import.meta.env.MODE === "full"
     ? { conversations: 100_000, moves: 500, between: 5000, timeout: 1_200_000 }
-    : { conversations: 3000, moves: 72, between: 300, timeout: 120_000 };
+    : { conversations: 3000, moves: 72, between: 300, timeout: 300_000 };
 const { timeout } = SIZE;
 
-const AT_HOME = { A: "A", B: "B", C: "C" };
 const FLAWLESS = { timeouts: 0, duplicates: 0, failed: 0, misdirected: 0 };
-/** How long after its deadline a busy machine may take to run a timer. */
-const LATENESS_MS = 1000;
 
 test("a call gets its reply whether the move comes before its request or before its reply", async () => {
   const cluster = await threeProcesses();
@@ -52,21 +49,21 @@ test("a call gets its reply whether the move comes before its request or before 
   expect(requests.map((replyTo) => replyTo.split(".")[1])).toEqual(["B", "B", second]);
 });
 
-test("nine instances on one engine spread within 10 s, and its URL is enough for them after it is killed", async () => {
+test("nine instances on one engine spread, and its URL is enough for them after it is killed", async () => {
   const { connect, get, processes } = await threeProcesses();
   const instances = await Promise.all(range(9).map(() => connect("A", { application: "shop" })));
   const spread = async () => {
     const listed = await get("B", "/api/applications");
     return [..."ABC"].map((name) => listed.filter(({ engine }) => engine === name).length);
   };
-  await expect.poll(spread, { ...SOON, timeout: 10_000 }).toEqual([3, 3, 3]);
+  await expect.poll(spread, { interval: 200 }).toEqual([3, 3, 3]);
   expect(instances.map(({ stats }) => stats.moves).sort()).toEqual([0, 0, 0, 1, 1, 1, 1, 1, 1]);
 
   const undeclared = await connect("A");
   await (await connect("B")).respond("quotes", echo);
   await processes.A.stop("SIGKILL");
   for (const client of [...instances, undeclared]) {
-    await expect.poll(() => client.connected && client.engine, SOON).toMatch(/^[BC]$/);
+    await expect.poll(() => client.connected && client.engine).toMatch(/^[BC]$/);
     expect((await client.request("quotes", "tea")).body).toBe("tea");
   }
 });
@@ -84,14 +81,14 @@ test("under load, with moves forced continually, each caller gets its own reply,
 });
 
 test("under load, a rolling restart fails no call", { timeout }, async () => {
-  const { connect, hosts, processes, start } = await threeProcesses();
+  const { connect, allAtHome, processes, start } = await threeProcesses();
   const load = await startLoad(connect);
   for (const name of "ABC") {
     await load.more(SIZE.between);
     expect(await processes[name].stop("SIGTERM")).toEqual([0, null]);
     await load.more(SIZE.between);
     await start(name);
-    await expect.poll(() => hosts(name), SOON).toEqual(AT_HOME);
+    await allAtHome();
   }
   await load.more(SIZE.between);
   const figures = await load.stop("rolling restart");
@@ -102,18 +99,17 @@ test("under load, a rolling restart fails no call", { timeout }, async () => {
 test("under load, after kill -9 every call ends by its deadline, and with retries in its reply", {
   timeout,
 }, async () => {
-  const { connect, hosts, processes, start } = await threeProcesses();
-  const load = await startLoad(connect, (n) => ({ timeout: 3000, retries: n < 15 ? 10 : 0 }));
+  const { connect, allAtHome, standInForB, processes, start } = await threeProcesses();
+  const load = await startLoad(connect, (n) => ({ timeout: 3000, retries: n < 15 ? 30 : 0 }));
   await load.more(SIZE.between);
   await processes.B.stop("SIGKILL");
-  await expect.poll(async () => (await hosts("A")).B, SOON).toMatch(/^[AC]$/);
+  await standInForB();
   await load.more(SIZE.between);
   await start("B");
-  await expect.poll(() => hosts("A"), SOON).toEqual(AT_HOME);
+  await allAtHome();
   await load.more(SIZE.between);
 
   expect(await load.stop("kill -9")).toMatchObject({ misdirected: 0 });
-  const isExcused = ({ code, options, tookMs }) =>
-    code !== "untyped" && options.retries === 0 && tookMs < options.timeout + LATENESS_MS;
+  const isExcused = ({ code, options, isLate }) => code !== "untyped" && options.retries === 0 && !isLate;
   expect(load.failures.filter((failure) => !isExcused(failure))).toEqual([]);
 });

@@ -9,7 +9,7 @@ import { setTimeout as delay } from "node:timers/promises";
 import { onTestFinished } from "vitest";
 import { streamOf } from "../../src/cluster/nats/names.ts";
 
-const READY_MS = 45_000;
+const READY_MS = 90_000;
 
 /** The server that the tests run, and its version, such as `2.9.10`. */
 export const NATS = findServer();
@@ -199,11 +199,14 @@ async function usualConfig(server: NatsServer, all: NatsServer[], { config = "",
 }
 
 const portsGiven = new Set<number>();
+const PORTS_EACH = 1500;
+/** Files that run side by side keep to their own ranges, since a port looks free while its server is down. */
+const FIRST_PORT = 20_000 + (Number(process.env.VITEST_POOL_ID ?? 0) % 8) * PORTS_EACH;
 
 /** Below the range of outgoing connections, one of which could take the port of a server that is down. */
 export async function freePort() {
   for (;;) {
-    const port = randomInt(20_000, 32_000);
+    const port = FIRST_PORT + randomInt(PORTS_EACH);
     if (portsGiven.has(port)) continue;
     portsGiven.add(port);
     const probe = createServer().listen(port, "127.0.0.1");

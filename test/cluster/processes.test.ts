@@ -7,9 +7,8 @@ import { all, bodiesOf, echo } from "../support/clients.ts";
 import { homeward } from "../support/processes.ts";
 import { clientOf, deadPort, socketBroker, take } from "../support/socket-broker.ts";
 import { prepareNats, startNats } from "./nats-servers.ts";
-import { drainOf, flagsFor, keepSending, SOON, threeProcesses } from "./processes.ts";
+import { drainOf, flagsFor, keepSending, threeProcesses } from "./processes.ts";
 
-const TAKEOVER_MS = 15_000;
 const twice = (bodies) => bodies.length - new Set(bodies).size;
 
 test("across processes, the stranded reply and its four cures, a large message and a route outside", async () => {
@@ -44,19 +43,19 @@ test("across processes, the stranded reply and its four cures, a large message a
   expect((await (await outside.connect()).request("quotes", "from X", { replyQueue: "replies" })).body).toBe("from X");
 });
 
-test("after kill -9 a survivor hosts the engine in time, with every accepted message once, and then hands it back", async () => {
-  const { connect, hosts, processes, start } = await threeProcesses();
+test("after kill -9 a survivor hosts the engine, with every accepted message once, and then hands it back", async () => {
+  const { connect, allAtHome, standInForB, processes, start } = await threeProcesses();
   const direct = await connect("B");
   const streams = [keepSending(direct, "q"), keepSending(await connect("A"), "q@B")];
   await Promise.all(streams.map((stream) => stream.more(300)));
   await processes.B.stop("SIGKILL");
-  await expect.poll(async () => (await hosts("A")).B, { timeout: TAKEOVER_MS, interval: 100 }).toMatch(/A|C/);
+  await standInForB();
   await Promise.all([streams[0].stop(), direct.close()]);
 
   const targeted = await connect("C", { target: "B" });
   await targeted.send("q", "to the stand-in");
   await start("B");
-  await expect.poll(() => hosts("A"), SOON).toEqual({ A: "A", B: "B", C: "C" });
+  await allAtHome();
   await streams[1].more(100);
   await streams[1].stop();
 
@@ -67,7 +66,7 @@ test("after kill -9 a survivor hosts the engine in time, with every accepted mes
 });
 
 test("a process that was frozen commits nothing when it wakes, and then has its engine back", async () => {
-  const { connect, hosts, processes } = await threeProcesses();
+  const { connect, allAtHome, standInForB, processes } = await threeProcesses();
   const stale = await connect("B");
   await stale.send("q", "before");
   processes.B.child.kill("SIGSTOP");
@@ -75,13 +74,13 @@ test("a process that was frozen commits nothing when it wakes, and then has its 
     () => ["to the frozen process"],
     () => [],
   );
-  await expect.poll(async () => (await hosts("A")).B, { timeout: TAKEOVER_MS + 5000, interval: 100 }).toMatch(/A|C/);
+  await standInForB();
   const current = await connect("A", { target: "B" });
   await current.send("q", "after");
 
   processes.B.child.kill("SIGCONT");
   const resent = await unheard;
-  await expect.poll(() => hosts("A"), SOON).toEqual({ A: "A", B: "B", C: "C" });
+  await allAtHome();
   await current.send("q", "last");
   expect(bodiesOf(await all(current.browse("q@B"))).sort()).toEqual(["after", "before", "last", ...resent]);
 });
@@ -104,7 +103,7 @@ test("losing one NATS server loses nothing; without any, only persistent sends f
   expect((await fetch(`${processes.A.httpUrl}/healthz`)).status).toBe(503);
 
   await nats.start();
-  await expect.poll(async () => (await fetch(`${processes.A.httpUrl}/healthz`)).status, SOON).toBe(200);
+  await expect.poll(async () => (await fetch(`${processes.A.httpUrl}/healthz`)).status).toBe(200);
   const bodies = await drainOf(a, "q", stream.accepted);
   expect([twice(bodies), bodies.includes("never stored")]).toEqual([0, false]);
 });

@@ -6,7 +6,7 @@ import { scratchFolder } from "../support/processes.ts";
 import { clientOf } from "../support/socket-broker.ts";
 import { startNats } from "./nats-servers.ts";
 
-export const SOON = { timeout: 40_000, interval: 100 };
+const AT_HOME = { A: "A", B: "B", C: "C" };
 
 /** The flags of a process with these settings. */
 export function flagsFor(name, nats, settings = {}) {
@@ -32,8 +32,21 @@ export async function threeProcesses(settings = {}) {
     const statuses = await get(asked, "/api/status");
     return Object.fromEntries(statuses.map(({ engine, hosting }) => [engine, nameOf(hosting.url)]));
   };
-  await expect.poll(() => hosts("A"), SOON).toEqual({ A: "A", B: "B", C: "C" });
-  return { nats, processes, start, get, hosts, connect: (name, options?) => clientOf(processes[name].url, options) };
+  /** Waits until each of the `asked` sees the engines where `wanted` has them. One may know well before another. */
+  const agree = async (asked, wanted) => {
+    for (const name of asked) await expect.poll(() => hosts(name), { interval: 200 }).toEqual(wanted);
+  };
+  const allAtHome = () => agree("ABC", AT_HOME);
+  await allAtHome();
+  return {
+    nats,
+    processes,
+    start,
+    get,
+    allAtHome,
+    standInForB: () => agree("AC", { ...AT_HOME, B: expect.stringMatching(/^[AC]$/) }),
+    connect: (name, options?) => clientOf(processes[name].url, options),
+  };
 }
 
 /** Sends persistent messages, several at a time, until it is stopped. It knows which were accepted. */
@@ -57,7 +70,7 @@ export function keepSending(client, address) {
     accepted,
     more: (howMany) => {
       const goal = accepted.length + howMany;
-      return expect.poll(() => accepted.length >= goal, SOON).toBe(true);
+      return expect.poll(() => accepted.length >= goal).toBe(true);
     },
     async stop() {
       isStopped = true;
@@ -74,7 +87,7 @@ export async function drainOf(client, address, expected) {
     const seen = new Set(bodies);
     return expected.filter((body) => !seen.has(body));
   };
-  await expect.poll(missing, SOON).toEqual([]);
+  await expect.poll(missing).toEqual([]);
   await consumer.close();
   return bodies;
 }

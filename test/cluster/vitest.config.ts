@@ -5,6 +5,13 @@ export default defineConfig({
   root: fileURLToPath(new URL(".", import.meta.url)),
   // Node 20 has no `await using`, so it is compiled away.
   oxc: { target: "node20" },
-  // One file at a time, because servers that are starved of processor time hold needless elections.
-  test: { include: ["*.test.ts"], fileParallelism: false, testTimeout: 90_000, hookTimeout: 60_000 },
+  test: {
+    include: ["*.test.ts"],
+    // Most of the time goes on waiting for leases and elections, so files overlap even on two cores.
+    maxWorkers: 3,
+    // The limits are only for a test that hangs. How soon things happen is tested on a virtual clock.
+    testTimeout: 240_000,
+    hookTimeout: 120_000,
+    expect: { poll: { timeout: 90_000, interval: 50 } },
+  },
 });
