@@ -2,6 +2,7 @@
 import { Command } from "commander";
 import { VERSION } from "../server/version.ts";
 import { appsCommand } from "./commands/apps.ts";
+import { benchCommand } from "./commands/bench.ts";
 import { browseCommand } from "./commands/browse.ts";
 import { demoCommand } from "./commands/demo.ts";
 import { drainCommand } from "./commands/drain.ts";
@@ -32,6 +33,7 @@ for (const command of [
   appsCommand,
   traceCommand,
   drainCommand,
+  benchCommand,
   hashPasswordCommand,
 ]) {
   program.addCommand(command());

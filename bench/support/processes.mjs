@@ -1,0 +1,41 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { mkdtempSync, readFileSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+
+const TICKS_PER_SECOND = 100;
+const children = new Set();
+const scratch = mkdtempSync(join(tmpdir(), "homeward-bench-"));
+
+process.on("exit", () => {
+  for (const child of children) child.kill("SIGKILL");
+  rmSync(scratch, { recursive: true, force: true, maxRetries: 5 });
+});
+for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, () => process.exit(1));
+
+export const scratchFolder = () => mkdtempSync(join(scratch, "run-"));
+
+/** A process that does not outlive this one. Its figures come from /proc, so they need Linux. */
+export function launch(command, args, options = {}) {
+  const child = spawn(command, args, { stdio: ["pipe", "pipe", "inherit"], ...options });
+  const exited = once(child, "close").finally(() => children.delete(child));
+  children.add(child);
+  const status = (key) =>
+    Number(new RegExp(`${key}:\\s*(\\d+)`).exec(readFileSync(`/proc/${child.pid}/status`, "utf8"))[1]);
+  return {
+    child,
+    exited,
+    /** Without the pages of files, such as the store's, which the kernel takes back when it needs them. */
+    anonymousMiB: () => Math.round(status("RssAnon") / 1024),
+    residentMiB: () => Math.round(status("VmRSS") / 1024),
+    cpuSeconds() {
+      const fields = readFileSync(`/proc/${child.pid}/stat`, "utf8").split(") ").at(-1).split(" ");
+      return (Number(fields[11]) + Number(fields[12])) / TICKS_PER_SECOND;
+    },
+    stop(signal = "SIGKILL") {
+      child.kill(signal);
+      return exited;
+    },
+  };
+}

@@ -1,0 +1,77 @@
+import { Capability } from "../amqp/frames/capabilities.ts";
+import { filterSet, type Source } from "../amqp/frames/termini.ts";
+import { Form, type Stationery } from "./form.ts";
+import type { Station } from "./station.ts";
+import type { ReplyPattern, Workload } from "./workload.ts";
+
+const CREDIT = 2000;
+const DIRECT_REPLY = "rabbitmq:volatile-queue";
+
+export type Ask = (call: number) => void;
+
+export interface Requesting {
+  readonly station: Station;
+  readonly stationery: Stationery;
+  readonly workload: Workload;
+  onReply(message: Buffer): void;
+}
+
+/** For each pattern, makes a connection ready to call. */
+export const REQUESTORS: Record<ReplyPattern, (requesting: Requesting) => Ask | Promise<Ask>> = {
+  temporary: (requesting) => withOwnQueue(requesting, Capability.temporaryQueue),
+  direct: (requesting) => withOwnQueue(requesting, DIRECT_REPLY),
+  "per-call": withQueuePerCall,
+  selector: withSelectorPerCall,
+};
+
+async function withOwnQueue(requesting: Requesting, capability: string): Promise<Ask> {
+  const { station, stationery, workload, onReply: onMessage } = requesting;
+  const chute = station.sendTo(workload.queue);
+  const [source, settled] = [dynamicSource(capability), capability === DIRECT_REPLY];
+  const replyTo = await new Promise<string>((onAttached) =>
+    station.listen({ source, credit: CREDIT, settled, onAttached, onMessage }),
+  );
+  const form = requestForm(requesting, replyTo);
+  return (call) => chute.send(form.headOf(call), stationery.bodyOf(call));
+}
+
+function withQueuePerCall(requesting: Requesting): Ask {
+  const { station, stationery, workload } = requesting;
+  return (call) =>
+    awaitReply(requesting, dynamicSource(Capability.temporaryQueue), (replyTo) => {
+      const chute = station.sendTo(workload.queue);
+      chute.send(requestForm(requesting, replyTo).headOf(call), stationery.bodyOf(call));
+      chute.close();
+    });
+}
+
+function withSelectorPerCall(requesting: Requesting): Ask {
+  const { station, stationery, workload } = requesting;
+  const [chute, form] = [station.sendTo(workload.queue), requestForm(requesting, workload.replyQueue)];
+  return (call) => {
+    chute.send(form.headOf(call), stationery.bodyOf(call));
+    const filter = filterSet(`JMSCorrelationID = '${stationery.idOf(call)}'`);
+    const source: Source = { kind: "source", address: workload.replyQueue, filter, capabilities: [Capability.queue] };
+    awaitReply(requesting, source, () => {});
+  };
+}
+
+function awaitReply({ station, onReply }: Requesting, source: Source, onAttached: (address: string) => void): void {
+  const stop = station.listen({
+    source,
+    credit: CREDIT,
+    onAttached,
+    onMessage(reply): void {
+      stop();
+      onReply(reply);
+    },
+  });
+}
+
+function requestForm({ stationery, workload }: Requesting, replyTo: string): Form {
+  return new Form(stationery, workload.persistent, { messageId: stationery.blankId, to: workload.queue, replyTo });
+}
+
+function dynamicSource(capability: string): Source {
+  return { kind: "source", dynamic: true, expiryPolicy: "link-detach", capabilities: [capability] };
+}

@@ -1,0 +1,88 @@
+import { createHistogram } from "node:perf_hooks";
+import { BusyMap } from "../base/busy-map.ts";
+import type { Workload } from "./workload.ts";
+
+export interface Figures {
+  readonly calls: number;
+  readonly perSecond: number;
+  readonly p50Ms: number;
+  readonly p99Ms: number;
+  readonly p999Ms: number;
+  readonly maxMs: number;
+}
+
+/**
+ * Calls for a length of time, and then waits for the last replies. At a fixed rate a call's latency counts from when it
+ * was due, so a broker that stalls is charged for all the calls that it held up.
+ */
+export class Round {
+  answered = 0;
+  readonly ended: Promise<Figures>;
+  readonly #workload: Pick<Workload, "inFlight" | "rate">;
+  readonly #ask: () => number;
+  readonly #startMs = performance.now();
+  readonly #endMs: number;
+  readonly #dueAtMs = new BusyMap<number, number>();
+  readonly #micros = createHistogram();
+  #asked = 0;
+  #timer: NodeJS.Timeout | undefined;
+  #finish: (figures: Figures) => void = () => {};
+
+  /** `ask` makes a call, and returns its number. */
+  constructor(workload: Pick<Workload, "inFlight" | "rate">, lengthMs: number, ask: () => number) {
+    this.#workload = workload;
+    this.#ask = ask;
+    this.#endMs = this.#startMs + lengthMs;
+    this.ended = new Promise((resolve) => {
+      this.#finish = resolve;
+    });
+    if (workload.rate !== undefined) this.#timer = setInterval(() => this.#advance(performance.now()), 1);
+    this.#advance(this.#startMs);
+  }
+
+  get unanswered(): number {
+    return this.#dueAtMs.size;
+  }
+
+  /** Returns whether that call was waiting for it. */
+  onReply(call: number): boolean {
+    const [dueAtMs, nowMs] = [this.#dueAtMs.get(call), performance.now()];
+    if (dueAtMs === undefined) return false;
+    this.#dueAtMs.delete(call);
+    this.#micros.record(Math.ceil((nowMs - dueAtMs) * 1000) || 1);
+    this.answered++;
+    this.#advance(nowMs);
+    return true;
+  }
+
+  stop(): void {
+    clearInterval(this.#timer);
+  }
+
+  #advance(nowMs: number): void {
+    const { inFlight, rate } = this.#workload;
+    while (this.#dueAtMs.size < inFlight) {
+      const dueAtMs = rate === undefined ? nowMs : this.#startMs + (this.#asked * 1000) / rate;
+      if (dueAtMs >= this.#endMs) {
+        if (this.#dueAtMs.size === 0 && nowMs >= this.#endMs) this.#conclude(nowMs);
+        return;
+      }
+      if (dueAtMs > nowMs) return;
+      this.#asked++;
+      this.#dueAtMs.set(this.#ask(), dueAtMs);
+    }
+  }
+
+  #conclude(nowMs: number): void {
+    const [calls, micros] = [this.answered, this.#micros];
+    this.stop();
+    this.#finish({
+      calls,
+      perSecond: Math.round((calls * 1000) / (nowMs - this.#startMs)),
+      p50Ms: micros.percentile(50) / 1000,
+      p99Ms: micros.percentile(99) / 1000,
+      p999Ms: micros.percentile(99.9) / 1000,
+      maxMs: micros.max / 1000,
+    });
+  }
+}
