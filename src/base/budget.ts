@@ -1,10 +1,18 @@
-/** Bytes that are held against a limit. They are also added to a `total`, which several budgets may share. */
+/** What several budgets hold together. */
+export interface Total {
+  bytes: number;
+  isOverLimit(): boolean;
+}
+
+/** Bytes that are held against a limit, and count toward a `total`. */
 export class Budget {
   readonly maxBytes: number;
-  readonly #total: { bytes: number };
+  /** Whether `takeWithinTotal` last failed for the total, and not for this budget's own limit. */
+  wasTotalShort = false;
+  readonly #total: Total;
   #heldBytes = 0;
 
-  constructor(maxBytes: number, total: { bytes: number }) {
+  constructor(maxBytes: number, total: Total) {
     this.maxBytes = maxBytes;
     this.#total = total;
   }
@@ -15,6 +23,13 @@ export class Budget {
     this.#heldBytes += bytes;
     this.#total.bytes += bytes;
     return true;
+  }
+
+  takeWithinTotal(bytes: number): boolean {
+    const isTotalShort = this.#total.isOverLimit();
+    if (!isTotalShort && this.take(bytes)) return true;
+    this.wasTotalShort = isTotalShort;
+    return false;
   }
 
   giveBack(bytes: number): void {

@@ -25,6 +25,7 @@ import { Transaction, type TransactionOptions } from "./transaction.ts";
 export interface VisitOptions extends ProducerOptions, TransactionOptions {
   readonly reader: PointReader;
   readonly clustered: boolean;
+  readonly maxPendingBytes: number;
 }
 
 const MAX_REPLY_QUEUES = 100;
@@ -65,7 +66,7 @@ export class Visit {
 
   produce(given: string | undefined): Producer | Refusal {
     const { temporaries, queues } = this.#directory;
-    const producer = new Producer(this.#options, this.client, given, (replyTo, isScoped) =>
+    const producer = new Producer(this.#options, this, given, (replyTo, isScoped) =>
       this.#onRequest(replyTo, isScoped),
     );
     if (given === undefined) return producer;

@@ -3,6 +3,8 @@ import { chain, consumed, GLOBAL, routeOf } from "../peers/support.ts";
 import { Peer } from "../support/peer.ts";
 import { bodiesIn, outcomes, persistent, scene, times } from "../support/scene.ts";
 
+import { messageBytes } from "../support/wire.ts";
+
 const KIB = 1024;
 const LIMIT = { maxMemory: "1 MiB" };
 const BEAT_MS = 100;
@@ -117,6 +119,19 @@ describe("at maxMemory", () => {
     requests.expect().accept();
     expect(responder.sender(reply_to).send({ correlation_id: "m", body: bulky() }).outcome).toBe("accepted");
     (temporary ?? peer.receiver("replies")).expect({ correlation_id: "m" });
+  });
+
+  test("messages that many connections have sent only in part are cut short", () => {
+    const { broker } = scene(LIMIT);
+    const bytes = messageBytes("".padEnd(100 * KIB, "."));
+    const finishers = times(20, (index) => {
+      const peer = new Peer(broker, { containerId: `sender-${index}` });
+      const [{ handle }, sent] = [peer.sender("q"), peer.beginDelivery()];
+      peer.transfer({ handle, delivery_id: sent.id, more: true, payload: bytes.subarray(0, -1) });
+      return () => peer.transfer({ handle, payload: bytes.subarray(-1) }) ?? sent;
+    });
+    expect(usedBy(broker)).toBeLessThan((KIB + 101) * KIB);
+    expect(finishers.at(-1)().error.description).toContain("maxMemory");
   });
 
   test("not even messages for consumers that keep up can take the broker past it", () => {

@@ -26,7 +26,7 @@ export class Assembly {
     const costBytes = payload.length + PART_OVERHEAD_BYTES;
     // A view keeps the whole of its read buffer alive.
     this.#parts.push(payload.length * 2 < payload.buffer.byteLength ? Buffer.from(payload) : payload);
-    if (this.sizeBytes <= this.#maxBytes && (this.#budget?.take(costBytes) ?? true)) {
+    if (this.sizeBytes <= this.#maxBytes && (this.#budget?.takeWithinTotal(costBytes) ?? true)) {
       this.#takenBytes += costBytes;
     } else {
       this.#start = Buffer.concat(this.#parts, Math.min(this.sizeBytes, START_BYTES));

@@ -81,6 +81,10 @@ export class Headroom {
     return true;
   }
 
+  outOfMemory(): Refusal {
+    return new Refusal("no-room", `the broker is out of memory: ${this.#memoryUse}`);
+  }
+
   /** Calls `onRoom` once, at the next beat. */
   remind(slowed: Slowed): void {
     this.#slowed.add(slowed);
@@ -123,8 +127,7 @@ export class Headroom {
 
   #memoryShortage(share: number): Refusal | undefined {
     const { memory } = this.#options;
-    if (memory.totalBytes <= memory.limitBytes * share) return undefined;
-    return new Refusal("no-room", `the broker is out of memory: ${this.#memoryUse}`);
+    return memory.totalBytes > memory.limitBytes * share ? this.outOfMemory() : undefined;
   }
 
   #diskShortage(): Refusal | undefined {

@@ -1,5 +1,6 @@
 import type { Arriving } from "../../amqp/link/credit-window.ts";
 import type { Envelope } from "../../amqp/message/envelope.ts";
+import type { Total } from "../../base/budget.ts";
 import type { Store } from "../../store/store.ts";
 import type { Entry } from "../queue/entry.ts";
 
@@ -40,13 +41,17 @@ export class Memory {
 export class MemoryAccount {
   readonly memory: Memory;
   /** Messages that are partly read, unanswered or in an open transaction. */
-  readonly arriving: Arriving;
+  readonly arriving: Arriving & Total;
   readonly #store: Store | undefined;
   #queuedBytes = 0;
 
   constructor(memory: Memory, store: Store | undefined) {
     this.memory = memory;
-    this.arriving = { bytes: 0, perLinkBytes: Math.min(MAX_LINK_BYTES, memory.limitBytes * LINK_SHARE) };
+    this.arriving = {
+      bytes: 0,
+      perLinkBytes: Math.min(MAX_LINK_BYTES, memory.limitBytes * LINK_SHARE),
+      isOverLimit: (): boolean => memory.totalBytes > memory.limitBytes,
+    };
     this.#store = store;
     memory.accounts.add(this);
   }
