@@ -42,7 +42,6 @@ export async function* backlog(share) {
     ["they are indexed for a selector", "JMSCorrelationID = 'none'"],
   ]) {
     const search = async () => {
-      
       for await (const _ of client.browse("deep", { selector })) break;
     };
     yield {
