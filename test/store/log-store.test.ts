@@ -151,6 +151,23 @@ test("opening gives up on a log that does not answer, or that has a hole", async
   await expect(openOn(log, { patienceMs: 5 })).rejects.toThrow("timeout");
 });
 
+test.each([0, 100])(
+  "a log that has lost a first record that it needs is refused, after %i commits",
+  async (commits) => {
+    const log = new FakeLog(1_000);
+    const store = await openOn(log, SMALL);
+    await commit(store, [add(1, 1)]);
+    for (let count = 0; count < commits; count++) await commit(store, [add(2, 1), remove(2, 1)]);
+    await nextTurn();
+    expect([log.first > 1, sequences(await openOn(log.copy()), 1)]).toEqual([commits > 0, [1]]);
+    for (let before = log.first + 1; before <= log.last + 1; before++) {
+      const beheaded = log.copy();
+      await beheaded.purge(before);
+      await expect(openOn(beheaded)).rejects.toThrow("has lost its first records");
+    }
+  },
+);
+
 test("a newer format is refused, and its holder is not fenced", async () => {
   const log = new FakeLog(1_000);
   await log.append(Buffer.of(2), 0);

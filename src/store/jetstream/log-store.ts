@@ -123,9 +123,9 @@ class LogStore implements Store {
     }
   }
 
-  async #append(body: Buffer): Promise<void> {
+  async #append(body: Buffer, floor = this.#mirror.floor): Promise<void> {
     const { signal } = this.#ended;
-    for (const record of commitRecords(this.#nonce, body, this.#log.maxRecordBytes)) {
+    for (const record of commitRecords(this.#nonce, floor, body, this.#log.maxRecordBytes)) {
       const outcome = await appendSurely(this.#log, record, this.#mirror.lastSequence, this.#pause, signal, (error) => {
         this.hindrance = error instanceof LogFullError ? error : undefined;
       });
@@ -148,7 +148,10 @@ class LogStore implements Store {
     const stepBytes = Math.max(this.#limits.stepBytes, committedBytes);
     const copies = this.#mirror.copies({ slackBytes: this.#limits.slackBytes, stepBytes }, this.#log.maxRecordBytes);
     if (copies) await this.#append(encodeChanges(copies));
-    this.#purgeBefore = this.#mirror.release();
+    const floor = this.#mirror.release();
+    // So that a reader can tell this purge from a loss.
+    if (floor > this.#mirror.floor) await this.#append(encodeChanges([]), floor);
+    this.#purgeBefore = floor;
     void this.#purge();
   }
 

@@ -23,6 +23,8 @@ export interface TrimLimits {
 export class Mirror {
   /** Each item is stamped with the place where its commit begins. */
   readonly contents = new Contents<Place>(changeBytes);
+  /** No holder has purged beyond this record, because each says so in the log first. */
+  floor = 1;
   #start: Place;
   #end: Place;
   #latestCommit: Place;
@@ -36,9 +38,15 @@ export class Mirror {
     return this.#end.sequence - 1;
   }
 
+  /** For a log that has been read to its end: whether it began later than its writers allowed. */
+  get lacksHead(): boolean {
+    return this.#start.sequence > this.floor;
+  }
+
   /** Takes the log's next record. */
   follow(record: Buffer): void {
-    const { begins, ends, bytes } = decodeRecord(record);
+    const { begins, ends, floor, bytes } = decodeRecord(record);
+    this.floor = Math.max(this.floor, floor);
     const place = this.#end;
     const offsetBytes = place.offsetBytes + record.length + RECORD_OVERHEAD_BYTES;
     this.#end = { sequence: place.sequence + 1, offsetBytes };

@@ -1,14 +1,17 @@
 import { crc32 } from "node:zlib";
 import { UnusableLogError } from "./log.ts";
 
-// A record is the format version, a checksum of the rest, its flags, its writer's nonce, then a part of one commit's changes.
+// A record is the format version, a checksum of the rest, its flags, its writer's nonce, the log's floor, then a part
+// of one commit's changes.
 
 /** Goes up with any change that an earlier release would misread. */
 export const FORMAT_VERSION = 1;
 export const NONCE_BYTES = 16;
 const CHECKSUM_AT = 1;
 const FLAGS_AT = 5;
-export const HEADER_BYTES = FLAGS_AT + 1 + NONCE_BYTES;
+const FLOOR_AT = FLAGS_AT + 1 + NONCE_BYTES;
+const FLOOR_BYTES = 6;
+export const HEADER_BYTES = FLOOR_AT + FLOOR_BYTES;
 
 const BEGINS = 1;
 const ENDS = 2;
@@ -17,24 +20,27 @@ const EPOCH = 4;
 export interface Part {
   readonly begins: boolean;
   readonly ends: boolean;
+  /** The records before this one are not needed. An epoch record does not know, and says 0. */
+  readonly floor: number;
   readonly bytes: Buffer;
 }
 
 /** To a reader it is an empty commit, and like any beginning it discards a commit that was left unfinished. */
 export function epochRecord(nonce: Buffer): Buffer {
-  return encodeRecord(EPOCH | BEGINS | ENDS, nonce, Buffer.alloc(0));
+  return encodeRecord(EPOCH | BEGINS | ENDS, nonce, 0, Buffer.alloc(0));
 }
 
-export function* commitRecords(nonce: Buffer, body: Buffer, maxRecordBytes: number): Iterable<Buffer> {
+export function* commitRecords(nonce: Buffer, floor: number, body: Buffer, maxRecordBytes: number): Iterable<Buffer> {
   const partBytes = maxRecordBytes - HEADER_BYTES;
   for (let at = 0; at === 0 || at < body.length; at += partBytes) {
     const flags = (at === 0 ? BEGINS : 0) | (at + partBytes >= body.length ? ENDS : 0);
-    yield encodeRecord(flags, nonce, body.subarray(at, at + partBytes));
+    yield encodeRecord(flags, nonce, floor, body.subarray(at, at + partBytes));
   }
 }
 
-function encodeRecord(flags: number, nonce: Buffer, part: Buffer): Buffer {
-  const record = Buffer.concat([Buffer.of(FORMAT_VERSION, 0, 0, 0, 0, flags), nonce, part]);
+function encodeRecord(flags: number, nonce: Buffer, floor: number, part: Buffer): Buffer {
+  const record = Buffer.concat([Buffer.of(FORMAT_VERSION, 0, 0, 0, 0, flags), nonce, Buffer.alloc(FLOOR_BYTES), part]);
+  record.writeUIntBE(floor, FLOOR_AT, FLOOR_BYTES);
   record.writeUInt32BE(crc32(record.subarray(FLAGS_AT)), CHECKSUM_AT);
   return record;
 }
@@ -49,7 +55,12 @@ export function decodeRecord(record: Buffer): Part {
   if (version !== FORMAT_VERSION || record.length < HEADER_BYTES) throw damaged();
   if (record.readUInt32BE(CHECKSUM_AT) !== crc32(record.subarray(FLAGS_AT))) throw damaged();
   const flags = record.readUInt8(FLAGS_AT);
-  return { begins: (flags & BEGINS) !== 0, ends: (flags & ENDS) !== 0, bytes: record.subarray(HEADER_BYTES) };
+  return {
+    begins: (flags & BEGINS) !== 0,
+    ends: (flags & ENDS) !== 0,
+    floor: record.readUIntBE(FLOOR_AT, FLOOR_BYTES),
+    bytes: record.subarray(HEADER_BYTES),
+  };
 }
 
 export function damaged(cause?: unknown): UnusableLogError {

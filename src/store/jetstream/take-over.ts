@@ -24,6 +24,7 @@ export async function takeOver(log: Log, nonce: Buffer, patience: Patience): Pro
   while (mirror === undefined) mirror = await replay(log, epoch, patience);
   // A later holder copies forward to beyond our epoch, so after its purge we would have read only a part.
   await persist(patience, () => firstUpTo(log, epoch));
+  if (mirror.lacksHead) throw new UnusableLogError("has lost its first records; restore its stream from a backup");
   return mirror;
 }
 
