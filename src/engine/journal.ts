@@ -11,6 +11,9 @@ type Committed = (error?: Error) => void;
 export const STORE_PATIENCE_MS = 15_000;
 const RETRY_MS = 1000;
 
+/** Only a later commit can take back what an overdue one holds. */
+const MAY_HAVE_LANDED = "; it may yet be delivered if its engine fails now";
+
 /** A commit has not ended in time. It is still under way, and all that was written will be part of it or a later one. */
 export class Overdue extends Error {}
 
@@ -161,15 +164,15 @@ export class Journal {
     for (const batch of this.#overdue ? [this.#overdue, this.#next] : []) {
       const dismissed = new Set(batch.impatient.splice(0));
       batch.waiting = batch.waiting.filter((committed) => !dismissed.has(committed));
-      const error = this.#lateness();
+      const error = this.#lateness(batch === this.#overdue ? MAY_HAVE_LANDED : "");
       for (const committed of dismissed) committed(error);
     }
   }
 
-  #lateness(): Overdue {
+  #lateness(caveat = ""): Overdue {
+    const known = this.store.hindrance ?? this.lease?.lapse;
     return new Overdue(
-      (this.store.hindrance ?? this.lease?.lapse)?.message ??
-        `its store has not answered for ${formatDuration(STORE_PATIENCE_MS)}`,
+      (known?.message ?? `its store has not answered for ${formatDuration(STORE_PATIENCE_MS)}`) + caveat,
     );
   }
 }

@@ -6,6 +6,7 @@ import { directoryContract } from "../membership/directory-contract.ts";
 import { dump } from "../store/fake-log.ts";
 import { storeContract } from "../store/store-contract.ts";
 import { add, commit, remove, sequences } from "../store/support.ts";
+import { socketBroker } from "../support/socket-broker.ts";
 import { NatsServers, startNats } from "./nats-servers.ts";
 import { CLUSTER, ignore, inspect, join, newName } from "./nats-support.ts";
 
@@ -178,4 +179,13 @@ test("an opener waits while its lease has lapsed, gives up once it is lost, and 
   claim.isEnding = true;
   expect(await opening).toContain("this process no longer hosts that engine");
   await commit(holder, [add(1, 1)]);
+});
+
+test("an engine that finds itself fenced refuses no send, because its commit may have landed before", async () => {
+  const { url, urls } = await startNats();
+  const broker = await socketBroker({ memory: false, logLevel: "silent", cluster: { name: CLUSTER, nats: url } });
+  const client = await broker.connect();
+  await client.send("q", "makes the link");
+  await (await join(urls)).openStore("A", ignore);
+  await expect(client.send("q", "in doubt")).rejects.toMatchObject({ code: "disconnected" });
 });

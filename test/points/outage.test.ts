@@ -6,6 +6,7 @@ import { answer, asking, clustered } from "./support.ts";
 // While NATS is down, commits hang and the leases lapse.
 const PATIENCE_MS = 15_000;
 const REASON = "it could not be stored: NATS cannot be reached";
+const CAVEAT = "; it may yet be delivered if its engine fails now";
 
 function inOutage(prepare = () => ({})) {
   const parts = clustered();
@@ -56,7 +57,7 @@ test("a store that knows why its commit is late has that passed on", () => {
   A.store.hindrance = new Error("NATS is out of space");
   const sent = a.sender("q").send(persistent("no room"));
   clock.run(PATIENCE_MS);
-  expect(sent.error.description).toBe("it could not be stored: NATS is out of space");
+  expect(sent.error.description).toBe(`it could not be stored: NATS is out of space${CAVEAT}`);
 });
 
 test("a send whose commit was under way fails too, and does not appear when that lands", () => {
@@ -65,7 +66,11 @@ test("a send whose commit was under way fails too, and does not appear when that
   const [inDoubt, behind] = a.sender("q").sendAll(persistent("in doubt"), "behind it");
   cluster.lapseLeases();
   clock.run(PATIENCE_MS);
-  expect([inDoubt.error.description, behind.outcome, bodiesIn(A)]).toEqual([REASON, "accepted", ["behind it"]]);
+  expect([inDoubt.error.description, behind.outcome, bodiesIn(A)]).toEqual([
+    REASON + CAVEAT,
+    "accepted",
+    ["behind it"],
+  ]);
   cluster.recover();
   clock.run();
   A.crash();

@@ -141,7 +141,11 @@ export class Clustered implements Preparation, ClusterView {
     const urls = this.#served?.urls ?? [];
     const place = this.#config.engines.indexOf(name);
     const url = urls[Math.max(0, place)] as string;
-    const store = tenure.stores ? await backing.openStore(name, () => void tenure.lose(), tenure) : undefined;
+    const onFenced = (): void => {
+      this.engines.get(name)?.onFenced();
+      void tenure.lose();
+    };
+    const store = tenure.stores ? await backing.openStore(name, onFenced, tenure) : undefined;
     const { id, secret, engines } = this.charter;
     const hosted = new HostedEngine({
       settings: { ...this.#config.engine, name, declarations: declarationsOf(this.#declared, name) },

@@ -92,6 +92,11 @@ export class HostedEngine {
     else this.#objection = undefined;
   }
 
+  /** The commit that is about to fail may have landed before the takeover, so no client must hear that it was refused. */
+  onFenced(): void {
+    this.#turnAway(SHUTTING_DOWN);
+  }
+
   /**
    * `stopped` runs when its store may be closed. If it is `continued`, by another process, its clients are first brought
    * to rest, and what it has not stored is handed over.

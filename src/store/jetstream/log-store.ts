@@ -21,7 +21,10 @@ const DEFAULTS = {
   pause: (signal: AbortSignal) => delay(RETRY_MS, undefined, { signal }),
 };
 
-/** Takes a log from its previous holder. `onFenced` is called once, when the store finds that it has lost the log. */
+/**
+ * Takes a log from its previous holder. `onFenced` is called once, when the store finds that it has lost the log, and
+ * before it fails the commit under way, of which it cannot always tell whether it landed.
+ */
 export async function openLogStore(
   log: Log,
   onFenced: () => void,

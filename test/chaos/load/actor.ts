@@ -92,5 +92,5 @@ export class Actor {
 function outcomeOf(error) {
   if (error === undefined) return "accepted";
   const isInDoubt = ["timeout", "disconnected"].includes(error.code) && !error.message.includes("never sent");
-  return isInDoubt ? "unknown" : "refused";
+  return isInDoubt || error.message.includes("may yet be delivered") ? "unknown" : "refused";
 }

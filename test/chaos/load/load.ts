@@ -78,7 +78,11 @@ export class Load {
 
   async #startWriters(engine: string) {
     const random = this.#random;
-    const writer = await this.#join(`writer-${engine}`, engine, { application: { name: "writer", type: "simple" } });
+    const writer = await this.#join(`writer-${engine}`, engine, {
+      application: { name: "writer", type: "simple" },
+      // One waits out a freeze, and hears what an engine says that has been taken over.
+      ...(engine === "B" && { idleTimeout: "60s" }),
+    });
     this.#repeat(`${writer.name}'s sends`, 16, () =>
       writer.send(random.pick(["orders", "orders@B", "spread", "tight", "exports", "ledger", "topic://news"]), {
         persistent: true,
