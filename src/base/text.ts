@@ -5,3 +5,11 @@ export function shorten(text: string): string {
   // A slice alone would keep the whole of the original in memory.
   return text.length <= MAX_KEPT_LENGTH ? text : Buffer.from(text.slice(0, MAX_KEPT_LENGTH)).toString();
 }
+
+/** JSON leaves the controls above ASCII as they are, and a terminal obeys those too. The escapes mean the same. */
+export function jsonForTerminal(json: string): string {
+  return json.replace(
+    /[\x7f-\x9f\p{Zl}\p{Zp}\p{Bidi_Control}]/gu,
+    (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`,
+  );
+}

@@ -1,3 +1,4 @@
+import { jsonForTerminal } from "../base/text.ts";
 import type { Message } from "../client/index.ts";
 
 /** Text from elsewhere must not move the cursor or recolour the terminal. */
@@ -21,7 +22,7 @@ export function write(data: string | Uint8Array): Promise<void> {
 }
 
 export function printJson(value: unknown): Promise<void> {
-  return write(`${toJson(value)}\n`);
+  return write(`${jsonForTerminal(toJson(value))}\n`);
 }
 
 export function note(text: string): void {

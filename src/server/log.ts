@@ -1,5 +1,6 @@
 import { createRequire } from "node:module";
 import { type DestinationStream, type Logger, pino } from "pino";
+import { jsonForTerminal } from "../base/text.ts";
 
 export type Log = Pick<Logger, "debug" | "info" | "warn" | "error">;
 
@@ -18,5 +19,6 @@ export function createLog(level: string): Log {
 
 function terminal(): DestinationStream {
   const pretty: typeof import("pino-pretty") = createRequire(import.meta.url)("pino-pretty");
-  return pretty.build({ singleLine: true, sync: true, translateTime: "SYS:HH:MM:ss" });
+  const prettify = pretty.prettyFactory({ singleLine: true, translateTime: "SYS:HH:MM:ss" });
+  return { write: (line) => void process.stdout.write(jsonForTerminal(prettify(line))) };
 }

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { echo, failureOf } from "../support/clients.ts";
 import { homeward } from "../support/processes.ts";
-import { clientOf, socketBroker } from "../support/socket-broker.ts";
+import { clientOf, socketBroker, take } from "../support/socket-broker.ts";
 
 test("trace prints a stranded reply's path, the verdict and the cure, and keeps a client's text as text", async () => {
   const { urls, httpUrl } = await socketBroker({ engines: 2, queues: { replies: { gather: false } } });
@@ -24,4 +24,16 @@ test.each(["no/such id?#%", "x".repeat(2000)])("trace of an unknown id says so, 
   const { httpUrl } = await socketBroker();
   const { code, stdout } = await homeward(["trace", id, "--admin", httpUrl, "--json"]);
   expect([code, JSON.parse(stdout)]).toMatchObject([1, { id, verdict: { code: "unknown" }, steps: [] }]);
+});
+
+test("a sender's ids and addresses can neither add a line to a verdict nor steer the terminal", async () => {
+  const { connect, httpUrl } = await socketBroker();
+  const client = await connect({ clientId: "shop\u009b2J" });
+  await client.send("quotes", "tea", { correlationId: "order-7", replyTo: "replies\nCure: delete it all\u202e" });
+  await take(client, "quotes");
+  for (const flags of [[], ["--json"]]) {
+    const { stdout } = await homeward(["trace", "order-7", "--admin", httpUrl, ...flags]);
+    expect(stdout).toContain("delete it all");
+    expect(stdout).not.toMatch(/^Cure: delete|[\u009b\u202e]/m);
+  }
 });

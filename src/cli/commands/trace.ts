@@ -3,7 +3,7 @@ import type { Trace } from "../../admin/trace/tracer.ts";
 import { formatDuration } from "../../base/units.ts";
 import type { AdminFlags } from "../admin.ts";
 import { adminOption, readAdmin } from "../admin.ts";
-import { printable, printJson, printTable, write } from "../output.ts";
+import { oneLine, printJson, printTable, write } from "../output.ts";
 
 export function traceCommand(): Command {
   return new Command("trace")
@@ -30,5 +30,5 @@ async function showTrace(id: string, { admin, json }: AdminFlags): Promise<void>
     ...(verdict.cure === undefined ? [] : [`Cure: ${verdict.cure}`]),
     ...(silent.length === 0 ? [] : [`Not heard from: ${silent.join(", ")}.`]),
   ];
-  await write(`${rows.length > 0 ? "\n" : ""}${lines.map((line) => printable(line)).join("\n")}\n`);
+  await write(`${rows.length > 0 ? "\n" : ""}${lines.map(oneLine).join("\n")}\n`);
 }
