@@ -109,7 +109,8 @@ export class Directory {
   #createDeclared(): void {
     const { queues, homes } = this.definitions.declared;
     for (const name of queues.keys()) {
-      if (!isPattern(name) && !homes.has(name) && this.placement.holdsPointOf(name)) this.queues.named(name);
+      if (this.queues.find(name) || isPattern(name) || homes.has(name)) continue;
+      if (this.placement.holdsPointOf(name)) this.queues.named(name);
     }
   }
 

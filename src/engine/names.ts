@@ -42,7 +42,7 @@ export function patternProblem(pattern: string): string | undefined {
 }
 
 export function isPattern(name: string): boolean {
-  return name.split(".").some((segment) => segment === "*" || segment === ">");
+  return /(^|\.)[*>](\.|$)/.test(name);
 }
 
 /** `name` may be a pattern too, and then matches if all that it matches does. */

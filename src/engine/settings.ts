@@ -139,5 +139,8 @@ export function queueSettings(name: string, declared: Declarations["queues"]): Q
 }
 
 export function override(settings: QueueSettings, given: Partial<QueueSettings> = {}): QueueSettings {
-  return { ...settings, ...Object.fromEntries(Object.entries(given).filter(([, value]) => value !== undefined)) };
+  // A loop, since each change of the definitions comes here for every queue.
+  const result: Record<string, unknown> = { ...settings };
+  for (const key in given) result[key] = given[key as keyof QueueSettings] ?? result[key];
+  return result as unknown as QueueSettings;
 }

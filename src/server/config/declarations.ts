@@ -27,13 +27,13 @@ export function declarationsOf({ queues, topics, aliases, applications }: Declar
 // No defaults here: an option that is left out must leave room for a wider pattern's.
 function settingsOf(options: CheckedQueueOptions): Partial<QueueSettings> {
   const { expiry, maxMessages, maxBytes, redeliveryDelay, ...alike } = options;
-  return {
-    ...alike,
+  // Spreading what was left over is several times slower, which shows with thousands of queues.
+  return Object.assign(alike, {
     expiryMs: noneAsInfinity(expiry),
     maxMessages: noneAsInfinity(maxMessages),
     maxBytes: noneAsInfinity(maxBytes),
     redeliveryDelayMs: redeliveryDelay,
-  };
+  });
 }
 
 export function noneAsInfinity(limit: number | "none" | undefined): number | undefined {
