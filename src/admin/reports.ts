@@ -11,6 +11,7 @@ import { BRIEF_PATIENCE_MS, type Questions } from "../peers/fellows/questions.ts
 import type { Peers } from "../peers/peers.ts";
 import type { PeerStatus } from "../peers/status.ts";
 import { Retries } from "./messages/retries.ts";
+import { WaitingMessages } from "./messages/waiting-messages.ts";
 import type { Scrape } from "./metrics/families.ts";
 import { Meter, type Reading } from "./metrics/meter.ts";
 import { matcherOf } from "./search.ts";
@@ -45,10 +46,13 @@ export interface EngineDrops {
   readonly recent: readonly Drop[];
 }
 
-const QUEUES: Subject<{ search?: string | undefined }, QueueSummary[]> = {
-  name: "queues",
-  patienceMs: BRIEF_PATIENCE_MS,
-};
+/** A part of the name, or the whole. */
+interface QueueSearch {
+  readonly search?: string | undefined;
+  readonly name?: string | undefined;
+}
+
+const QUEUES: Subject<QueueSearch, QueueSummary[]> = { name: "queues", patienceMs: BRIEF_PATIENCE_MS };
 const STATUS: Subject<undefined, EngineStatus> = { name: "status", patienceMs: BRIEF_PATIENCE_MS };
 const APPLICATIONS: Subject<undefined, ApplicationSummary[]> = { name: "applications", patienceMs: BRIEF_PATIENCE_MS };
 const READING: Subject<undefined, Reading> = { name: "reading", patienceMs: BRIEF_PATIENCE_MS };
@@ -74,6 +78,7 @@ export class Reports {
   readonly engine: Engine;
   readonly tracer: Tracer;
   readonly retries: Retries;
+  readonly waiting: WaitingMessages;
   /** This engine's own metrics. */
   readonly read: () => Reading;
   isStopped = false;
@@ -87,11 +92,13 @@ export class Reports {
     this.engine = engine;
     this.tracer = new Tracer(engine, peers);
     this.retries = new Retries(engine, peers, () => this.isStopped);
-    this.read = (): Reading => meter.read(status(), residents.summarize());
+    this.waiting = new WaitingMessages(engine, peers, () => this.isStopped);
+    this.read = (): Reading => meter.read({ ...status(), outboxes: [] }, residents.summarize());
     this.#questions = questions;
     this.#drain = drain;
-    questions.answer(QUEUES, ({ search }, answer) => {
-      const matches = matcherOf(search);
+    questions.answer(QUEUES, ({ search, name: whole }, answer) => {
+      const holdsPart = matcherOf(search);
+      const matches = (name: string): boolean => holdsPart(name) && (whole === undefined || bareName(name) === whole);
       // What is borrowed must be found together with the point that it counts toward.
       answer(engine.summarizeQueues((name) => matches(this.#isLent(name) ? bareName(name) : name)));
     });
@@ -117,8 +124,8 @@ export class Reports {
   }
 
   /** What consumers on one engine hold of another's point counts toward that point. */
-  async queues(search?: string): Promise<QueueSummary[]> {
-    const rows = (await this.#survey(QUEUES, { search })).flat();
+  async queues(wanted: QueueSearch = {}): Promise<QueueSummary[]> {
+    const rows = (await this.#survey(QUEUES, wanted)).flat();
     const isBorrowed = ({ name, engine }: QueueSummary): boolean =>
       name.startsWith(TEMPORARY_PREFIX) ? !name.startsWith(`${TEMPORARY_PREFIX}${engine}.`) : name.includes("@");
     const borrowed = rows.filter(isBorrowed);

@@ -3,6 +3,7 @@ import { BusyMap } from "../base/busy-map.ts";
 import { bareName } from "./addresses.ts";
 import type { Call, Calls } from "./calls.ts";
 import type { Service } from "./observation/services.ts";
+import { isFailureReport } from "./reports.ts";
 
 /** A request that has not yet seen its reply acknowledged. */
 export interface Conversation {
@@ -115,7 +116,7 @@ export class Conversations {
     if (line === undefined) return undefined;
     this.#unmatch(line, requests);
     countIfExpired(line, nowMs);
-    line.uncounted?.onReply(nowMs, nowMs - line.openedAtMs);
+    if (!isFailureReport(reply)) line.uncounted?.onReply(nowMs, nowMs - line.openedAtMs);
     line.uncounted = undefined;
     return line;
   }

@@ -9,7 +9,7 @@ import type { Destination } from "./destination.ts";
 import type { Directory } from "./directory.ts";
 import type { DropLog, DropReason, UndeliveredReason } from "./drops.ts";
 import { Message, NO_RECEIPT } from "./message.ts";
-import { publicAddress, SYSTEM_PREFIX, TEMPORARY_PREFIX, UNDELIVERED } from "./names.ts";
+import { nameProblem, publicAddress, SYSTEM_PREFIX, TEMPORARY_PREFIX, UNDELIVERED } from "./names.ts";
 import type { Trail } from "./observation/trail.ts";
 import type { Queue, QueueListener } from "./queue/queue.ts";
 import { Refusal, type RefusalReason } from "./refusal.ts";
@@ -67,8 +67,9 @@ export class Losses implements QueueListener {
   onRefusedLate(message: Message, { reason, detail }: Refusal, mayReport: boolean): void {
     const { address, envelope, answers } = message;
     this.#record(address, envelope, reason, answers);
+    const isKept = envelope.durable || envelope.annotation(Annotation.retried) === true;
     // A temporary queue takes its messages with it, also those still on the way.
-    if (envelope.durable && !address.startsWith(TEMPORARY_PREFIX)) this.#setAside(message, reason, detail);
+    if (isKept && !address.startsWith(TEMPORARY_PREFIX)) this.#setAside(message, reason, detail);
     if (mayReport) this.#report(asRequest(message), LATE_FAILURES[reason] ?? "not-found", detail);
   }
 
@@ -80,12 +81,19 @@ export class Losses implements QueueListener {
       new Map([
         [Annotation.reason, reason],
         [Annotation.detail, detail],
-        [Annotation.origin, publicAddress(message.address)],
+        [Annotation.origin, this.#originOf(message)],
       ]),
     );
     const expiresAtMs = clock.now() + undelivered.settings.expiryMs;
     // It is nowhere else by now, so it must not wait for room in memory.
     undelivered.intake.takeNow(new Message(UNDELIVERED, envelope, expiresAtMs), NO_RECEIPT, false);
+  }
+
+  /** A drain takes dead letters to another engine, where a scoped queue's bare name would mean another point. */
+  #originOf({ address }: Message): string {
+    const { definitions, placement, addresses } = this.#options.directory();
+    const isBound = definitions.engines.length > 1 && nameProblem(address) === undefined && placement.isScoped(address);
+    return isBound ? addresses.qualified(address) : publicAddress(address);
   }
 
   #record(address: string, envelope: Envelope, reason: DropReason, answers: Conversation | undefined): void {

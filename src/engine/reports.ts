@@ -19,9 +19,15 @@ export function failureReport(request: Reportable, code: FailureCode, detail: st
   const id = request.correlationId ?? request.messageId;
   return new Envelope(
     encodeMessage({
+      annotations: new Map([[Annotation.reason, code]]),
       properties: { kind: "properties", to: request.reportTo, correlationId: id && idFromText(id) },
       applicationProperties: new Map([[FAILURE_PROPERTY, code]]),
       body: { kind: "value", value: detail },
     }),
   );
+}
+
+/** Told by the annotation, since every reply is asked, and its application properties would have to be decoded. */
+export function isFailureReport(reply: Envelope): boolean {
+  return reply.annotation(Annotation.reason) !== undefined;
 }

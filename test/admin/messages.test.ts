@@ -27,6 +27,7 @@ test("browsing shows a message's fields, and takes nothing", async () => {
   const { messageId } = await (await connect()).send("jobs", "sweep", options);
   expect(await get("/api/queues/jobs/messages")).toEqual([
     {
+      engine: "A",
       messageId,
       correlationId: "c",
       replyTo: null,
@@ -81,6 +82,41 @@ test("browsing and purging reach every point of a cluster, or the one that is na
   expect((await http("DELETE", "/api/queues/jobs@B/messages")).body).toEqual({ purged: 69 });
 });
 
+test("pages follow each other point by point, and a name stands for every point whatever its scope", async () => {
+  const { on, get, http } = await httpBroker({ engines: 3, queues: { replies: { scope: "local" } } });
+  for (const engine of "CAB") {
+    const client = await on(engine);
+    for (const n of range(3)) await client.send("replies", `${n}`, { properties: { n } });
+  }
+  const page = async (query) =>
+    (await get(`/api/queues/replies/messages?${query}`)).map(({ engine, body }) => engine + body).join();
+  expect(await Promise.all([0, 4, 8, 9].map((offset) => page(`limit=4&offset=${offset}`)))).toEqual([
+    "A0,A1,A2,B0",
+    "B1,B2,C0,C1",
+    "C2",
+    "",
+  ]);
+  expect(await page("selector=n%3D1&offset=1")).toBe("B1,C1");
+  expect((await http("DELETE", "/api/queues/replies/messages")).body).toEqual({ purged: 9 });
+});
+
+test("a subscription's queue on another engine is browsed by those who may browse its topic", async () => {
+  const users = usersOf({ root: { ...ROOT, send: ["topic://>"], consume: ["topic://>"] }, ops: { admin: [">"] } });
+  const { as, on } = await httpBroker({ engines: 2, users });
+  const client = await on("B", AS_ROOT);
+  await client.subscribe("prices", () => {});
+  const [{ name }] = (await as("root")("GET", "/api/queues?search=subscriber")).body;
+  const path = `/api/queues/${encodeURIComponent(name)}@B/messages`;
+  expect([(await as("root")("GET", path)).status, (await as("ops")("GET", path)).status]).toEqual([200, 403]);
+});
+
+test("long properties are left out once they fill 16,384 characters", async () => {
+  const { connect, get } = await httpBroker();
+  const properties = Object.fromEntries(range(50).map((n) => [`p${n}`, "x".repeat(5000)]));
+  await (await connect()).send("jobs", "sweep", { properties });
+  expect(Object.keys((await get("/api/queues/jobs/messages"))[0].properties)).toEqual(["p0", "p1", "p2", "p3"]);
+});
+
 test("browsing creates no queue", async () => {
   const { http, get } = await httpBroker();
   expect((await http("GET", "/api/queues/typo/messages")).status).toBe(404);
@@ -98,13 +134,17 @@ test.each(["selector=", "selector=%20", "selector=n%3D", "selecter=n%3D1"])(
   },
 );
 
-test("one message is retried by its id, and arrives as it was first sent", async () => {
+test("one message is retried by its id, and arrives marked as retried", async () => {
   const { connect, http, depths } = await httpBroker({ queues: FRAGILE });
   const client = await connect();
   const [, { messageId }] = await deadLetter(client, "jobs", ["sweep", "dust"]);
   expect((await http("POST", RETRY, { json: { messageId } })).body).toEqual({ retried: 1, failed: [] });
   const [message] = await take(client, "jobs");
-  expect([message.messageId, message.body, message.annotations]).toEqual([messageId, "dust", {}]);
+  expect([message.messageId, message.body, message.annotations]).toEqual([
+    messageId,
+    "dust",
+    { "x-opt-homeward-retried": true },
+  ]);
   expect(await depths(UNDELIVERED)).toEqual({ A: 1 });
   expect((await http("POST", RETRY, { json: { messageId: "it's gone" } })).body).toEqual({
     retried: 0,

@@ -63,3 +63,34 @@ test("a message that another engine borrowed and gave up is listed under its own
   await client.consume("jobs", () => Promise.reject(new Error("no broom")));
   await expect.poll(() => get("/api/drops")).toMatchObject([{ recent: [{ address: "jobs@B" }] }, { recent: [] }]);
 });
+
+test("a queue is found by its whole name among others that hold it", async () => {
+  const { get } = await httpBroker({ engines: 2, queues: { orders: {}, "eu.orders": {}, Orders: {} } });
+  expect(await get("/api/queues?name=orders")).toMatchObject([{ name: "orders" }, { name: "orders" }]);
+});
+
+test("definitions are searched and paged across their sections, and a change answers with itself alone", async () => {
+  const { http } = await httpBroker({
+    queues: { "tea.black": {}, "tea.green": {}, coffee: {} },
+    aliases: { tea: { queue: "tea.black" } },
+  });
+  const none = { queues: {}, topics: {}, aliases: {}, applications: {} };
+  const { body, headers } = await http("GET", "/api/definitions?search=tea&offset=1&limit=2");
+  expect([body, headers["x-total-count"]]).toEqual([
+    { ...none, queues: { "tea.green": {} }, aliases: { tea: { queue: "tea.black" } } },
+    "3",
+  ]);
+  const changed = await http("PUT", "/api/definitions/queues/coffee", { json: { expiry: "1s" } });
+  expect(changed.body).toEqual({ ...none, queues: { coffee: { expiry: 1000 } } });
+});
+
+test("the outboxes of /api/status are paged, and the backlog counts them all", async () => {
+  const { http, connect } = await httpBroker({ routes: { depot: {} } });
+  const client = await connect();
+  for (const n of range(3)) await client.send(`q${n}@depot`, "tea");
+  const { body, headers } = await http("GET", "/api/status?offset=1&limit=1");
+  expect([body, headers["x-total-count"]]).toMatchObject([
+    [{ routes: [{ backlog: { messages: 3 } }], outboxes: [{ name: "$sys.outbox.depot.queue.q1" }] }],
+    "3",
+  ]);
+});

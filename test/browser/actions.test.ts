@@ -1,4 +1,5 @@
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
+import { connect } from "../../src/client/index.ts";
 import { button, card, picture, running, shows, useBrowser } from "./support.ts";
 
 const open = useBrowser();
@@ -99,4 +100,35 @@ test("10,000 queues are paged and searched", async () => {
   await expect.poll(() => page.getByRole("rowheader").getByRole("link").allInnerTexts()).toEqual(names.slice(60, 120));
   await page.getByLabel("Search queues").fill("q9999");
   await expect.poll(() => page.getByRole("rowheader").getByRole("link").allInnerTexts()).toEqual(["q9999"]);
+});
+
+test("messages are paged, and a selector that was only typed still limits a purge", async () => {
+  const { client, at } = await running({ engines: 2 });
+  const shop = await client();
+  for (let n = 0; n < 60; n++) await shop.send("orders", `order ${n}.`, { properties: { n } });
+  const page = await open(at("queues/orders"));
+  await shows(page, /order 49\.\s+Showing messages 1–50/);
+  await button(page, "Next").click();
+  await shows(page, /order 50\.[\s\S]+order 59\.\s+Showing messages 51–60/);
+  await picture(page, "messages");
+
+  await page.getByLabel("Selector").fill("n = 7");
+  await button(page, "Purge…").click();
+  await button(page, "Purge").click();
+  await shows(page, "Purged 1 message.");
+});
+
+test("a temporary queue says why it cannot be browsed, and a subscriber's on any engine can be", async () => {
+  const { broker, at } = await running({ engines: 2 });
+  const shop = await connect(broker.urls[1]);
+  onTestFinished(() => shop.close());
+  await shop.subscribe("prices", () => {});
+  await shop.respond("quotes", () => "4.20");
+  await shop.request("quotes", "tea");
+  const page = await open(at("queues"));
+  await page.getByTitle(/^\$TMP/).click();
+  await shows(page, "Only its owner can read a temporary queue");
+  await page.goBack();
+  await page.getByTitle(/^\$sys\.subscriber/).click();
+  await shows(page, "Nothing is waiting");
 });

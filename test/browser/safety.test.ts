@@ -61,3 +61,19 @@ test("markup in names, headers and bodies stays text in every view", async () =>
   await button(page, "Send").click();
   await showsAsText(page.getByRole("status", { name: "Reply" }), markup);
 });
+
+test("a reply that is a page is saved, and not run, when a form of the console's own origin asks for it", async () => {
+  const { broker, client } = await running();
+  await (await client()).respond("echo", (_, reply) => {
+    reply.contentType = "text/html";
+    return "<script>localStorage.ran = 'yes'</script>";
+  });
+  const page = await open(`${broker.httpUrl}/healthz`);
+  const saved = page.waitForEvent("download");
+  await page.evaluate(() => {
+    const form = Object.assign(document.createElement("form"), { method: "POST", action: "/api/request/echo" });
+    document.body.appendChild(form).submit();
+  });
+  await saved;
+  expect(await page.evaluate(() => [location.pathname, localStorage.length])).toEqual(["/healthz", 0]);
+});

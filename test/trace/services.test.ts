@@ -50,3 +50,13 @@ test("the names that clients choose cannot make the figures grow without end", a
   const services = await servicesOn(A);
   expect([services.length, services.find(({ name }) => name === "$other").recent.requests]).toEqual([501, 100]);
 });
+
+test.each(["a", "b"])("the report of a request that was dead-lettered by %s is no reply", async (responder) => {
+  const { A, ...clients } = clustered();
+  const [replies, requests] = [clients.a.temporary(), clients[responder].receiver("quotes")];
+  const message_annotations = { "x-opt-homeward-report-to": true };
+  clients.a.sender("quotes").send({ ...asking(replies.address), message_annotations });
+  requests.expect().reject();
+  expect(replies.expect().message.application_properties).toEqual({ HomewardError: "dead-lettered" });
+  expect((await servicesOn(A))[0].recent).toMatchObject({ requests: 1, replies: 0, timeouts: 0, p50Ms: null });
+});

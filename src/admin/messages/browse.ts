@@ -1,93 +1,76 @@
 import { formatDuration } from "../../base/units.ts";
-import { Permissions } from "../../engine/access/permissions.ts";
-import { bareName } from "../../engine/addresses.ts";
 import type { Client } from "../../engine/client.ts";
-import { nameProblem } from "../../engine/names.ts";
+import type { Engine } from "../../engine/engine.ts";
+import { TEMPORARY_PREFIX } from "../../engine/names.ts";
 import { type Recipient, whenKnown } from "../../engine/queue/recipient.ts";
 import { quote, Refusal } from "../../engine/refusal.ts";
 import type { Selector } from "../../selector/index.ts";
-import { HttpError } from "../failures.ts";
-import { Caller } from "../login.ts";
-import type { Reports } from "../reports.ts";
+import { HttpError, unlessRefused } from "../failures.ts";
 import { type MessageView, viewOf } from "./view.ts";
 
-const PATIENCE_MS = 10_000;
+export const BROWSING_PATIENCE_MS = 10_000;
 
-export async function browse(
-  reports: Reports,
-  caller: Caller,
+/** Which of the waiting messages are wanted. */
+export interface Excerpt {
+  readonly selector: Selector | undefined;
+  readonly offset: number;
+  readonly limit: number;
+}
+
+export interface Browsed {
+  /** Less than the offset if the point ended first. */
+  readonly skipped: number;
+  readonly views: readonly MessageView[];
+}
+
+/** Reads a point of this engine, or a queue across a route. Undefined for a point that has never been used. */
+export async function browseHere(
+  engine: Engine,
+  reader: Client,
   address: string,
-  selector: Selector | undefined,
-  limit: number,
-): Promise<MessageView[] | Refusal> {
-  const { engine } = reports;
-  const { clock } = engine.parts;
-  const reader = asReader(caller);
-  const objection = await objectionTo(reports, reader, address);
-  if (objection) return objection;
+  { selector, offset, limit }: Excerpt,
+): Promise<Browsed | undefined> {
+  const { clock, directory } = engine.parts;
+  const { addresses, queues, guard } = directory;
+  // Browsing creates a queue, which a GET must not.
+  if (addresses.homeOf(address) === undefined && queues.find(address) === undefined) {
+    return unlessRefused(guard.check(reader, "browse", address));
+  }
 
-  const views: MessageView[] = [];
-  let finish: (result: MessageView[] | Refusal | HttpError) => void = () => {};
-  const finished = new Promise<MessageView[] | Refusal | HttpError>((resolve) => {
+  const browsed = { skipped: 0, views: [] as MessageView[] };
+  let finish: (failure?: Refusal | HttpError) => void = () => {};
+  const finished = new Promise<Refusal | HttpError | undefined>((resolve) => {
     finish = resolve;
   });
+  const credit = (): number => offset + limit - browsed.skipped - browsed.views.length;
   const recipient: Recipient = {
     get ready(): boolean {
-      return views.length < limit;
+      return credit() > 0;
     },
     get credit(): number {
-      return limit - views.length;
+      return credit();
     },
     draining: true,
-    deliver(bytes, copy): void {
-      if (views.push(viewOf(bytes, clock.now())) === limit) finish(views);
-      copy?.accept();
+    deliver(bytes): void {
+      if (browsed.skipped < offset) browsed.skipped++;
+      else if (browsed.views.push(viewOf(bytes, clock.now())) === limit) finish();
     },
-    caughtUp: () => finish(views),
+    caughtUp: () => finish(),
     evict: (reason) => finish(reason instanceof Refusal ? reason : absent(address)),
   };
-  const feed = engine.visit(reader).browse(address, selector, recipient);
-  if (feed instanceof Refusal) return feed;
-  const patience = clock.after(PATIENCE_MS, () =>
-    finish(new HttpError(504, `${quote(address)} could not be read within ${formatDuration(PATIENCE_MS)}`)),
+  const point = address.startsWith(TEMPORARY_PREFIX) ? address : addresses.qualified(address);
+  const feed = unlessRefused(engine.visit(reader).browse(point, selector, recipient));
+  const patience = clock.after(BROWSING_PATIENCE_MS, () =>
+    finish(new HttpError(504, `${quote(address)} could not be read within ${formatDuration(BROWSING_PATIENCE_MS)}`)),
   );
   whenKnown(feed, (refusal) => (refusal ? finish(refusal) : feed.pull()));
-  const result = await finished;
+  const failure = await finished;
   patience.cancel();
   feed.close("cleanly");
-  if (result instanceof HttpError) throw result;
-  return result;
+  if (failure instanceof HttpError) throw failure;
+  return unlessRefused(failure ?? browsed);
 }
 
-export function purge(
-  { engine }: Reports,
-  caller: Caller,
-  address: string,
-  selector: Selector | undefined,
-): Promise<number | Refusal> {
-  const visit = engine.visit(caller);
-  return new Promise((resolve) =>
-    visit.purge(address, selector, (purged) => visit.afterCommit((refusal) => resolve(refusal ?? purged))),
-  );
-}
-
-/** Whoever may purge a queue may look first. */
-function asReader({ user, permissions }: Caller): Caller {
-  const browse = (["browse", "consume", "admin"] as const).flatMap((action) => permissions?.patternsFor(action) ?? []);
-  return new Caller(user, permissions && new Permissions({ browse }));
-}
-
-/** Browsing creates a queue, which a GET must not. */
-async function objectionTo(reports: Reports, reader: Client, given: string): Promise<Refusal | undefined> {
-  const { addresses, definitions, guard } = reports.engine.parts.directory;
-  const address = addresses.canonical(given);
-  const [name, home] = [bareName(address), addresses.homeOf(address)];
-  if (nameProblem(name) !== undefined || (home !== undefined && !definitions.isFellow(home))) return undefined;
-  const refusal = guard.check(reader, "browse", address);
-  if (refusal !== undefined) return refusal;
-  return (await reports.queues(name)).some((point) => point.name === name) ? undefined : absent(given);
-}
-
-function absent(address: string): Refusal {
+export function absent(address: string): Refusal {
   return new Refusal("not-found", `there is no queue ${quote(address)}`);
 }

@@ -99,7 +99,10 @@ async function sendBack(engine: Engine, caller: Caller, delivery: Delivery): Pro
   const producer = visit.produce(origin);
   if (producer instanceof Refusal) return producer;
   const envelope = dead.withAnnotations(
-    new Map([...dead.annotations()].filter(([name]) => !DEAD_LETTER_ANNOTATIONS.includes(name))),
+    new Map([...dead.annotations()].filter(([name]) => !DEAD_LETTER_ANNOTATIONS.includes(name))).set(
+      Annotation.retried,
+      true,
+    ),
   );
   const transaction = visit.beginTransaction();
   let refusal: Refusal | undefined;

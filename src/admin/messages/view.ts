@@ -9,6 +9,8 @@ import { ownExpiry } from "../../engine/message.ts";
 import { asJson } from "./json-values.ts";
 
 const MAX_SHOWN_BYTES = 4096;
+/** For the properties together, and for the annotations. */
+const MAX_SHOWN_CHARACTERS = 16_384;
 const MAX_SHOWN_VALUES = 100;
 const TEXT_TYPE = /^text\/|json|xml/i;
 
@@ -85,14 +87,22 @@ function startOf(bytes: Uint8Array): Buffer {
 }
 
 function valuesOf(values: NamedValues): Record<string, unknown> {
-  const shown = [...values].slice(0, MAX_SHOWN_VALUES).map(([name, value]) => {
+  const shown: [string, unknown][] = [];
+  let characters = 0;
+  for (const [name, value] of values) {
     const plain = asJson(value);
     const text = typeof plain === "string" ? plain : JSON.stringify(plain);
-    return [field(name), text.length > MAX_SHOWN_BYTES ? field(text) : plain];
-  });
+    shown.push([cut(name), text.length > MAX_SHOWN_BYTES ? cut(text) : plain]);
+    characters += cut(name).length + cut(text).length;
+    if (shown.length === MAX_SHOWN_VALUES || characters >= MAX_SHOWN_CHARACTERS) break;
+  }
   return Object.fromEntries(shown);
 }
 
 function field(text: string | undefined): string | null {
-  return text !== undefined && text.length > MAX_SHOWN_BYTES ? `${text.slice(0, MAX_SHOWN_BYTES)}…` : (text ?? null);
+  return text === undefined ? null : cut(text);
+}
+
+function cut(text: string): string {
+  return text.length > MAX_SHOWN_BYTES ? `${text.slice(0, MAX_SHOWN_BYTES)}…` : text;
 }

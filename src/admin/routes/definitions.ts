@@ -6,6 +6,7 @@ import type { Api, Backend } from "../api.ts";
 import { spokesman } from "../engines.ts";
 import { HttpError, unlessRefused } from "../failures.ts";
 import type { Caller } from "../login.ts";
+import { pageOf, paging } from "./paging.ts";
 import { answers, text, values } from "./schemas.ts";
 
 const section = z.record(text, z.unknown().describe("Options, as in the configuration file"));
@@ -15,17 +16,15 @@ const response = answers(definitions);
 
 type Definitions = z.output<typeof definitions>;
 
-export function definitionRoutes(app: Api, backend: Backend): void {
-  const shownTo = ({ sees }: Caller): Definitions => {
-    const { queues = {}, topics = {}, aliases = {}, applications = {} } = backend.definitions.current();
-    return {
-      queues: only(queues, sees),
-      topics: only(topics, (name) => sees(asTopicAddress(name))),
-      aliases: only(aliases, sees),
-      applications,
-    };
-  };
+const SECTIONS = definitions.keyof().options;
 
+interface Definition {
+  readonly section: keyof Definitions;
+  readonly name: string;
+  readonly options: unknown;
+}
+
+export function definitionRoutes(app: Api, backend: Backend): void {
   const change = async (
     caller: Caller,
     kind: AmendableSection,
@@ -39,16 +38,26 @@ export function definitionRoutes(app: Api, backend: Backend): void {
         const { queue } = Object(alias);
         if (typeof queue === "string") caller.mustAdminister(queue, "changing an alias");
       }
-      const hidden = options && (await reports.queues(name)).find((point) => point.name === name && point.depth > 0);
+      const hidden =
+        options && (await reports.queues({ name })).find((point) => point.name === name && point.depth > 0);
       if (hidden)
         throw new HttpError(409, `queue ${quote(name)} holds messages, which an alias of its name would hide`);
     }
     unlessRefused(await backend.definitions.change(kind, name, options));
-    return shownTo(caller);
+    const entries = backend.definitions.current()[kind] ?? {};
+    return inSections(Object.hasOwn(entries, name) ? [{ section: kind, name, options: entries[name] }] : []);
   };
 
-  app.get("/api/definitions", { schema: { summary: "The definitions in force", response } }, async ({ caller }) =>
-    shownTo(caller),
+  app.get(
+    "/api/definitions",
+    { schema: { summary: "The definitions in force", querystring: paging, response } },
+    async ({ caller, query }, reply) => {
+      const current = backend.definitions.current();
+      const shown = SECTIONS.flatMap((section) =>
+        Object.entries(current[section] ?? {}).map(([name, options]) => ({ section, name, options })),
+      ).filter((definition) => isShownTo(caller, definition));
+      return inSections(pageOf(shown, ({ name }) => [name], query, reply));
+    },
   );
 
   for (const [kind, noun] of [
@@ -70,6 +79,12 @@ export function definitionRoutes(app: Api, backend: Backend): void {
   }
 }
 
-function only(entries: Record<string, unknown>, isShown: (name: string) => boolean): Record<string, unknown> {
-  return Object.fromEntries(Object.entries(entries).filter(([name]) => isShown(name)));
+function isShownTo({ sees }: Caller, { section, name }: Definition): boolean {
+  return section === "applications" || sees(section === "topics" ? asTopicAddress(name) : name);
+}
+
+function inSections(list: readonly Definition[]): Definitions {
+  const entriesOf = (wanted: keyof Definitions): Record<string, unknown> =>
+    Object.fromEntries(list.filter(({ section }) => section === wanted).map(({ name, options }) => [name, options]));
+  return Object.fromEntries(SECTIONS.map((section) => [section, entriesOf(section)])) as Definitions;
 }

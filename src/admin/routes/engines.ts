@@ -52,12 +52,20 @@ const DRAINING = [
 export function engineRoutes(app: Api, backend: Backend): void {
   app.get(
     "/api/status",
-    { schema: { summary: "Each engine, with its routes and their backlogs", response: answers(listOf(status)) } },
-    async ({ caller }) =>
-      (await spokesman(backend).statuses()).map((each) => ({
-        ...each,
-        outboxes: each.outboxes.filter(({ name }) => caller.sees(name)),
-      })),
+    {
+      schema: {
+        summary: "Each engine, with its routes and their backlogs",
+        description: "The parameters page the outboxes, of all engines together.",
+        querystring: paging,
+        response: answers(listOf(status)),
+      },
+    },
+    async ({ caller, query }, reply) => {
+      const statuses = await spokesman(backend).statuses();
+      const seen = statuses.flatMap(({ outboxes }) => outboxes).filter(({ name }) => caller.sees(name));
+      const page = new Set(pageOf(seen, ({ name }) => [name], query, reply));
+      return statuses.map((each) => ({ ...each, outboxes: each.outboxes.filter((outbox) => page.has(outbox)) }));
+    },
   );
 
   app.get(

@@ -3,18 +3,22 @@ import { UNDELIVERED } from "../../engine/names.ts";
 import { parseSelector, type Selector, SelectorError } from "../../selector/index.ts";
 import type { Api, Backend } from "../api.ts";
 import { spokesman } from "../engines.ts";
-import { HttpError, unlessRefused } from "../failures.ts";
-import { browse, purge } from "../messages/browse.ts";
+import { HttpError } from "../failures.ts";
+
 import { pageOf, paging } from "./paging.ts";
 import { answers, count, listOf, text, time, values, wholeNumber } from "./schemas.ts";
 
 const MAX_BROWSED = 1000;
+/** What is skipped is read too, while all else waits. */
+const MAX_SKIPPED = 10_000;
 
 const point = z.object({ name: text, engine: text, depth: count, consumers: count, temporary: z.boolean() });
+const listing = paging.extend({ name: text.optional().describe("The whole name, without an engine") });
 const params = z.object({ address: text.min(1) });
 const selector = text.optional().describe("A JMS selector");
 
 const message = z.object({
+  engine: text,
   messageId: text.nullable(),
   correlationId: text.nullable(),
   replyTo: text.nullable(),
@@ -50,9 +54,9 @@ function inListOrder(a: z.infer<typeof point>, b: z.infer<typeof point>): number
 export function queueRoutes(app: Api, backend: Backend): void {
   app.get(
     "/api/queues",
-    { schema: { summary: "Each queue point", querystring: paging, response: answers(listOf(point)) } },
+    { schema: { summary: "Each queue point", querystring: listing, response: answers(listOf(point)) } },
     async ({ caller, query }, reply) => {
-      const points = (await spokesman(backend).queues(query.search))
+      const points = (await spokesman(backend).queues({ search: query.search, name: query.name }))
         .filter(({ name }) => caller.sees(name))
         .sort(inListOrder);
       return pageOf(points, ({ name }) => [name], query, reply);
@@ -66,12 +70,16 @@ export function queueRoutes(app: Api, backend: Backend): void {
       schema: {
         summary: "The messages that wait in a queue",
         params,
-        querystring: z.object({ limit: wholeNumber(1, MAX_BROWSED).default(50), selector }),
+        querystring: z.object({
+          limit: wholeNumber(1, MAX_BROWSED).default(50),
+          offset: wholeNumber(0, MAX_SKIPPED).default(0),
+          selector,
+        }),
         response: answers(listOf(message)),
       },
     },
     async ({ caller, params: { address }, query }) =>
-      unlessRefused(await browse(spokesman(backend), caller, address, selectorIn(query.selector), query.limit)),
+      spokesman(backend).waiting.browse(caller, address, { ...query, selector: selectorIn(query.selector) }),
   );
 
   app.delete(
@@ -88,7 +96,7 @@ export function queueRoutes(app: Api, backend: Backend): void {
       },
     },
     async ({ caller, params: { address }, query }) => ({
-      purged: unlessRefused(await purge(spokesman(backend), caller, address, selectorIn(query.selector))),
+      purged: await spokesman(backend).waiting.purge(caller, address, selectorIn(query.selector)),
     }),
   );
 

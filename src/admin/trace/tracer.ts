@@ -1,24 +1,11 @@
 import type { Engine } from "../../engine/engine.ts";
-import { borrowedAddress, OUTBOX_PREFIX } from "../../engine/names.ts";
-import { quote } from "../../engine/refusal.ts";
 import type { Peers } from "../../peers/peers.ts";
 import { verdictOn } from "./diagnosis.ts";
-import type { Placed } from "./journey.ts";
-import { type Journey, placeOf } from "./journey.ts";
 import { Story } from "./story.ts";
-import type { Query, Sighting, Testimony } from "./testimony.ts";
-import { offerTestimony, outboxHomeOf, TESTIFY, testimony } from "./testimony.ts";
+import type { Query, Testimony } from "./testimony.ts";
+import { offerTestimony, TESTIFY, testimony } from "./testimony.ts";
+import { type TraceStep, timelineOf } from "./timeline.ts";
 import type { Verdict } from "./verdict.ts";
-
-export interface TraceStep {
-  readonly time: string;
-  readonly engine: string;
-  readonly message: "request" | "reply";
-  readonly kind: Sighting["kind"];
-  readonly address: string;
-  /** The step in words. */
-  readonly text: string;
-}
 
 export interface Trace {
   readonly id: string;
@@ -78,62 +65,5 @@ export class Tracer {
       new Promise((resolve) => this.#peers.questions.ask(engine, TESTIFY, asked, resolve));
     const answers = await Promise.all(engines.map(ask));
     return answers.flatMap((answer, at) => (testimony(answer) && answer.engine === engines[at] ? answer : []));
-  }
-}
-
-function timelineOf({ request, replies }: Story): TraceStep[] {
-  const of = (journey: Journey, message: TraceStep["message"]): (Placed & Pick<TraceStep, "message">)[] =>
-    inOrder(journey).map((step) => ({ ...step, message }));
-  const steps = [...(request ? of(request, "request") : []), ...replies.flatMap((reply) => of(reply, "reply"))];
-  return steps.map((step) => {
-    const { atMs, engine, message, kind } = step;
-    return { time: new Date(atMs).toISOString(), engine, message, kind, address: placeOf(step), text: describe(step) };
-  });
-}
-
-/** Follows the message from engine to engine, which needs no two clocks to agree. */
-function inOrder({ steps, first }: Journey): Placed[] {
-  const left = [...steps];
-  const ordered: Placed[] = [];
-  for (let engine = first.engine; left.length > 0; ) {
-    const [step] = left.splice(
-      Math.max(
-        0,
-        left.findIndex((each) => each.engine === engine),
-      ),
-      1,
-    ) as [Placed];
-    ordered.push(step);
-    engine = step.kind === "forwarded" ? (step.who as string) : step.engine;
-  }
-  return ordered;
-}
-
-function describe(step: Placed): string {
-  const { kind, who, queue, detail, replyTo } = step;
-  const client = `client ${quote(who ?? "")}`;
-  switch (kind) {
-    case "uncommitted":
-      return `sent by ${client} to ${placeOf(step)}, in a transaction`;
-    case "queued": {
-      const outbox = queue.startsWith(OUTBOX_PREFIX) ? `the outbox for ${outboxHomeOf(queue)}` : undefined;
-      if (who !== undefined)
-        return `sent by ${client} to ${placeOf(step)}${replyTo ? `, reply-to ${replyTo}` : ""}${outbox ? `; entered ${outbox}` : ""}`;
-      return outbox
-        ? `entered ${outbox}`
-        : borrowedAddress(queue)
-          ? `borrowed from ${placeOf(step)}`
-          : `entered ${placeOf(step)}`;
-    }
-    case "forwarded":
-      return `handed to engine ${who}`;
-    case "delivered":
-      return `delivered to ${client}`;
-    case "acknowledged":
-      return `acknowledged by ${client}`;
-    case "returned":
-      return `given back by ${client}${detail ? `: ${detail}` : ""}`;
-    case "dropped":
-      return `dropped: ${detail}`;
   }
 }

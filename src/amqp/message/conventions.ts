@@ -5,10 +5,15 @@ export const Annotation = {
   reportTo: "x-opt-homeward-report-to",
   /** On a request: "reject" to have it refused when its queue has no consumer. */
   noResponder: "x-opt-homeward-no-responder",
-  /** On a message in `$sys.undelivered`: why it is there, in a word and in a sentence, and where it was. */
+  /**
+   * On a message in `$sys.undelivered`: why it is there, in a word and in a sentence, and where it was. The broker's own
+   * failure reports have the first too.
+   */
   reason: "x-opt-homeward-reason",
   detail: "x-opt-homeward-detail",
   origin: "x-opt-homeward-origin",
+  /** On a message that was sent back from `$sys.undelivered`. If it is refused on its way, it returns there. */
+  retried: "x-opt-homeward-retried",
 } as const;
 
 /** The application property that marks a reply as a failure report. Its body says what happened. */

@@ -54,12 +54,14 @@ export function SearchBox({ label, listing }: { readonly label: string; readonly
 }
 
 interface PagerProps {
-  readonly listing: Listing;
+  readonly listing: Pick<Listing, "offset" | "limit" | "turnTo">;
   readonly total: number | undefined;
+  /** Whether `total` is only as many as are known of. */
+  readonly isOpenEnded?: boolean;
   readonly noun: string;
 }
 
-export function Pager({ listing: { offset, limit, turnTo }, total = 0, noun }: PagerProps): VNode | null {
+export function Pager({ listing: { offset, limit, turnTo }, total = 0, isOpenEnded, noun }: PagerProps): VNode | null {
   const lastOffset = Math.max(0, Math.ceil(total / limit) - 1) * limit;
   // The list may shrink under a page that is open.
   useEffect(() => {
@@ -75,11 +77,10 @@ export function Pager({ listing: { offset, limit, turnTo }, total = 0, noun }: P
       </button>
     );
   };
+  const range = `${count(offset + 1)}–${count(Math.min(total, offset + limit))}`;
   return (
     <nav class="pager row" aria-label="Pages">
-      <span class="muted">
-        {count(offset + 1)}–{count(Math.min(total, offset + limit))} of {count(total)} {noun}
-      </span>
+      <span class="muted">{isOpenEnded ? `Showing ${noun} ${range}` : `${range} of ${count(total)} ${noun}`}</span>
       {turn("Previous", offset - limit)}
       {turn("Next", offset + limit)}
     </nav>

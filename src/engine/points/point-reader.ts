@@ -51,13 +51,19 @@ export class PointReader {
     return points instanceof Points ? points.tie : undefined;
   }
 
-  /** A point that has never been used is empty, as long as some other point exists. */
   purge(given: string, selector: Selector | undefined, done: Answered<number>): void {
     const addresses = this.#addressesOf(given);
-    if (addresses instanceof Refusal) {
-      done(addresses);
-      return;
-    }
+    if (addresses instanceof Refusal) done(addresses);
+    else this.purgePoints(given, addresses, selector, done);
+  }
+
+  /** A point that has never been used is empty, as long as some other point exists. */
+  purgePoints(
+    given: string,
+    addresses: readonly string[],
+    selector: Selector | undefined,
+    done: Answered<number>,
+  ): void {
     allOf<number | undefined | Refusal>(
       addresses.map((address) => (purged) => this.#purgePoint(address, selector, purged)),
       (results) => {

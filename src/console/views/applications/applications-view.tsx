@@ -11,7 +11,7 @@ export function ApplicationsView(): VNode {
   const listing = useListing(100);
   const { search, limit, offset } = listing;
   const poll = usePoll<ApplicationSummary[]>(path`applications?search=${search}&limit=${limit}&offset=${offset}`);
-  const statuses = usePoll<EngineStatus[]>("status");
+  const statuses = usePoll<EngineStatus[]>("status?limit=0");
   const byEngine = groupBy(
     poll.data?.toSorted((a, b) => a.clientId.localeCompare(b.clientId)) ?? [],
     ({ engine }) => engine,

@@ -12,12 +12,12 @@ import { topologyOf } from "./topology.ts";
 import { useRates } from "./use-rates.ts";
 
 export function MapView(): VNode {
-  const poll = usePoll<EngineStatus[]>("status", 1000);
-  const undelivered = usePoll<QueueSummary[]>(path`queues?search=${UNDELIVERED}`, 5000);
+  const poll = usePoll<EngineStatus[]>("status?limit=0", 1000);
+  const undelivered = usePoll<QueueSummary[]>(path`queues?name=${UNDELIVERED}`, 5000);
   const rateOf = useRates(poll);
   const statuses = poll.data ?? [];
   const { engines, routes } = topologyOf(statuses, rateOf);
-  const deadLetters = sum(undelivered.data ?? [], ({ name, depth }) => (name === UNDELIVERED ? depth : 0));
+  const deadLetters = sum(undelivered.data ?? [], ({ depth }) => depth);
   const problems = problemsOf(statuses, engines, deadLetters);
   const inReach = engines.filter(({ state }) => state !== "unreachable").length;
   const isMeasured = routes.length === 0 || routes.some(({ rate }) => rate !== undefined);

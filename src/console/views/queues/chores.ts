@@ -21,7 +21,8 @@ export async function purge(address: string, selector: string): Promise<Report> 
 
 export async function retry(which: { messageId: string } | { all: true }): Promise<Report> {
   const { retried, failed } = await call<Retried>("POST", "undelivered/retry", which);
-  const left = failed.length > 0 ? ` ${plural(failed.length, "message")} stayed here.` : "";
+  // Failures are no count of messages: one may be a whole engine, and a long list is cut.
+  const left = failed.length > 0 ? " What could not be retried stays here:" : "";
   const failures = [...new Set(failed.map(({ error }) => error))].slice(0, SHOWN_FAILURES);
   return { summary: `Retried ${plural(retried, "message")}.${left}`, failures };
 }

@@ -22,13 +22,13 @@ export function MessageItem({ message, children }: MessageItemProps): VNode {
           <TraceLink id={messageId ?? correlationId} />
           {reason && <Badge tone="bad">{reason}</Badge>}
           {origin && <span class="muted">from {origin}</span>}
-          {detail && <span class="muted">({detail})</span>}
         </div>
         <div class="row">
           <span class="muted">{size(sizeBytes)}</span>
           {children}
         </div>
       </div>
+      {detail && <p class="muted">{detail}</p>}
       <details>
         <summary class="mono">{bodyBase64 ? "binary body" : body.slice(0, 200) || "no body"}</summary>
         {body && <pre>{body}</pre>}
@@ -71,7 +71,8 @@ function headersOf(message: BrowsedMessage): Entry[] {
     Malformed: message.malformed,
     Persistent: message.persistent,
     Priority: message.priority,
-    "Delivery count": message.deliveryCount,
+    // A dead letter starts afresh, and its detail says how often it failed.
+    "Delivery count": causeOf(message).origin ? null : message.deliveryCount,
     Expires: message.expiresAt && new Date(message.expiresAt).toLocaleString(),
   }).filter(([, value]) => value != null);
 }

@@ -1,18 +1,18 @@
 import type { VNode } from "preact";
 import type { BrowsedMessage } from "../../api/types.ts";
+import { Badge } from "../../parts/layout.tsx";
 import { Empty } from "../../parts/states.tsx";
 import { MessageItem } from "./message-item.tsx";
-
-export const BROWSE_LIMIT = 50;
 
 interface MessageListProps {
   readonly messages: readonly BrowsedMessage[];
   readonly isFiltered: boolean;
+  readonly hasSeveralPoints: boolean;
   /** Given for dead letters. */
   readonly onRetry: ((messageId: string) => void) | undefined;
 }
 
-export function MessageList({ messages, isFiltered, onRetry }: MessageListProps): VNode {
+export function MessageList({ messages, isFiltered, hasSeveralPoints, onRetry }: MessageListProps): VNode {
   if (messages.length === 0) {
     return (
       <Empty title={isFiltered ? "No message matches" : "Nothing is waiting"}>
@@ -23,25 +23,21 @@ export function MessageList({ messages, isFiltered, onRetry }: MessageListProps)
   // A key keeps an opened message open as others come and go. Senders may repeat an id, or give none.
   const seen = new Map<string | null, number>();
   return (
-    <>
-      <ul>
-        {messages.map((message) => {
-          const { messageId } = message;
-          seen.set(messageId, (seen.get(messageId) ?? 0) + 1);
-          return (
-            <MessageItem key={`${seen.get(messageId)} ${messageId}`} message={message}>
-              {onRetry && messageId && (
-                <button type="button" aria-label={`Retry ${messageId}`} onClick={() => onRetry(messageId)}>
-                  Retry
-                </button>
-              )}
-            </MessageItem>
-          );
-        })}
-      </ul>
-      {messages.length >= BROWSE_LIMIT && (
-        <p class="muted inset">These are the first {BROWSE_LIMIT}. A selector finds others.</p>
-      )}
-    </>
+    <ul>
+      {messages.map((message) => {
+        const { messageId } = message;
+        seen.set(messageId, (seen.get(messageId) ?? 0) + 1);
+        return (
+          <MessageItem key={`${seen.get(messageId)} ${messageId}`} message={message}>
+            {hasSeveralPoints && <Badge>on {message.engine}</Badge>}
+            {onRetry && messageId && (
+              <button type="button" aria-label={`Retry ${messageId}`} onClick={() => onRetry(messageId)}>
+                Retry
+              </button>
+            )}
+          </MessageItem>
+        );
+      })}
+    </ul>
   );
 }

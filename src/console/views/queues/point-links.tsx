@@ -2,10 +2,19 @@ import type { VNode } from "preact";
 import type { QueueSummary } from "../../api/types.ts";
 import { count, plural } from "../../format.ts";
 import { linkTo } from "../../navigation.ts";
+import { UNDELIVERED } from "./dead-letters.ts";
+
+/** Not by `temporary`, which a subscriber's queue is too. */
+export const isOwned = (name: string): boolean => name.startsWith("$TMP$.");
 
 /** A temporary or routed queue has one point, which its name already tells. */
-export function addressOfPoint({ name, engine, temporary }: QueueSummary): string {
-  return temporary || name.includes("@") ? name : `${name}@${engine}`;
+export function addressOfPoint({ name, engine }: QueueSummary): string {
+  return isOwned(name) || name.includes("@") ? name : `${name}@${engine}`;
+}
+
+/** A subscription's queue is on one engine, and its bare name is known only there. */
+export function addressOfQueue(name: string, [point]: readonly QueueSummary[]): string {
+  return point && name.startsWith("$sys.") && name !== UNDELIVERED ? addressOfPoint(point) : name;
 }
 
 /** A gathering consumer counts at every point, so a sum would count it several times. */

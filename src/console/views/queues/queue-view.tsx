@@ -1,27 +1,28 @@
 import type { VNode } from "preact";
-import { useState } from "preact/hooks";
 import { path } from "../../api/http.ts";
-import type { BrowsedMessage, QueueSummary } from "../../api/types.ts";
+import type { QueueSummary } from "../../api/types.ts";
 import { useAction } from "../../api/use-action.ts";
 import { usePoll } from "../../api/use-poll.ts";
 import { count, sum } from "../../format.ts";
 import { linkTo } from "../../navigation.ts";
 import { ConfirmButton } from "../../parts/confirm-button.tsx";
 import { Card, Figure, Page } from "../../parts/layout.tsx";
-import { Failure } from "../../parts/states.tsx";
-import { messagesPath, purge, type Report, retry } from "./chores.ts";
+import { Pager } from "../../parts/listing.tsx";
+import { Empty, Failure } from "../../parts/states.tsx";
+import { purge, type Report, retry } from "./chores.ts";
 import { UNDELIVERED } from "./dead-letters.ts";
-import { BROWSE_LIMIT, MessageList } from "./message-list.tsx";
-import { addressOfPoint, consumersPerPoint, PointLinks } from "./point-links.tsx";
+import { MessageList } from "./message-list.tsx";
+import { addressOfPoint, consumersPerPoint, isOwned, PointLinks } from "./point-links.tsx";
 import { SelectorForm } from "./selector-form.tsx";
+import { useMessages } from "./use-messages.ts";
 
 /** A queue, or with `queue@engine` one point of it. */
 export function QueueView({ address }: { readonly address: string }): VNode {
   const name = address.replace(/@[^@]*$/, "");
-  const [selector, setSelector] = useState("");
   const [outcome, run] = useAction<Report>();
-  const poll = usePoll<QueueSummary[]>(path`queues?search=${name}&limit=1000`);
-  const messages = usePoll<BrowsedMessage[]>(`${messagesPath(address, selector)}&limit=${BROWSE_LIMIT}`, 3000);
+  const poll = usePoll<QueueSummary[]>(path`queues?name=${name}`);
+  const messages = useMessages(address);
+  const { selector } = messages;
   const points = (poll.data ?? []).filter((point) => point.name === name || point.name === address);
   const shown = points.filter((point) => point.name === address || addressOfPoint(point) === address);
 
@@ -96,13 +97,25 @@ export function QueueView({ address }: { readonly address: string }): VNode {
         )}
       </div>
       <Card title="Waiting messages" aside={actions}>
-        <SelectorForm onApply={setSelector} />
-        {messages.error && !poll.error ? (
+        <SelectorForm onApply={messages.select} />
+        {isOwned(name) && messages.error?.status === 403 ? (
+          <Empty title="Only its owner can read a temporary queue">
+            To see what became of a reply, <a href={linkTo("trace")}>trace</a> its request.
+          </Empty>
+        ) : messages.error && !poll.error ? (
           <Failure error={messages.error} />
         ) : (
-          messages.data && <MessageList messages={messages.data} isFiltered={selector !== ""} onRetry={onRetry} />
+          messages.data && (
+            <MessageList
+              messages={messages.data}
+              isFiltered={selector !== ""}
+              hasSeveralPoints={shown.length > 1}
+              onRetry={onRetry}
+            />
+          )
         )}
       </Card>
+      <Pager listing={messages} total={messages.total} isOpenEnded noun="messages" />
     </Page>
   );
 }

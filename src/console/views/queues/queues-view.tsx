@@ -8,7 +8,7 @@ import { Badge, Page, Table } from "../../parts/layout.tsx";
 import { Pager, SearchBox, useListing } from "../../parts/listing.tsx";
 import { Empty } from "../../parts/states.tsx";
 import { UNDELIVERED } from "./dead-letters.ts";
-import { consumersPerPoint, PointLinks } from "./point-links.tsx";
+import { addressOfQueue, consumersPerPoint, PointLinks } from "./point-links.tsx";
 
 const NUMBERS = ["Messages", "Consumers per point"];
 const PAGE_POINTS = 60;
@@ -62,7 +62,7 @@ function QueueRow({ name, points }: { readonly name: string; readonly points: re
   return (
     <tr>
       <th scope="row">
-        <a href={linkTo("queues", name)} title={name}>
+        <a href={linkTo("queues", addressOfQueue(name, points))} title={name}>
           {points[0]?.temporary ? `${name.slice(0, 12)}…${name.slice(-6)}` : name}
         </a>{" "}
         {points[0]?.temporary && <Badge>temporary</Badge>}

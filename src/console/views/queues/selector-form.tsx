@@ -1,7 +1,10 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 
-/** Half a selector is a syntax error, so it counts only once it is submitted. */
+/**
+ * Half a selector is a syntax error, so it counts only once it is submitted or left. Without the latter, a purge could take
+ * everything while the box shows a selector.
+ */
 export function SelectorForm({ onApply }: { readonly onApply: (selector: string) => void }): VNode {
   const [typed, setTyped] = useState("");
   const submit = (event: Event): void => {
@@ -17,6 +20,7 @@ export function SelectorForm({ onApply }: { readonly onApply: (selector: string)
         spellcheck={false}
         value={typed}
         onInput={(event) => setTyped(event.currentTarget.value)}
+        onBlur={() => onApply(typed.trim())}
       />
       <button type="submit">Filter</button>
     </form>

@@ -1,0 +1,32 @@
+import { useState } from "preact/hooks";
+import type { BrowsedMessage } from "../../api/types.ts";
+import { type Poll, usePoll } from "../../api/use-poll.ts";
+import type { Listing } from "../../parts/listing.tsx";
+import { messagesPath } from "./chores.ts";
+
+const LIMIT = 50;
+
+export interface MessagePage extends Poll<BrowsedMessage[]>, Pick<Listing, "offset" | "limit" | "turnTo"> {
+  readonly selector: string;
+  select(selector: string): void;
+}
+
+/** The broker does not count what matches, so one more than a page is read, to learn whether there is another. */
+export function useMessages(address: string): MessagePage {
+  const [{ selector, offset }, setWanted] = useState({ selector: "", offset: 0 });
+  const poll = usePoll<BrowsedMessage[]>(
+    `${messagesPath(address, selector)}&limit=${LIMIT + 1}&offset=${offset}`,
+    3000,
+  );
+  const { data, source = "" } = poll;
+  return {
+    ...poll,
+    data: data?.slice(0, LIMIT),
+    total: data && Number(source.split("&offset=").at(-1)) + data.length,
+    selector,
+    offset,
+    limit: LIMIT,
+    select: (given) => given !== selector && setWanted({ selector: given, offset: 0 }),
+    turnTo: (to) => setWanted({ selector, offset: to }),
+  };
+}

@@ -1,0 +1,93 @@
+import { expect, test } from "vitest";
+import { Caller } from "../../src/admin/login.ts";
+import { LINGER_MS } from "../peers/support.ts";
+import { clustered } from "../points/support.ts";
+
+const UNDELIVERED = "$sys.undelivered";
+const ALL = { selector: undefined, offset: 0, limit: 50 };
+
+function operatorAt({ clock, hosted: { reports } }) {
+  return {
+    browse: (address) => clock.until(reports.waiting.browse(new Caller(), address, ALL)),
+    purge: (address) => clock.until(reports.waiting.purge(new Caller(), address, undefined)),
+    retry: (id?) => clock.until(reports.retries.run(new Caller(), id)),
+  };
+}
+
+/** Sends a message, and has a consumer reject it. */
+function reject(client, address, message) {
+  client.sender(address).send(message);
+  const receiver = client.receiver(address);
+  receiver.expect().reject();
+  receiver.detach();
+}
+
+test("with an engine down, a queue is neither shown nor purged in part, and its other points can be named", async () => {
+  const { A, B, a, b, clock, depths } = clustered();
+  a.sender("jobs").send({ durable: true, body: "here" });
+  b.sender("jobs").send({ durable: true, body: "there" });
+  B.kill();
+  clock.run(1000);
+  const { browse, purge } = operatorAt(A);
+  const failure = { statusCode: 503, message: expect.stringMatching(/"jobs@B" is out of reach.*"jobs@A"/) };
+  await expect(browse("jobs")).rejects.toMatchObject(failure);
+  await expect(purge("jobs")).rejects.toMatchObject(failure);
+  expect(await browse("jobs@A")).toMatchObject([{ body: "here" }]);
+  B.revive();
+  clock.run(10_000);
+  expect(depths("jobs")).toEqual([1, 1, 0]);
+});
+
+test("an engine that falls silent is not taken to hold nothing", async () => {
+  const { A, b, wire } = clustered({}, { engines: "AB" });
+  b.sender("jobs").send({ body: "there" });
+  wire("A", "B").silence();
+  await expect(operatorAt(A).browse("jobs")).rejects.toMatchObject({ statusCode: 503 });
+});
+
+test("a retry names an engine that is down, and what is meant for that engine waits for it", async () => {
+  const { A, B, a, b, clock, depths } = clustered({ queues: { jobs: { engines: ["B"] } } });
+  reject(a, "jobs", { durable: true, body: "borrowed" });
+  reject(b, "jobs", { durable: true, body: "at home" });
+  B.kill();
+  clock.run(1000);
+  expect(await operatorAt(A).retry()).toEqual({
+    retried: 1,
+    failed: [{ messageId: null, error: 'engine "B" is out of reach' }],
+  });
+  B.revive();
+  clock.run(10_000);
+  expect(depths("jobs")).toEqual([0, 1, 0]);
+  expect(depths(UNDELIVERED)).toEqual([0, 1, 0]);
+});
+
+test("a non-persistent message that another engine refuses on its retry is a dead letter again", async () => {
+  const { A, a, clock, depths } = clustered({ queues: { quotes: { engines: ["B"], noResponder: "reject" } } });
+  const responder = a.receiver("quotes");
+  a.sender("quotes").send({ reply_to: "replies", body: "tea" });
+  responder.expect().reject();
+  responder.detach();
+  clock.run(LINGER_MS);
+  expect(await operatorAt(A).retry()).toEqual({ retried: 1, failed: [] });
+  clock.run(1000);
+  expect(depths(UNDELIVERED)).toEqual([0, 1, 0]);
+});
+
+test("a scoped reply goes back to its own point, though a drain has taken it to another engine", async () => {
+  const { A, B, b, clock, depths } = clustered({ queues: { replies: { scope: "local" } } });
+  reject(b, "replies", { durable: true, body: "4.20" });
+  await clock.until(B.hosted.reports.drain("B", true));
+  clock.run(1000);
+  expect(depths(UNDELIVERED)).toEqual([1, 0, 0]);
+  expect(await operatorAt(A).retry()).toEqual({ retried: 1, failed: [] });
+  clock.run(1000);
+  expect(depths("replies")).toEqual([0, 1, 0]);
+});
+
+test.each(["order-7", "it's", 7])("a message is retried by the id that browsing shows for %j", async (message_id) => {
+  const { A, a, depths } = clustered({}, { engines: "A" });
+  reject(a, "jobs", { message_id, body: "sweep" });
+  const { browse, retry } = operatorAt(A);
+  const [{ messageId }] = await browse(UNDELIVERED);
+  expect([await retry(messageId), depths("jobs")]).toEqual([{ retried: 1, failed: [] }, [1]]);
+});
