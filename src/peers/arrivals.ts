@@ -88,9 +88,11 @@ export class Arrivals {
     const address = "to" in label ? label.to : "queue" in label ? label.queue : "";
     const refusal = from.isInside ? undefined : border.objectionToTransit(from, parcel, address, lane.home);
     if (refusal !== undefined) {
+      // Here, the bare name would be that of a local queue.
+      const meant = lane.kind === "queue" ? `${address}@${lane.home}` : address;
       if (label.kind === "demand") lenders.refuse(label, refusal);
       else if (!isSignal(label) && label.kind !== "copy" && label.kind !== "park")
-        this.#refuse(parcel, address, label, from, refusal);
+        this.#refuse(parcel, meant, label, from, refusal);
       return undefined;
     }
     const onward = this.#onward(lane, from);

@@ -1,4 +1,5 @@
 import { describe, expect, test } from "vitest";
+import { Caller } from "../../src/admin/login.ts";
 import { routesTo } from "../support/network.ts";
 import { bodiesIn, browse, persistent } from "../support/scene.ts";
 import { cheapHash } from "../support/security.ts";
@@ -141,6 +142,15 @@ describe("with users", () => {
     expect(b.receiver("q@C").bodies()).toEqual(["allowed"]);
     b.sender("orders@C").send("refused");
     expect([A.engine.drops.counts, clientOf(C).receiver("orders").bodies()]).toEqual([{ "not-allowed": 2 }, []]);
+  });
+
+  test("what an engine on the way refuses names its home, so a retry cannot take it for a local queue's", async () => {
+    const { network, A, b, clock } = await loggedIn({ user: "b", password: "secret" });
+    const C = network.add("C", { routes: { A: { url: "amqp://A", user: "c", password: "secret" } } });
+    while (pathOf(C, "B") === undefined) await clock.pass();
+    b.sender("payroll@C").send(persistent("pay"));
+    const waiting = A.hosted.reports.waiting.browse(new Caller(), "$sys.undelivered", { offset: 0, limit: 1 });
+    expect(await clock.until(waiting)).toMatchObject([{ annotations: { "x-opt-homeward-origin": "payroll@C" } }]);
   });
 
   test("a route reaches only the global queues that its user may route, also as reply-to", async () => {
