@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { place } from "../../src/console/views/map/placement.ts";
 import { topologyOf } from "../../src/console/views/map/topology.ts";
 import { chain } from "../peers/support.ts";
 import { clustered } from "../points/support.ts";
@@ -36,4 +37,9 @@ test("an engine that another process hosts is drawn as a stand-in", async () => 
   const { A } = clustered({}, { engines: "AB" });
   const takenOver = (status) => ({ ...status, hosting: { ...status.hosting, isStandIn: status.engine === "B" } });
   expect(await mapAt(A, takenOver)).toEqual(["A running 0", "B stand-in 0", "AB up"]);
+});
+
+test("the route from one of two engines to an engine outside does not pass behind the other", () => {
+  const { centres } = place([{ name: "A" }, { name: "B" }, { name: "depot", isOutside: true }]);
+  expect(centres.get("A").x).toBeCloseTo(centres.get("B").x);
 });

@@ -23,7 +23,8 @@ export function place(engines: readonly MapEngine[]): Placement {
   const inside = engines.filter(({ isOutside }) => !isOutside);
   const outside = engines.filter(({ isOutside }) => isOutside);
   const radius = inside.length === 1 ? 0 : Math.max(130, inside.length * 27);
-  const start = inside.length === 2 ? Math.PI : -Math.PI / 2;
+  // Two stand side by side, unless a route to the outside would then pass behind one of them.
+  const start = inside.length === 2 && outside.length === 0 ? Math.PI : -Math.PI / 2;
   const ring = inside.map((_, at) => {
     const angle = start - (at * 2 * Math.PI) / inside.length;
     return { x: Math.cos(angle) * radius * 1.55, y: Math.sin(angle) * radius };
