@@ -57,6 +57,13 @@ export class SortedList<Item> {
     return true;
   }
 
+  /** Many times quicker than the iterator. */
+  toArray(): Item[] {
+    const items: Item[] = [];
+    for (const chunk of this.#chunks) items.push(...chunk);
+    return items;
+  }
+
   *[Symbol.iterator](): Generator<Item> {
     for (const chunk of this.#chunks) yield* chunk;
   }

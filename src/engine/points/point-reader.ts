@@ -79,7 +79,9 @@ export class PointReader {
   #purgePoint(address: string, selector: Selector | undefined, done: Answered<number | undefined>): void {
     const { addresses, definitions, queues, fellows } = this.#directory;
     const home = addresses.homeOf(address);
-    if (home === undefined) done(queues.find(address)?.purge(selector));
+    const queue = home === undefined ? queues.find(address) : undefined;
+    if (queue) queue.purge(selector, done);
+    else if (home === undefined) done(undefined);
     else if (definitions.isFellow(home)) fellows.purge(home, bareName(address), selector, done);
     else done(new Refusal("not-allowed", `${quote(address)} can be purged only on engine ${quote(home)}`));
   }

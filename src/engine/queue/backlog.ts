@@ -7,6 +7,7 @@ import type { MemoryAccount } from "../room/memory.ts";
 import { byRank, type Entry, firstRankOf } from "./entry.ts";
 import { FieldIndex } from "./field-index.ts";
 import type { Shelf } from "./shelf.ts";
+import { effortOf, STINT_EFFORT } from "./stint.ts";
 
 /** Beyond this, a waiting message that is in the store is not kept in memory as well. */
 const MAX_RESIDENT_BYTES = 4 * 1024 * 1024;
@@ -50,6 +51,10 @@ export class Backlog {
     return true;
   }
 
+  has(entry: Entry): boolean {
+    return this.after(entry.rank - 1) === entry;
+  }
+
   after(rank: number): Entry | undefined {
     return this.entries.firstWhere((entry) => entry.rank > rank);
   }
@@ -63,14 +68,15 @@ export class Backlog {
     return oldest;
   }
 
-  /** The index of a field, built on first use. */
-  indexOn(field: string): FieldIndex {
-    const index = this.#indexes.get(field) ?? this.#build(field);
+  /** The index of a field. It is built by asking for it, a stint at a time, and is undefined until it is whole. */
+  indexOn(field: string): FieldIndex | undefined {
+    const index = this.#indexes.get(field) ?? new FieldIndex(field);
     this.#indexes.delete(field);
     this.#indexes.set(field, index);
     const [leastUsed = field] = this.#indexes.keys();
     if (this.#indexes.size > MAX_INDEXES) this.#indexes.delete(leastUsed);
-    return index;
+    this.#build(index);
+    return index.builtUpTo === undefined ? index : undefined;
   }
 
   envelopeOf(entry: Entry): Envelope {
@@ -83,9 +89,12 @@ export class Backlog {
     return new MessageFields(() => this.envelopeOf(entry), entry.deliveryCount);
   }
 
-  #build(field: string): FieldIndex {
-    const index = new FieldIndex(field);
-    for (const entry of this.entries) index.add(entry, this.fieldsOf(entry));
-    return index;
+  #build(index: FieldIndex): void {
+    for (let effort = 0; index.builtUpTo !== undefined && effort < STINT_EFFORT; ) {
+      const entry = this.after(index.builtUpTo);
+      if (entry) index.add(entry, this.fieldsOf(entry));
+      effort += entry ? effortOf(entry) : 0;
+      index.builtUpTo = entry?.rank;
+    }
   }
 }

@@ -23,10 +23,15 @@ export class Browser implements Feed {
     this.#backlog = backlog;
     this.#browsers = browsers.add(this);
     this.#clock = clock;
-    this.#scan = new Scan(backlog, (entry) => selector?.matches(backlog.fieldsOf(entry)) ?? true);
+    this.#scan = new Scan(backlog, {
+      clock,
+      wants: (entry) => selector?.matches(backlog.fieldsOf(entry)) ?? true,
+      pull: () => browsers.has(this) && this.pull(),
+    });
   }
 
   pull(): void {
+    this.#scan.begin();
     for (let entry = this.#scan.next(); entry !== undefined; entry = this.#scan.next()) {
       if (!this.recipient.ready) return;
       this.#scan.passOver(entry);
@@ -34,7 +39,7 @@ export class Browser implements Feed {
       if (lifetimeMs <= 0) continue;
       this.recipient.deliver(this.#backlog.envelopeOf(entry).forHop(lifetimeMs, entry.deliveryCount), undefined);
     }
-    this.recipient.caughtUp();
+    if (!this.#scan.isPaused) this.recipient.caughtUp();
   }
 
   close(): void {

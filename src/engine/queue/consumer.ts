@@ -1,5 +1,6 @@
 import type { Envelope } from "../../amqp/message/envelope.ts";
 import { BusyMap } from "../../base/busy-map.ts";
+import type { Clock } from "../../base/clock.ts";
 import type { Fields, Selector } from "../../selector/index.ts";
 import type { Backlog } from "./backlog.ts";
 import { Delivery, inQueueOrder } from "./delivery.ts";
@@ -38,7 +39,7 @@ export class Consumer implements Feed {
   readonly #held = new BusyMap<number, Delivery>();
   #open = true;
 
-  constructor(queue: Queue, backlog: Backlog, options: ConsumerOptions) {
+  constructor(queue: Queue, backlog: Backlog, clock: Clock, options: ConsumerOptions) {
     const { recipient, selector } = options;
     this.#options = options;
     this.queue = queue;
@@ -46,7 +47,11 @@ export class Consumer implements Feed {
     this.selector = selector;
     this.clientId = options.clientId;
     this.party = options.party ?? this;
-    this.search = searchFor(selector, backlog, (entry) => this.wants(entry, backlog.fieldsOf(entry)));
+    this.search = searchFor(selector, backlog, {
+      clock,
+      wants: (entry) => this.wants(entry, backlog.fieldsOf(entry)),
+      pull: () => this.pull(),
+    });
   }
 
   get open(): boolean {

@@ -92,6 +92,7 @@ export class Dispatcher {
         this.#deliver(entry, consumer);
         if (!consumer.open) return;
       }
+      if (search.isPaused) return;
       this.consumers.setHungry(consumer, true);
     }
     if (this.supply && consumer.hungry) this.supply.onStarved(consumer);
@@ -121,6 +122,10 @@ export class Dispatcher {
     this.#timetable.delete(entry);
   }
 
+  has(entry: Entry): boolean {
+    return this.#backlog.has(entry) || this.#delayed.has(entry);
+  }
+
   get firstWaiting(): Entry | undefined {
     return this.#backlog.entries.first;
   }
@@ -142,7 +147,7 @@ export class Dispatcher {
 
   /** Every entry that is here. */
   idleEntries(): Entry[] {
-    return [...this.#backlog.entries, ...this.#delayed];
+    return this.#backlog.entries.toArray().concat([...this.#delayed]);
   }
 
   stop(): void {

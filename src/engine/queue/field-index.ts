@@ -4,6 +4,8 @@ import { byRank, type Entry } from "./entry.ts";
 
 /** The waiting entries of a queue, by the value of one header or property. */
 export class FieldIndex {
+  /** While it is being built, the rank up to which it has seen the entries that were there before it. */
+  builtUpTo: number | undefined = -1;
   readonly #field: string;
   readonly #buckets = new Map<IndexKey, SortedList<Entry>>();
   readonly #keys = new Map<Entry, IndexKey>();
@@ -17,6 +19,7 @@ export class FieldIndex {
   }
 
   add(entry: Entry, fields: Fields): void {
+    if (this.builtUpTo !== undefined && this.#keys.has(entry)) return;
     const key = indexKey(fields.field(this.#field));
     if (key === undefined) return;
     const bucket = this.#buckets.get(key) ?? new SortedList(byRank);

@@ -16,6 +16,7 @@ import { Consumer, type ConsumerOptions } from "./consumer.ts";
 import { Dispatcher } from "./dispatcher.ts";
 import type { Entry } from "./entry.ts";
 import { Intake } from "./intake.ts";
+import { purge } from "./purge.ts";
 import type { Eviction, Feed, Recipient } from "./recipient.ts";
 import type { Shelf } from "./shelf.ts";
 
@@ -61,6 +62,7 @@ export class Queue implements Destination {
   readonly #clock: Clock;
   readonly #itself = [this];
   #deleted = false;
+  #stopped = false;
 
   constructor({ name, temporary, settings, shelf, journal, clock, listener, trail, account, labelFor }: QueueOptions) {
     this.#account = account;
@@ -139,7 +141,7 @@ export class Queue implements Destination {
   }
 
   subscribe(options: ConsumerOptions): Consumer {
-    const consumer = new Consumer(this, this.#backlog, options);
+    const consumer = new Consumer(this, this.#backlog, this.#clock, options);
     this.dispatcher.consumers.add(consumer);
     return consumer;
   }
@@ -148,15 +150,19 @@ export class Queue implements Destination {
     return new Browser(this.#backlog, this.dispatcher.browsers, this.#clock, recipient, selector);
   }
 
-  /** Discards the matching messages that no consumer holds, and returns how many. */
-  purge(selector: Selector | undefined): number {
-    return this.discardWhere((entry) => selector?.matches(this.#backlog.fieldsOf(entry)) ?? true, "purged");
+  /** Discards the matching messages that wait now, and answers with how many. */
+  purge(selector: Selector | undefined, done: (purged: number) => void): void {
+    const discardIfDoomed = (entry: Entry): boolean => {
+      if (this.#stopped || !this.dispatcher.has(entry) || selector?.matches(this.#backlog.fieldsOf(entry)) === false)
+        return false;
+      this.#discard(entry, "purged");
+      return true;
+    };
+    purge({ entries: this.dispatcher.idleEntries(), clock: this.#clock, discardIfDoomed, done });
   }
 
-  discardWhere(isDoomed: (entry: Entry) => boolean, reason: DropReason): number {
-    const doomed = this.dispatcher.idleEntries().filter(isDoomed);
-    for (const entry of doomed) this.#discard(entry, reason);
-    return doomed.length;
+  discardWhere(isDoomed: (entry: Entry) => boolean, reason: DropReason): void {
+    for (const entry of this.dispatcher.idleEntries().filter(isDoomed)) this.#discard(entry, reason);
   }
 
   consume(entry: Entry): void {
@@ -233,6 +239,7 @@ export class Queue implements Destination {
   }
 
   stop(): void {
+    this.#stopped = true;
     this.dispatcher.stop();
     // An outbox's horizon says what the next engine may have, which a clean stop does not change.
     if (!this.isOutbox) this.shelf?.close();

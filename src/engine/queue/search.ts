@@ -1,47 +1,62 @@
+import type { Clock } from "../../base/clock.ts";
 import type { SortedList } from "../../base/sorted-list.ts";
 import type { Selector } from "../../selector/index.ts";
 import type { Backlog } from "./backlog.ts";
 import { type Entry, PRIORITIES } from "./entry.ts";
+import { effortOf, STINT_EFFORT } from "./stint.ts";
 
 /** How one consumer finds its next message in a backlog. */
 export interface Search {
   /** Starts a run of calls to `next`, during which the backlog may only shrink. */
   begin(): void;
   next(): Entry | undefined;
+  /** Whether `next` has found nothing only because it is giving others a turn. Its seeker is then pulled again. */
+  readonly isPaused: boolean;
   /** An entry has come back to the backlog, perhaps to a place that the search has passed. */
   reconsider(entry: Entry): void;
   /** What is wanted has changed, so nothing that was passed over may stay so. */
   restart(): void;
 }
 
-type Wanted = (entry: Entry) => boolean;
+export interface Seeker {
+  readonly clock: Clock;
+  wants(entry: Entry): boolean;
+  pull(): void;
+}
 
-export function searchFor(selector: Selector | undefined, backlog: Backlog, wanted: Wanted): Search {
-  return selector?.index ? new IndexSearch(backlog, selector.index, wanted) : new Scan(backlog, wanted);
+export function searchFor(selector: Selector | undefined, backlog: Backlog, seeker: Seeker): Search {
+  return selector?.index ? new IndexSearch(backlog, selector.index, seeker) : new Scan(backlog, seeker);
 }
 
 /** Walks the backlog, and remembers how far it got, so that an unwanted entry is looked at only once. */
 export class Scan implements Search {
+  isPaused = false;
   readonly #backlog: Backlog;
-  readonly #wanted: Wanted;
+  readonly #seeker: Seeker;
   /** For each priority, the rank of the last entry passed over. New entries join their priority behind it. */
   readonly #passed: number[] = new Array(PRIORITIES).fill(-1);
 
-  constructor(backlog: Backlog, wanted: Wanted) {
+  #effort = 0;
+
+  constructor(backlog: Backlog, seeker: Seeker) {
     this.#backlog = backlog;
-    this.#wanted = wanted;
+    this.#seeker = seeker;
   }
 
-  begin(): void {}
+  begin(): void {
+    this.#effort = 0;
+  }
 
   next(): Entry | undefined {
     let entry = this.after(-1);
-    while (entry !== undefined) {
+    while (entry !== undefined && !this.isPaused) {
       const { priority, rank } = entry;
       let passed = this.#passed[priority] as number;
       if (rank > passed) {
-        if (this.#wanted(entry)) return entry;
+        if (this.#seeker.wants(entry)) return entry;
         passed = this.#passed[priority] = rank;
+        this.#effort += effortOf(entry);
+        if (this.#effort > STINT_EFFORT) this.#pause();
       }
       entry = this.after(passed);
     }
@@ -58,32 +73,45 @@ export class Scan implements Search {
 
   reconsider(entry: Entry): void {
     const { priority, rank } = entry;
-    if (rank <= (this.#passed[priority] as number) && this.#wanted(entry)) this.#passed[priority] = rank - 1;
+    if (rank <= (this.#passed[priority] as number) && this.#seeker.wants(entry)) this.#passed[priority] = rank - 1;
   }
 
   protected after(rank: number): Entry | undefined {
     return rank < 0 ? this.#backlog.entries.first : this.#backlog.after(rank);
   }
+
+  #pause(): void {
+    this.isPaused = true;
+    this.#seeker.clock.atEndOfTurn(() => {
+      this.isPaused = false;
+      this.#seeker.pull();
+    });
+  }
 }
 
-/** Looks only at the entries whose field has one of the selector's values, however many others wait. */
+/**
+ * Looks only at the entries whose field has one of the selector's values, however many others wait. Until the
+ * index of a deep backlog is ready, it walks.
+ */
 class IndexSearch extends Scan {
   readonly #backlog: Backlog;
   readonly #index: NonNullable<Selector["index"]>;
-  #buckets: SortedList<Entry>[] = [];
+  #buckets: SortedList<Entry>[] | undefined;
 
-  constructor(backlog: Backlog, index: NonNullable<Selector["index"]>, wanted: Wanted) {
-    super(backlog, wanted);
+  constructor(backlog: Backlog, index: NonNullable<Selector["index"]>, seeker: Seeker) {
+    super(backlog, seeker);
     this.#backlog = backlog;
     this.#index = index;
   }
 
   override begin(): void {
-    const index = this.#backlog.indexOn(this.#index.field);
-    this.#buckets = this.#index.keys.map((key) => index.bucket(key)).filter((bucket) => bucket !== undefined);
+    super.begin();
+    const index = this.isPaused ? undefined : this.#backlog.indexOn(this.#index.field);
+    this.#buckets = index && this.#index.keys.map((key) => index.bucket(key)).filter((bucket) => bucket !== undefined);
   }
 
   protected override after(rank: number): Entry | undefined {
+    if (this.#buckets === undefined) return super.after(rank);
     let best: Entry | undefined;
     for (const bucket of this.#buckets) {
       const entry = bucket.firstWhere((other) => other.rank > rank);

@@ -73,8 +73,11 @@ export class LinkedFellows implements Fellows {
     );
     questions.answer(PURGE, ({ queue, selector }, answer) =>
       onceIn(queue, () => {
-        const count = queues.find(queue)?.purge(parseSelector(selector));
-        afterCommit(count ? journal : undefined, (refusal) => answer(refusal ?? count));
+        const point = queues.find(queue);
+        if (point === undefined) answer(undefined);
+        point?.purge(parseSelector(selector), (count) =>
+          afterCommit(count ? journal : undefined, (refusal) => answer(refusal ?? count)),
+        );
       }),
     );
   }
