@@ -1,3 +1,4 @@
+import { Typed } from "../../amqp/codec/values.ts";
 import type { Ending } from "../../amqp/ending.ts";
 import type { DeliveryState } from "../../amqp/frames/outcomes.ts";
 import type { Sender, SenderHandler } from "../../amqp/link/sender.ts";
@@ -6,7 +7,7 @@ import type { Delivery } from "../../engine/queue/delivery.ts";
 import type { Feed, Recipient } from "../../engine/queue/recipient.ts";
 import type { Neighbour } from "../links/neighbour.ts";
 import type { Doubt, Lane } from "./lane.ts";
-import { NO_MESSAGE, parcelHead } from "./parcel.ts";
+import { NO_MESSAGE, parcelHead, SENT_UP_TO } from "./parcel.ts";
 
 /** The link that takes one lane's messages to one neighbour. */
 export class Carrier implements SenderHandler, Recipient {
@@ -31,7 +32,9 @@ export class Carrier implements SenderHandler, Recipient {
       admits: (sequence) => lane.isFor(hop, sequence),
     });
     const source = { kind: "source", address: lane.nonce } as const;
-    this.#link.attach({ source, target: { kind: "target", address: JSON.stringify(lane.id) } }, this);
+    const target = { kind: "target", address: JSON.stringify(lane.id) } as const;
+    const properties = new Map([[SENT_UP_TO, new Typed("ulong", BigInt(lane.transmittedUpTo))]]);
+    this.#link.attach({ source, target, properties }, this);
   }
 
   get ready(): boolean {

@@ -3,7 +3,7 @@ import { ACCEPTED } from "../../amqp/frames/outcomes.ts";
 import { type Arriving, CreditWindow } from "../../amqp/link/credit-window.ts";
 import type { IncomingDelivery, Receiver, ReceiverHandler } from "../../amqp/link/receiver.ts";
 import type { Clock } from "../../base/clock.ts";
-import type { Journal } from "../../engine/journal.ts";
+import { afterCommit, type Journal } from "../../engine/journal.ts";
 import type { Notes } from "../../engine/notes.ts";
 import type { Queue } from "../../engine/queue/queue.ts";
 import type { Neighbour } from "../links/neighbour.ts";
@@ -56,6 +56,24 @@ export class Inbox {
     this.nonce = nonce;
     this.#options = options;
     this.#persistentUpTo = notedNonce === nonce ? Number(upTo) : 0;
+  }
+
+  /** Whether it has had more than the sender has sent, as when the sender's store is an older copy of itself. */
+  isBeyond(sentUpTo: number): boolean {
+    return this.#persistentUpTo > sentUpTo;
+  }
+
+  /**
+   * The sender will use the later sequences again, for other messages. It must not start before this is stored, or after
+   * a crash here they would be taken for the old ones.
+   */
+  rewind(sentUpTo: number, done: () => void): void {
+    const { key, nonce, notes, journal } = this.#options;
+    notes.set(key, `${nonce} ${sentUpTo}`);
+    afterCommit(journal, (refusal) => {
+      if (refusal === undefined) this.#persistentUpTo = Math.min(this.#persistentUpTo, sentUpTo);
+      done();
+    });
   }
 
   /** An old link may linger beside a new one. Each starts from its oldest unconfirmed parcel, so neither leaves a gap. */

@@ -1,4 +1,6 @@
-import { DecodeError } from "../../amqp/errors.ts";
+import { numberOf } from "../../amqp/codec/values.ts";
+import { Condition, DecodeError } from "../../amqp/errors.ts";
+import { amqpError } from "../../amqp/frames/outcomes.ts";
 import type { Attach } from "../../amqp/frames/performatives.ts";
 import type { Receiver } from "../../amqp/link/receiver.ts";
 import type { EngineParts } from "../../engine/engine.ts";
@@ -8,9 +10,11 @@ import { originOf } from "../origin.ts";
 import { parse } from "../shapes.ts";
 import { Inbox } from "./inbox.ts";
 import { isVolatile, laneId, queueNameOf } from "./lane-id.ts";
+import { SENT_UP_TO } from "./parcel.ts";
 
 /** The largest message that any engine can be set to accept, and room for its label. */
 const MAX_PARCEL_BYTES = 2 ** 30 + 2 ** 22;
+const REWOUND = amqpError(Condition.illegalState, "the lane has gone back to an older state; attach it again");
 
 /** One inbox for each lane of each neighbour. It outlasts the links on which that lane comes. */
 export class Inboxes {
@@ -25,7 +29,7 @@ export class Inboxes {
     this.#arrivals = arrivals;
   }
 
-  attach(neighbour: Neighbour, link: Receiver, { source, target }: Attach): void {
+  attach(neighbour: Neighbour, link: Receiver, { source, target, properties }: Attach): void {
     const nonce = source?.address;
     if (nonce === undefined || target?.kind !== "target") throw new DecodeError("a lane needs its source and target");
     const lane = parse(target.address ?? "", laneId, "a lane's address");
@@ -46,6 +50,8 @@ export class Inboxes {
       });
       this.#byKey.set(key, inbox);
     }
-    link.attach({ source, target, maxMessageSize: MAX_PARCEL_BYTES }, inbox.handlerFor(link, neighbour));
+    const sentUpTo = numberOf(properties?.get(SENT_UP_TO)) ?? Infinity;
+    if (inbox.isBeyond(sentUpTo)) inbox.rewind(sentUpTo, () => link.refuse(REWOUND));
+    else link.attach({ source, target, maxMessageSize: MAX_PARCEL_BYTES }, inbox.handlerFor(link, neighbour));
   }
 }

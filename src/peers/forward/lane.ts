@@ -102,6 +102,10 @@ export class Lane {
     this.#unsaved = true;
   }
 
+  get transmittedUpTo(): number {
+    return this.#pins.transmittedUpTo;
+  }
+
   onTransmitted(hop: string, sequence: number): void {
     this.#pins.onTransmitted(sequence);
     if (hop !== this.#pins.hop) this.queue.intake.onRoom();

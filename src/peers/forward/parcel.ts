@@ -17,6 +17,9 @@ export interface Parcel {
 /** The message of a label that says all there is to say. */
 export const NO_MESSAGE = new Envelope(Buffer.alloc(0));
 
+/** A property of a lane's link: the highest sequence that its sender may ever have transmitted. */
+export const SENT_UP_TO = "homeward:sent-up-to";
+
 const scratch = new Writer();
 
 /** What goes before the message. It is good until the next call. */
