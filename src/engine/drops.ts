@@ -4,7 +4,7 @@ import { shorten } from "../base/text.ts";
 import type { RefusalReason } from "./refusal.ts";
 
 /** Why a message is moved to `$sys.undelivered`. */
-export type UndeliveredReason = "rejected" | "max-deliveries";
+export type UndeliveredReason = "rejected" | "max-deliveries" | "damaged";
 
 export type DropReason =
   | RefusalReason

@@ -6,6 +6,7 @@ import { MessageFields } from "../message-fields.ts";
 import type { MemoryAccount } from "../room/memory.ts";
 import { byRank, type Entry, firstRankOf } from "./entry.ts";
 import { FieldIndex } from "./field-index.ts";
+import { Remains } from "./remains.ts";
 import type { Shelf } from "./shelf.ts";
 import { effortOf, STINT_EFFORT } from "./stint.ts";
 
@@ -17,13 +18,15 @@ const MAX_INDEXES = 8;
 export class Backlog {
   readonly entries = new SortedList<Entry>(byRank);
   readonly #shelf: Shelf | undefined;
+  readonly #onDamageSeen: (entry: Entry) => void;
   /** An index outlives its consumers, because a requestor makes a new one for each call. Least recently used first. */
   readonly #indexes = new Map<string, FieldIndex>();
   readonly #account: MemoryAccount;
   #residentBytes = 0;
 
-  constructor(shelf: Shelf | undefined, account: MemoryAccount) {
+  constructor(shelf: Shelf | undefined, account: MemoryAccount, onDamageSeen: (entry: Entry) => void) {
     this.#account = account;
+    this.#onDamageSeen = onDamageSeen;
     this.#shelf = shelf;
   }
 
@@ -82,6 +85,7 @@ export class Backlog {
   envelopeOf(entry: Entry): Envelope {
     const envelope = entry.envelope ?? this.#shelf?.load(entry);
     assert(envelope, "an entry is neither in memory nor in a store");
+    if (envelope instanceof Remains) this.#onDamageSeen(entry);
     return envelope;
   }
 

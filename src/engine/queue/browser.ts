@@ -2,6 +2,7 @@ import type { Clock } from "../../base/clock.ts";
 import type { Selector } from "../../selector/index.ts";
 import type { Backlog } from "./backlog.ts";
 import type { Feed, Recipient } from "./recipient.ts";
+import { Remains } from "./remains.ts";
 import { Scan } from "./search.ts";
 
 /** Shows each waiting message once, in the order of delivery, and takes none. */
@@ -37,7 +38,9 @@ export class Browser implements Feed {
       this.#scan.passOver(entry);
       const lifetimeMs = entry.expiresAtMs - this.#clock.now();
       if (lifetimeMs <= 0) continue;
-      this.recipient.deliver(this.#backlog.envelopeOf(entry).forHop(lifetimeMs, entry.deliveryCount), undefined);
+      const envelope = this.#backlog.envelopeOf(entry);
+      if (!(envelope instanceof Remains))
+        this.recipient.deliver(envelope.forHop(lifetimeMs, entry.deliveryCount), undefined);
     }
     if (!this.#scan.isPaused) this.recipient.caughtUp();
   }

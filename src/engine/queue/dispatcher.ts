@@ -5,6 +5,7 @@ import { Consumers } from "./consumers.ts";
 import type { Entry } from "./entry.ts";
 import { Groups } from "./groups.ts";
 import type { Feed } from "./recipient.ts";
+import { Remains } from "./remains.ts";
 import type { Shelf } from "./shelf.ts";
 import { Timetable } from "./timetable.ts";
 
@@ -23,6 +24,7 @@ export interface DispatcherOptions {
   /** Only the party of the consumer that came first is served. */
   isExclusive(): boolean;
   onExpired(entry: Entry): void;
+  onDamaged(entry: Entry): void;
 }
 
 /**
@@ -41,15 +43,17 @@ export class Dispatcher {
   readonly #timetable: Timetable;
   readonly #delayed = new Set<Entry>();
   readonly #onExpired: (entry: Entry) => void;
+  readonly #onDamaged: (entry: Entry) => void;
   #awaitingShelf = false;
   #awaitingLease = false;
 
-  constructor({ backlog, shelf, clock, isExclusive, onExpired }: DispatcherOptions) {
+  constructor({ backlog, shelf, clock, isExclusive, onExpired, onDamaged }: DispatcherOptions) {
     this.#isExclusive = isExclusive;
     this.#backlog = backlog;
     this.#shelf = shelf;
     this.#clock = clock;
     this.#onExpired = onExpired;
+    this.#onDamaged = onDamaged;
     this.#timetable = new Timetable(clock, (entry) => {
       this.withdraw(entry);
       this.offerAgain(entry, 0);
@@ -117,9 +121,10 @@ export class Dispatcher {
     });
   }
 
-  withdraw(entry: Entry): void {
-    if (!this.#backlog.delete(entry)) this.#delayed.delete(entry);
+  /** Returns whether it was here. */
+  withdraw(entry: Entry): boolean {
     this.#timetable.delete(entry);
+    return this.#backlog.delete(entry) || this.#delayed.delete(entry);
   }
 
   has(entry: Entry): boolean {
@@ -201,6 +206,10 @@ export class Dispatcher {
       return;
     }
     const envelope = this.#backlog.envelopeOf(entry);
+    if (envelope instanceof Remains) {
+      this.#onDamaged(entry);
+      return;
+    }
     if (entry.groupId !== undefined) this.groups.bind(entry, consumer, envelope.groupSequence);
     consumer.hand(entry, envelope, lifetimeMs);
   }

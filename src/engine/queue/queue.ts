@@ -18,6 +18,7 @@ import type { Entry } from "./entry.ts";
 import { Intake } from "./intake.ts";
 import { purge } from "./purge.ts";
 import type { Eviction, Feed, Recipient } from "./recipient.ts";
+import { Remains } from "./remains.ts";
 import type { Shelf } from "./shelf.ts";
 
 /** Each delivery may add annotations, so without this a message could grow for ever. */
@@ -74,7 +75,10 @@ export class Queue implements Destination {
 
     this.shelf = shelf;
     this.#listener = listener;
-    this.#backlog = new Backlog(shelf, account);
+    this.#backlog = new Backlog(shelf, account, (entry) =>
+      // A search or a browser may be in the middle of the backlog.
+      clock.atEndOfTurn(() => this.dispatcher.withdraw(entry) && this.#setDamagedAside(entry)),
+    );
     this.capacity = new Capacity(settings);
     this.dispatcher = new Dispatcher({
       backlog: this.#backlog,
@@ -82,6 +86,7 @@ export class Queue implements Destination {
       clock,
       isExclusive: () => this.settings.exclusive,
       onExpired: (entry) => this.drop(entry, "expired"),
+      onDamaged: (entry) => this.#setDamagedAside(entry),
     });
     this.intake = new Intake({
       capacity: this.capacity,
@@ -199,7 +204,9 @@ export class Queue implements Destination {
   takeBacklog(take: (message: Message) => void, isWanted: (entry: Entry) => boolean = () => true): void {
     for (const entry of [...this.#backlog.entries].filter(isWanted)) {
       if (this.dispatcher.groups.isOwned(entry)) continue;
-      take(this.messageOf(entry));
+      const message = this.messageOf(entry);
+      if (message.envelope instanceof Remains) continue;
+      take(message);
       this.dispatcher.withdraw(entry);
       this.consume(entry);
     }
@@ -255,6 +262,10 @@ export class Queue implements Destination {
       if (oldest === undefined) break;
       this.#discard(oldest, "discarded");
     }
+  }
+
+  #setDamagedAside(entry: Entry): void {
+    this.giveUp(entry, "damaged", "its bytes had changed in the store, and are the body of this message");
   }
 
   #discard(entry: Entry, reason: DropReason): void {

@@ -1,9 +1,10 @@
 import assert from "node:assert";
 import { Envelope } from "../../amqp/message/envelope.ts";
-import type { StoredQueue } from "../../store/store.ts";
+import { DamagedMessage, type StoredQueue } from "../../store/store.ts";
 import type { Journal } from "../journal.ts";
 import { OUTBOX_PREFIX } from "../names.ts";
 import { Entry } from "./entry.ts";
+import { Remains } from "./remains.ts";
 
 const HORIZON_STEP = 256;
 
@@ -84,9 +85,14 @@ export class Shelf {
   load({ sequence }: Entry): Envelope {
     const rewritten = this.#rewritten.get(sequence);
     if (rewritten !== undefined) return rewritten;
-    const bytes = this.journal.store.message(this.#id, sequence);
-    assert(bytes, "the store has an entry without its message");
-    return new Envelope(bytes);
+    try {
+      const bytes = this.journal.store.message(this.#id, sequence);
+      assert(bytes, "the store has an entry without its message");
+      return new Envelope(bytes);
+    } catch (error) {
+      if (error instanceof DamagedMessage) return new Remains(error.remains);
+      throw error;
+    }
   }
 
   add(entry: Entry, envelope: Envelope, isRefusable: boolean): void {
