@@ -175,11 +175,19 @@ test("a newer format is refused, and its holder is not fenced", async () => {
   expect(log.last).toBe(1);
 });
 
-test("a damaged record is refused", async () => {
+test("a record with any byte changed, or cut short, is refused, and its holder is not fenced", async () => {
   const log = new FakeLog(1_000);
-  await commit(await openOn(log), [add(1, 1)]);
-  log.records.set(2, log.records.get(2)?.subarray(0, -1) as Buffer);
-  await expect(openOn(log)).rejects.toThrow("holds a damaged record");
+  const holder = await openOn(log);
+  for (const sequence of [1, 2]) await commit(holder, [add(1, sequence)]);
+  const whole = log.records.get(2) as Buffer;
+  for (let at = 0; at < whole.length; at++) {
+    for (const damaged of [whole.subarray(0, at), Buffer.from(whole).fill(whole[at] ^ 1, at, at + 1)]) {
+      log.records.set(2, damaged);
+      await expect(openOn(log)).rejects.toThrow("holds a damaged record; restore its stream from a backup");
+    }
+  }
+  expect(log.last).toBe(3);
+  await commit(holder, [add(1, 3)]);
 });
 
 test.each([10, 20_000])("the log stays bounded behind old messages while others of %i bytes pass", async (size) => {

@@ -16,21 +16,25 @@ export interface Patience {
   checkRight(): void;
 }
 
-/** Fences out the log's previous holder with an epoch record, and reads all that came before. */
+/** Reads the log, fences out its previous holder with an epoch record, and reads what came in between. */
 export async function takeOver(log: Log, nonce: Buffer, patience: Patience): Promise<Mirror> {
-  await persist(patience, () => checkFormat(log));
+  // A process that cannot read the log must leave it as it is, and not fence out one that has all of it in memory.
+  const { first, last } = await persist(patience, () => log.bounds());
+  await persist(patience, () => checkFormat(log, last));
+  let mirror = await replay(log, new Mirror(first), last, patience);
   const epoch = await persist(patience, () => appendEpoch(log, nonce, patience));
-  let mirror: Mirror | undefined;
-  while (mirror === undefined) mirror = await replay(log, epoch, patience);
+  do {
+    mirror ??= new Mirror(await persist(patience, () => firstUpTo(log, epoch)));
+    mirror = await replay(log, mirror, epoch, patience);
+  } while (mirror === undefined);
   // A later holder copies forward to beyond our epoch, so after its purge we would have read only a part.
   await persist(patience, () => firstUpTo(log, epoch));
   if (mirror.lacksHead) throw new UnusableLogError("has lost its first records; restore its stream from a backup");
   return mirror;
 }
 
-/** A release that cannot read the log must not fence out one that can. */
-async function checkFormat(log: Log): Promise<void> {
-  const { last } = await log.bounds();
+/** The last record is the one that a newer release has written, if any. */
+async function checkFormat(log: Log, last: number): Promise<void> {
   const latest = last > 0 ? await log.read(last) : undefined;
   if (latest) decodeRecord(latest);
 }
@@ -54,13 +58,12 @@ async function appendEpoch(log: Log, nonce: Buffer, { checkRight }: Patience): P
 }
 
 /** Undefined if the previous holder's last purge overtook it. */
-async function replay(log: Log, epoch: number, patience: Patience): Promise<Mirror | undefined> {
-  const mirror = new Mirror(await persist(patience, () => firstUpTo(log, epoch)));
+async function replay(log: Log, mirror: Mirror, last: number, patience: Patience): Promise<Mirror | undefined> {
   let reads = MIN_READS;
-  while (mirror.lastSequence < epoch) {
+  while (mirror.lastSequence < last) {
     const from = mirror.lastSequence + 1;
     const records = await persist(patience, () => {
-      const count = Math.min(reads, epoch - from + 1);
+      const count = Math.min(reads, last - from + 1);
       // Too many large records at once may be why an attempt fails.
       reads = MIN_READS;
       return readRun(log, from, count);
