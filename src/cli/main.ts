@@ -2,8 +2,10 @@
 import { Command } from "commander";
 import { VERSION } from "../server/version.ts";
 import { appsCommand } from "./commands/apps.ts";
+import { backupCommand } from "./commands/backup.ts";
 import { benchCommand } from "./commands/bench.ts";
 import { browseCommand } from "./commands/browse.ts";
+import { checkCommand } from "./commands/check.ts";
 import { demoCommand } from "./commands/demo.ts";
 import { drainCommand } from "./commands/drain.ts";
 import { hashPasswordCommand } from "./commands/hash-password.ts";
@@ -34,6 +36,8 @@ for (const command of [
   traceCommand,
   drainCommand,
   benchCommand,
+  backupCommand,
+  checkCommand,
   hashPasswordCommand,
 ]) {
   program.addCommand(command());

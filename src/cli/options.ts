@@ -22,6 +22,10 @@ export function urlOption(): Option {
   return new Option("--url <url>", "the broker").env("HOMEWARD_URL").default(DEFAULT_URL);
 }
 
+export function dataOption(): Option {
+  return new Option("--data <folder>", "the data folder").default("./homeward-data");
+}
+
 export function connectTo(url: string): Promise<Client> {
   return connect(url, { ...loginFromEnvironment(), onError: complain });
 }

@@ -25,6 +25,10 @@ export function printJson(value: unknown): Promise<void> {
   return write(`${jsonForTerminal(toJson(value))}\n`);
 }
 
+export function messagesCounted(count: number): string {
+  return `${count} ${count === 1 ? "message" : "messages"}`;
+}
+
 export function note(text: string): void {
   process.stderr.write(`${printable(text)}\n`);
 }

@@ -6,3 +6,8 @@ export class DataFolderError extends Error {
     super(`The data folder ${folder} ${problem}; ${cure}.`, options);
   }
 }
+
+export function newerFormat(folder: string, found: number, known: number): DataFolderError {
+  const problem = `was written by a newer Homeward (format ${found}; this one reads format ${known})`;
+  return new DataFolderError(folder, problem, "upgrade Homeward or choose another folder");
+}

@@ -1,6 +1,6 @@
-import { mkdir, open } from "node:fs/promises";
+import { mkdir, open, readFile, rename } from "node:fs/promises";
 import { constants } from "node:os";
-import { dirname } from "node:path";
+import { dirname, join } from "node:path";
 import { DataFolderError } from "./data-folder-error.ts";
 
 /** Creates the folder, and any missing above it, for this user alone: it will hold other people's messages. */
@@ -25,6 +25,31 @@ export async function syncFolder(folder: string): Promise<void> {
   } finally {
     await handle.close();
   }
+}
+
+export async function readIfPresent(folder: string, name: string): Promise<string | undefined> {
+  try {
+    return await readFile(join(folder, name), "utf8");
+  } catch (cause) {
+    const { code = "", message } = cause as NodeJS.ErrnoException;
+    // What is wrong with the folder itself is explained when the store is opened.
+    if (["ENOENT", "ENOTDIR"].includes(code)) return undefined;
+    throw new DataFolderError(folder, `has a ${name} that cannot be read (${message})`, "put that right", { cause });
+  }
+}
+
+/** A crash leaves the old file or the new one. */
+export async function replaceFile(folder: string, name: string, text: string): Promise<void> {
+  const draft = join(folder, `${name}.new`);
+  const handle = await open(draft, "w", 0o600);
+  try {
+    await handle.writeFile(text);
+    await handle.sync();
+  } finally {
+    await handle.close();
+  }
+  await rename(draft, join(folder, name));
+  await syncFolder(folder);
 }
 
 const UNWRITABLE = ["is not writable", "let this user write to it and its files, or choose another folder"] as const;

@@ -1,25 +1,20 @@
-import { readFileSync, statSync, symlinkSync, writeFileSync } from "node:fs";
+import { statSync, symlinkSync, writeFileSync } from "node:fs";
 import { constants } from "node:os";
 import { join } from "node:path";
-import { open } from "lmdb";
 import { describe, expect, test } from "vitest";
 import { explainFailure } from "../../src/store/data-folder.ts";
-import { DataFolderError } from "../../src/store/data-folder-error.ts";
-import { add, commit, entry, openStore, remove, scratchFolder, sequences } from "./support.ts";
-
-const storeFile = (folder: string) => join(folder, "homeward.mdb");
-
-async function writeRaw(folder: string, database: string, key: string, value: string) {
-  const root = open({ path: storeFile(folder) });
-  await root.openDB({ name: database, encoding: "string" }).put(key, value);
-  await root.close();
-}
-
-async function refusal(folder: string) {
-  const error = await openStore(folder).catch((thrown) => thrown);
-  expect(error).toBeInstanceOf(DataFolderError);
-  return error.message.replace(folder, "FOLDER");
-}
+import {
+  add,
+  commit,
+  entry,
+  openStore,
+  refusal,
+  remove,
+  saveQueue,
+  scratchFolder,
+  sequences,
+  storeFile,
+} from "./support.ts";
 
 describe("commits", () => {
   test("are there when the store is opened again", async () => {
@@ -39,7 +34,7 @@ describe("commits", () => {
   test("finish before the store closes, and fail after", async () => {
     const folder = scratchFolder();
     const store = await openStore(folder);
-    await Promise.all([commit(store, [add(1, 1)]), store.close()]);
+    await Promise.all([commit(store, [saveQueue(1), add(1, 1)]), store.close()]);
     await expect(commit(store, [add(1, 2)])).rejects.toThrow("The store is closed");
     expect(sequences(await openStore(folder), 1)).toEqual([1]);
   });
@@ -103,29 +98,5 @@ describe("the data folder", () => {
   test.each(["EACCES", constants.errno.EACCES])("is called unwritable on error code %s", (code) => {
     const error = explainFailure("/data", Object.assign(new Error("denied"), { code }));
     expect(error.message).toContain("The data folder /data is not writable; let this user write to it");
-  });
-
-  test("is refused and left untouched when a newer Homeward wrote it", async () => {
-    const folder = scratchFolder();
-    await writeRaw(folder, "meta", "format", "2");
-    const before = readFileSync(storeFile(folder));
-    expect(await refusal(folder)).toContain(
-      "FOLDER was written by a newer Homeward (format 2; this one reads format 1)",
-    );
-    expect(readFileSync(storeFile(folder)).equals(before)).toBe(true);
-  });
-
-  test.each([
-    { what: "text", write: (folder: string) => writeFileSync(storeFile(folder), "Dear diary") },
-    { what: "another program's database", write: (folder: string) => writeRaw(folder, "recipes", "tea", "brew") },
-  ])("is refused, left untouched and unlocked when the store file is $what", async ({ write }) => {
-    const folder = scratchFolder();
-    await write(folder);
-    const before = readFileSync(storeFile(folder));
-    expect(await refusal(folder)).toContain("FOLDER holds a homeward.mdb that is damaged or is not a Homeward store");
-    expect(readFileSync(storeFile(folder)).equals(before)).toBe(true);
-
-    writeFileSync(storeFile(folder), "");
-    await expect(openStore(folder)).resolves.toBeDefined();
   });
 });

@@ -2,20 +2,9 @@ import { setImmediate as nextTurn } from "node:timers/promises";
 import { expect, test } from "vitest";
 import type { Change, Store, StoredEntry, StoredQueue } from "../../src/store/store.ts";
 import { dump, FakeLog, openOn } from "./fake-log.ts";
-import { add, commit, entry, remove } from "./support.ts";
+import { add, commit, dice, entry, remove } from "./support.ts";
 
 const LIMITS = { slackBytes: 1_500, stepBytes: 400 };
-
-/** Whole numbers below a bound, the same for the same seed. */
-function dice(seed: number) {
-  let state = Math.imul(seed, 0x9e3779b1) | 1;
-  return (bound: number) => {
-    state ^= state << 13;
-    state ^= state >>> 17;
-    state ^= state << 5;
-    return (state >>> 0) % bound;
-  };
-}
 
 type Roll = ReturnType<typeof dice>;
 

@@ -22,6 +22,7 @@ const commands = {
       },
       message: Buffer.alloc(sizeBytes),
     }));
+    changes.push({ kind: "save-queue", queue: { id: 1, name: "orders", deliveryHorizon: 0 } });
     return new Promise((resolve, reject) => store.commit(changes, (error) => (error ? reject(error) : resolve())));
   },
   close: () => store.close(),

@@ -1,7 +1,8 @@
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { onTestFinished } from "vitest";
+import { expect, onTestFinished } from "vitest";
+import { DataFolderError } from "../../src/store/data-folder-error.ts";
 import { openLmdbStore } from "../../src/store/lmdb/lmdb-store.ts";
 import type { Change, Store, StoredEntry } from "../../src/store/store.ts";
 
@@ -15,6 +16,19 @@ export async function openStore(folder = scratchFolder()) {
   const store = await openLmdbStore(folder);
   onTestFinished(() => store.close());
   return store;
+}
+
+export const storeFile = (folder: string) => join(folder, "homeward.mdb");
+
+/** Why the store in a folder cannot be opened. */
+export async function refusal(folder: string) {
+  const error = await openStore(folder).catch((thrown) => thrown);
+  expect(error).toBeInstanceOf(DataFolderError);
+  return error.message.replace(folder, "FOLDER");
+}
+
+export function saveQueue(id: number, name = "orders"): Change {
+  return { kind: "save-queue", queue: { id, name, deliveryHorizon: 0 } };
 }
 
 export function commit(store: Store, changes: Change[]) {
@@ -46,4 +60,15 @@ export function remove(queueId: number, sequence: number): Change {
 
 export function sequences(store: Store, queueId: number) {
   return Array.from(store.entries(queueId), (stored) => stored.sequence);
+}
+
+/** Whole numbers below a bound, the same for the same seed. */
+export function dice(seed: number) {
+  let state = Math.imul(seed, 0x9e3779b1) | 1;
+  return (bound: number) => {
+    state ^= state << 13;
+    state ^= state >>> 17;
+    state ^= state << 5;
+    return (state >>> 0) % bound;
+  };
 }

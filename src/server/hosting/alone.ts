@@ -6,8 +6,9 @@ import { peerSettingsOf } from "../network/peer-settings.ts";
 import { AmendmentsFile } from "./amendments-file.ts";
 import { HostedEngine } from "./hosted-engine.ts";
 import { liveDefinitions, warnOfAmendments } from "./live-definitions.ts";
-import { checkDataFolder, keyIn, openLocalStore } from "./local-stores.ts";
+import { checkDataFolder, openLocalStore } from "./local-stores.ts";
 import type { Preparation } from "./premises.ts";
+import { keyIn } from "./reply-key.ts";
 import { signerOf, systemPorts } from "./system-ports.ts";
 
 /** One engine, in no cluster. */
@@ -22,8 +23,8 @@ export async function prepareAlone(config: Config, log: Log): Promise<Preparatio
   const file = await AmendmentsFile.read(config);
   const current = (): Declared => amended(config.declared, file.amendments) as Declared;
   const settings = { ...config.engine, declarations: declarationsOf(current(), name) };
-  const store = dataFolder === undefined ? undefined : await openLocalStore(dataFolder);
   const sign = signerOf(await keyIn(dataFolder));
+  const store = dataFolder === undefined ? undefined : await openLocalStore(dataFolder);
   const hosted = new HostedEngine({ settings, ports: { ...systemPorts(config, log), store, sign }, peers, log });
   const apply = (): void => hosted.engine.parts.directory.definitions.amend(declarationsOf(current(), name), engines);
   return {

@@ -1,14 +1,14 @@
-import { open, readFile, rename, rm } from "node:fs/promises";
+import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import { z } from "zod";
 import { type Amend, type Amendments, amended } from "../../cluster/amendments.ts";
-import { syncFolder } from "../../store/data-folder.ts";
-import { DataFolderError } from "../../store/data-folder-error.ts";
+import { readIfPresent, replaceFile, syncFolder } from "../../store/data-folder.ts";
+import { DataFolderError, newerFormat } from "../../store/data-folder-error.ts";
 import type { Config } from "../config/resolve.ts";
 import { mapping } from "../config/values.ts";
 import { problemWithDefinitions } from "./live-definitions.ts";
 
-const FILE = "definitions.json";
+export const DEFINITIONS_FILE = "definitions.json";
 const FORMAT = 1;
 const CURE = "or start once with --redefine to discard the changes that were made while running";
 
@@ -29,7 +29,7 @@ export class AmendmentsFile {
   static async read(config: Config): Promise<AmendmentsFile> {
     const { dataFolder, redefine, declared } = config;
     if (dataFolder === undefined || redefine) return new AmendmentsFile(config, {});
-    const amendments = await readIn(dataFolder);
+    const amendments = await readAmendments(dataFolder);
     const problem = problemWithDefinitions(amended(declared, amendments), config);
     if (problem === undefined) return new AmendmentsFile(config, amendments);
     throw new DataFolderError(
@@ -47,7 +47,7 @@ export class AmendmentsFile {
   async clearIfRedefining(): Promise<void> {
     const { dataFolder, redefine } = this.#config;
     if (dataFolder === undefined || !redefine) return;
-    await rm(join(dataFolder, FILE), { force: true });
+    await rm(join(dataFolder, DEFINITIONS_FILE), { force: true });
     await syncFolder(dataFolder);
   }
 
@@ -65,26 +65,24 @@ export class AmendmentsFile {
   }
 }
 
-async function readIn(folder: string): Promise<Amendments> {
+export async function readAmendments(folder: string): Promise<Amendments> {
+  const text = await readIfPresent(folder, DEFINITIONS_FILE);
+  if (text === undefined) return {};
   try {
-    return stored.parse(JSON.parse(await readFile(join(folder, FILE), "utf8"))).amendments as Amendments;
+    const content = JSON.parse(text);
+    if (content.format > FORMAT) throw newerFormat(folder, content.format, FORMAT);
+    return stored.parse(content).amendments as Amendments;
   } catch (cause) {
-    // What is wrong with the folder itself is explained when the store is opened.
-    if (["ENOENT", "ENOTDIR"].includes((cause as NodeJS.ErrnoException).code ?? "")) return {};
-    throw new DataFolderError(folder, `has a ${FILE} that this Homeward cannot read`, `restore it, ${CURE}`, { cause });
+    if (cause instanceof DataFolderError) throw cause;
+    throw new DataFolderError(
+      folder,
+      `has a ${DEFINITIONS_FILE} that this Homeward cannot read`,
+      `restore it, ${CURE}`,
+      { cause },
+    );
   }
 }
 
-/** A crash leaves the old file or the new one. */
-async function writeIn(folder: string, amendments: Amendments): Promise<void> {
-  const draft = join(folder, `${FILE}.new`);
-  const handle = await open(draft, "w", 0o600);
-  try {
-    await handle.writeFile(`${JSON.stringify({ format: FORMAT, amendments }, undefined, 2)}\n`);
-    await handle.sync();
-  } finally {
-    await handle.close();
-  }
-  await rename(draft, join(folder, FILE));
-  await syncFolder(folder);
+function writeIn(folder: string, amendments: Amendments): Promise<void> {
+  return replaceFile(folder, DEFINITIONS_FILE, `${JSON.stringify({ format: FORMAT, amendments }, undefined, 2)}\n`);
 }

@@ -1,12 +1,9 @@
 import { existsSync, readdirSync } from "node:fs";
-import { readFile, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { OUTBOX_PREFIX } from "../../engine/names.ts";
-import { createFolder } from "../../store/data-folder.ts";
 import { DataFolderError } from "../../store/data-folder-error.ts";
 import type { Store } from "../../store/store.ts";
 import type { Config } from "../config/resolve.ts";
-import { nonce } from "./system-ports.ts";
 
 /** Below the data folder, where each engine of a cluster in one process has a folder of its own. */
 const ENGINES_FOLDER = "engines";
@@ -15,18 +12,10 @@ export function folderOf(dataFolder: string, engine: string): string {
   return join(dataFolder, ENGINES_FOLDER, engine);
 }
 
-/** The key that signs temporary addresses. If it is lost, their owners get new ones after a restart, and no more. */
-export async function keyIn(dataFolder: string | undefined): Promise<string> {
-  if (dataFolder === undefined) return nonce();
-  const file = join(dataFolder, "reply.key");
-  const kept = await readFile(file, "utf8").catch(() => "");
-  if (kept !== "") return kept;
-  const key = nonce();
-  // Whatever keeps it from being written is explained when the store is opened.
-  await createFolder(dataFolder)
-    .then(() => writeFile(file, key, { mode: 0o600 }))
-    .catch(() => {});
-  return key;
+/** The engines of a cluster in one process that have a folder here. */
+export function enginesIn(dataFolder: string): string[] {
+  const below = join(dataFolder, ENGINES_FOLDER);
+  return existsSync(below) ? readdirSync(below).filter((name) => /^[A-Z]$/.test(name)) : [];
 }
 
 /** The native module is loaded only by a broker that needs it. */
@@ -38,9 +27,7 @@ export async function openLocalStore(folder: string): Promise<Store> {
 /** Refuses to start in a shape that would leave messages in the data folder unseen. */
 export async function checkDataFolder({ dataFolder, engines, cluster }: Config): Promise<void> {
   if (dataFolder === undefined || !existsSync(dataFolder)) return;
-  const { countMessages } = await import("../../store/lmdb/databases.ts");
-  const below = join(dataFolder, ENGINES_FOLDER);
-  const found = existsSync(below) ? readdirSync(below).filter((name) => /^[A-Z]$/.test(name)) : [];
+  const found = enginesIn(dataFolder);
   const isAlone = engines.length === 1 && cluster === undefined;
   const unused = [
     ...(isAlone ? [] : [{ engine: undefined, whose: "a broker that ran alone", how: "without --engines or --nats" }]),
@@ -67,4 +54,11 @@ export async function checkDataFolder({ dataFolder, engines, cluster }: Config):
       `start ${how} and consume them first, or choose another folder with --data`,
     );
   }
+}
+
+/** Without taking the folder over, or making a store where there is none. */
+async function countMessages(folder: string, isCounted: (queue: string) => boolean): Promise<number> {
+  const { hasStore, readSnapshots } = await import("../../store/lmdb/reading/snapshots.ts");
+  const [count = 0] = await readSnapshots([folder].filter(hasStore), (reader) => reader.countMessages(isCounted));
+  return count;
 }

@@ -9,8 +9,9 @@ import { diallingOf, peerSettingsOf } from "../network/peer-settings.ts";
 import { AmendmentsFile } from "./amendments-file.ts";
 import { openBacking } from "./backing.ts";
 import { Clustered } from "./clustered.ts";
-import { checkDataFolder, keyIn } from "./local-stores.ts";
+import { checkDataFolder } from "./local-stores.ts";
 import type { Preparation } from "./premises.ts";
+import { keyIn } from "./reply-key.ts";
 import { nonce, systemPorts } from "./system-ports.ts";
 
 export async function prepareCluster(config: Config, log: Log): Promise<Preparation> {

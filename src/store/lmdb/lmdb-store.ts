@@ -1,10 +1,20 @@
+import { endianness } from "node:os";
 import { resolve } from "node:path";
-import { createFolder, explainFailure, syncFolder } from "../data-folder.ts";
+import { createFolder, explainFailure } from "../data-folder.ts";
+import { DataFolderError } from "../data-folder-error.ts";
 import { decodeEntry, decodeNote, decodeQueue, entryKey } from "../layouts.ts";
 import { type Change, DamagedMessage, type Store, type StoredEntry, type StoredQueue } from "../store.ts";
-import { type Databases, openDatabases, rangeOf } from "./databases.ts";
+import { createDatabases, type Databases, openDatabases, rangeOf } from "./databases.ts";
 import { type FolderLock, lockFolder } from "./folder-lock.ts";
+
+
 import { freeBytesOf } from "./free-space.ts";
+
+
+import { hasStore } from "./reading/snapshots.ts";
+import { checkAtStartUp } from "./reading/start-up-check.ts";
+
+
 import { contentOf, isIntact } from "./records.ts";
 import { writeChanges } from "./writes.ts";
 
@@ -12,18 +22,23 @@ import { writeChanges } from "./writes.ts";
 export async function openLmdbStore(folder: string): Promise<Store> {
   const path = resolve(folder);
   let lock: FolderLock | undefined;
-  let databases: Databases | undefined;
   try {
+    checkMachine(path);
     await createFolder(path);
     lock = await lockFolder(path);
-    databases = await openDatabases(path);
-    await syncFolder(path);
-    return new LmdbStore(databases, lock, path);
+    if (hasStore(path)) checkAtStartUp(path);
+    else await createDatabases(path);
+    return new LmdbStore(await openDatabases(path), lock, path);
   } catch (error) {
-    await databases?.root.close();
     await lock?.release();
     throw explainFailure(path, error as Error);
   }
+}
+
+/** LMDB lays its file out by the machine's word, and the check at start-up knows one layout. */
+function checkMachine(folder: string): void {
+  if (process.arch.endsWith("64") && endianness() === "LE") return;
+  throw new DataFolderError(folder, "needs a 64-bit, little-endian Node", "install one, or use --memory or --nats");
 }
 
 /** MDB_PAGE_NOTFOUND and MDB_CORRUPTED. */

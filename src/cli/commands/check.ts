@@ -1,0 +1,16 @@
+import { Command } from "commander";
+import { dataOption } from "../options.ts";
+import { messagesCounted, printable, write } from "../output.ts";
+
+export function checkCommand(): Command {
+  return new Command("check")
+    .description("read all of a data folder or a backup, and fail if it is damaged")
+    .addOption(dataOption())
+    .action(check);
+}
+
+async function check({ data }: { readonly data: string }): Promise<void> {
+  // The other commands start faster without the server's code.
+  const { checkThoroughly } = await import("../../server/hosting/backup.ts");
+  await write(`${printable(data)} is intact, and holds ${messagesCounted(await checkThoroughly(data))}.\n`);
+}

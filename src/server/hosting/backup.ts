@@ -1,0 +1,81 @@
+import { existsSync } from "node:fs";
+import { mkdtemp, rename, rm } from "node:fs/promises";
+import { dirname, join, relative, resolve } from "node:path";
+import { createFolder, explainFailure, readIfPresent, replaceFile, syncFolder } from "../../store/data-folder.ts";
+import { DataFolderError } from "../../store/data-folder-error.ts";
+import { copyStore } from "../../store/lmdb/copy.ts";
+import { hasStore, readSnapshots } from "../../store/lmdb/reading/snapshots.ts";
+import { DEFINITIONS_FILE, readAmendments } from "./amendments-file.ts";
+import { enginesIn, folderOf } from "./local-stores.ts";
+import { KEY_FILE, readKey } from "./reply-key.ts";
+
+/** Each with what reads it, and throws if it is damaged. */
+const SMALL_FILES = { [DEFINITIONS_FILE]: readAmendments, [KEY_FILE]: readKey };
+
+export interface Copied {
+  readonly messages: number;
+  /** How many the data folder should have had. */
+  readonly expected: number;
+}
+
+/**
+ * Makes `target` a data folder with the contents of another, which a broker may be using. Damage ends it, and leaves no
+ * target, unless there is an `onDamage` to be told of what is left out.
+ */
+export async function backUp(from: string, to: string, onDamage?: (damage: Error) => void): Promise<Copied> {
+  const [dataFolder, target] = [resolve(from), resolve(to)];
+  const stores = storesIn(dataFolder);
+  if (existsSync(target)) throw new Error(`${target} exists already; name a folder that does not.`);
+  const draft = await createFolder(dirname(target))
+    .then(() => mkdtemp(`${target}.partial-`))
+    .catch((error) => Promise.reject(explainFailure(target, error)));
+  try {
+    await copySmallFiles(dataFolder, draft, onDamage);
+    const total = { messages: 0, expected: 0 };
+    await readSnapshots(
+      stores,
+      async (reader) => {
+        total.messages += await copyStore(reader, join(draft, relative(dataFolder, reader.folder)));
+        total.expected += reader.messageCount;
+      },
+      onDamage,
+    );
+    await rename(draft, target);
+    await syncFolder(dirname(target));
+    return total;
+  } finally {
+    await rm(draft, { recursive: true, force: true });
+  }
+}
+
+/** Reads all of a data folder, which a broker may be using. Returns the number of its messages. */
+export async function checkThoroughly(folder: string): Promise<number> {
+  const dataFolder = resolve(folder);
+  const stores = storesIn(dataFolder);
+  for (const read of Object.values(SMALL_FILES)) await read(dataFolder);
+  const counts = await readSnapshots(stores, (reader) => {
+    for (const _ of reader.changes());
+    return reader.messageCount;
+  });
+  return counts.reduce((sum, count) => sum + count, 0);
+}
+
+function storesIn(dataFolder: string): string[] {
+  const stores = [dataFolder, ...enginesIn(dataFolder).map((engine) => folderOf(dataFolder, engine))].filter(hasStore);
+  if (stores.length === 0) throw new DataFolderError(dataFolder, "holds no store", "name the broker's with --data");
+  return stores;
+}
+
+async function copySmallFiles(dataFolder: string, target: string, onDamage?: (damage: Error) => void): Promise<void> {
+  for (const [name, read] of Object.entries(SMALL_FILES)) {
+    try {
+      await read(dataFolder);
+    } catch (cause) {
+      if (onDamage === undefined) throw cause;
+      onDamage(new Error(`${name} cannot be read`, { cause }));
+      continue;
+    }
+    const text = await readIfPresent(dataFolder, name);
+    if (text !== undefined) await replaceFile(target, name, text);
+  }
+}

@@ -1,0 +1,72 @@
+import { readSync } from "node:fs";
+import { Damage, type OnDamage, Ruin } from "./damage.ts";
+
+// LMDB's data format 2, as a 64-bit, little-endian machine writes it. The names in brackets are those in its mdb.c.
+
+/** Each page starts with its number (8), its transaction (8), padding (2), its kind (2) and its extent (4). */
+export const PAGE_HEAD_BYTES = 24;
+export const HEADER_PAGES = 2;
+export const TREE_BYTES = 48;
+
+const HEADER_BYTES = 160;
+const HEADER_KIND = 8;
+const MAGIC = 0xbeefc0de;
+const DATA_VERSION = 2;
+const PAGE_SIZES = [4096, 8192, 16384, 32768, 65536];
+
+/** One database's B-tree [MDB_db]. */
+export interface Tree {
+  readonly flags: number;
+  /** 0 for an empty tree, which has no root. */
+  readonly depth: number;
+  readonly recordCount: number;
+  readonly rootPage: number;
+}
+
+/** What a transaction left [MDB_meta]. The first two pages take turns to hold it. */
+export interface Header {
+  readonly pageBytes: number;
+  /** Lists the pages that may be written again. */
+  readonly free: Tree;
+  /** Holds the named trees. */
+  readonly main: Tree;
+  readonly lastPage: number;
+  readonly transaction: number;
+}
+
+export function wordAt(bytes: Buffer, at: number): number {
+  return bytes.readUInt32LE(at) + bytes.readInt32LE(at + 4) * 2 ** 32;
+}
+
+export function treeAt(bytes: Buffer, at: number): Tree {
+  const [flags, depth] = [bytes.readUInt16LE(at + 4), bytes.readUInt16LE(at + 6)];
+  const tree = { flags, depth, recordCount: wordAt(bytes, at + 32), rootPage: wordAt(bytes, at + 40) };
+  // An empty tree's root is -1. With any other, it is walked and found to be wrong.
+  return depth === 0 && tree.rootPage !== -1 ? { ...tree, depth: 1 } : tree;
+}
+
+/** Both headers, each undefined if it is not one. */
+export function readHeaders(file: number): readonly [Header | undefined, Header | undefined] {
+  const first = headerAt(file, 0);
+  const places = first ? [first.pageBytes] : PAGE_SIZES;
+  return [first, places.map((at) => headerAt(file, at)).find((header, index) => header?.pageBytes === places[index])];
+}
+
+/** LMDB itself would fall back on the older one without a word, and lose the last commit. */
+export function latestOf([first, second]: ReturnType<typeof readHeaders>, onDamage: OnDamage): Header {
+  const latest = first && second && second.transaction > first.transaction ? second : (first ?? second);
+  if (latest === undefined) throw new Ruin("it does not begin as a store does");
+  const agree = first && second && Math.abs(first.transaction - second.transaction) === 1;
+  if (!agree || first.free.flags !== second.free.flags) onDamage(new Damage("one of its two headers is wrong"));
+  return latest;
+}
+
+function headerAt(file: number, at: number): Header | undefined {
+  const bytes = Buffer.alloc(HEADER_BYTES);
+  if (readSync(file, bytes, 0, HEADER_BYTES, at) < HEADER_BYTES) return undefined;
+  const pageBytes = bytes.readUInt32LE(48);
+  const isHeader = bytes[18] === HEADER_KIND && bytes.readUInt32LE(24) === MAGIC;
+  if (!isHeader || bytes.readUInt16LE(28) !== DATA_VERSION || !PAGE_SIZES.includes(pageBytes)) return undefined;
+  const [free, main] = [treeAt(bytes, 48), treeAt(bytes, 96)];
+  return { pageBytes, free, main, lastPage: wordAt(bytes, 144), transaction: wordAt(bytes, 152) };
+}
