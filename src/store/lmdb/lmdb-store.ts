@@ -7,13 +7,10 @@ import { type Change, DamagedMessage, type Store, type StoredEntry, type StoredQ
 import { createDatabases, type Databases, openDatabases, rangeOf } from "./databases.ts";
 import { type FolderLock, lockFolder } from "./folder-lock.ts";
 
-
 import { freeBytesOf } from "./free-space.ts";
-
 
 import { hasStore } from "./reading/snapshots.ts";
 import { checkAtStartUp } from "./reading/start-up-check.ts";
-
 
 import { contentOf, isIntact } from "./records.ts";
 import { writeChanges } from "./writes.ts";
