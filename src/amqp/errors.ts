@@ -24,6 +24,8 @@ export const Condition = {
   nameClash: "homeward:name-clash",
   /** An engine stops, and has confirmed every message that it took. */
   farewell: "homeward:farewell",
+  /** An empty lane has been given up, so its next engine need no longer recognise what was sent on it. */
+  retired: "homeward:retired",
   staleEpoch: "homeward:stale-epoch",
   /** Never sent: stands for a connection that ended without a close frame. */
   connectionLost: "homeward:connection-lost",

@@ -21,6 +21,10 @@ export class Notes {
       .map(([key, value]) => [key.slice(prefix.length), value]);
   }
 
+  delete(key: string): void {
+    if (this.#values.delete(key)) this.#journal?.write({ kind: "note", key, value: "" });
+  }
+
   set(key: string, value: string): void {
     if (value === this.#values.get(key)) return;
     this.#values.set(key, value);

@@ -50,9 +50,9 @@ export class Queues {
     this.#clock = clock;
     this.#listener = listener;
     this.autoCreated = new AutoCreated(maxQueues, clock, (queue) => this.delete(queue));
-    for (const stored of [...(journal?.store.queues() ?? [])].sort((a, b) => a.id - b.id)) {
-      this.#nextId = stored.id + 1;
-      if (stored.definition === undefined) this.#restoreOrdinary(stored);
+    for (const stored of journal?.store.queues() ?? []) {
+      this.#nextId = Math.max(this.#nextId, stored.id + 1);
+      if (stored.definition === undefined) this.#enrol(this.restore(stored, this.#settingsOf(stored.name)));
       else this.#defined.push(stored);
     }
     definitions.watch(() => {
@@ -120,13 +120,6 @@ export class Queues {
     this.#ordinary.delete(queue);
     this.autoCreated.note(queue, false);
     queue.delete();
-  }
-
-  #restoreOrdinary(stored: StoredQueue): void {
-    // An earlier one of this name was empty when it went, and is still there if its removal failed to commit.
-    const earlier = this.#byName.get(stored.name);
-    if (earlier) this.delete(earlier);
-    this.#enrol(this.restore(stored, this.#settingsOf(stored.name)));
   }
 
   #enrol(queue: Queue): Queue {

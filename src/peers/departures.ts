@@ -49,7 +49,7 @@ export class Departures implements Beyond {
 
   destination(address: string, home: string): Destination | Refusal {
     if (!address.startsWith(TEMPORARY_PREFIX))
-      return this.#named.get(address) ?? this.#objectionTo(address, home) ?? this.#name(address, home);
+      return this.#named.get(address) ?? this.#objectionToSending(address, home) ?? this.#name(address, home);
     if (address.length > MAX_TEMPORARY_LENGTH)
       return new Refusal("not-found", `${quote(address)} is no temporary address`);
     if (!this.#options.atlas.knows(home)) return unknownEngine(address, home);
@@ -112,6 +112,11 @@ export class Departures implements Beyond {
       queuesFor,
     };
     return this.#named.remember(address, destination);
+  }
+
+  #objectionToSending(address: string, home: string): Refusal | undefined {
+    const lane = { home, kind: "queue", subject: bareName(address) } as const;
+    return this.#objectionTo(address, home) ?? this.#options.outbox.objectionToOpening(lane);
   }
 
   #objectionToReading(address: string, home: string): Refusal | undefined {

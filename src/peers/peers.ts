@@ -72,6 +72,7 @@ export class Peers {
       queues: directory.queues,
       definitions,
       limits: settings.outbox,
+      maxQueues: engine.settings.maxQueues,
       clock,
       nonce,
       labelFor: (message, lane) => departures.labelFor(message, lane),

@@ -10,9 +10,9 @@ import { Points } from "../engine/points/points.ts";
 import type { Atlas } from "./atlas.ts";
 import type { ReturnAddresses } from "./labels.ts";
 import type { Origin } from "./origin.ts";
+import { RecentNotes } from "./recent-notes.ts";
 
-const NOTE = "reply-to:";
-const PASSED = "passed:";
+const KEPT_ADDRESSES = 50_000;
 const MAX_ADDRESS_LENGTH = 600;
 const NONE: ReturnAddresses = {};
 
@@ -23,7 +23,8 @@ const NONE: ReturnAddresses = {};
 export class ReplyAddresses {
   readonly #directory: Directory;
   readonly #addresses: Addresses;
-  readonly #notes: Notes;
+  readonly #sentOut: RecentNotes;
+  readonly #passed: RecentNotes;
   readonly #atlas: Atlas;
   /** For a queue on another engine of the cluster, the run of that engine which knows that it was sent out. */
   readonly #told = new Cache<string>();
@@ -31,7 +32,8 @@ export class ReplyAddresses {
   constructor(directory: Directory, notes: Notes, atlas: Atlas) {
     this.#directory = directory;
     this.#addresses = directory.addresses;
-    this.#notes = notes;
+    this.#sentOut = new RecentNotes(notes, "reply-to:", KEPT_ADDRESSES);
+    this.#passed = new RecentNotes(notes, "passed:", KEPT_ADDRESSES);
     this.#atlas = atlas;
   }
 
@@ -46,21 +48,21 @@ export class ReplyAddresses {
   }
 
   noteSentOut(name: string): void {
-    this.#notes.set(NOTE + name, "sent");
+    this.#sentOut.set(name, "sent");
   }
 
   /** Whether this engine has given the queue out as a reply-to, after which other engines may send to it. */
   wasSentOut(name: string): boolean {
-    return this.#notes.get(NOTE + name) !== undefined;
+    return this.#sentOut.get(name) !== undefined;
   }
 
   /** Notes that a request with this reply-to on another engine has passed through, coming from `neighbour`. */
   notePassed(address: string, neighbour: string): void {
-    if (address.length <= MAX_ADDRESS_LENGTH) this.#notes.set(PASSED + address, neighbour);
+    if (address.length <= MAX_ADDRESS_LENGTH) this.#passed.set(address, neighbour);
   }
 
   passedFrom(address: string): string | undefined {
-    return this.#notes.get(PASSED + address);
+    return this.#passed.get(address);
   }
 
   /** The message as this engine's clients must see it. */

@@ -52,7 +52,8 @@ export class Contents<Stamp> {
   apply(change: Change, stamp: Stamp): void {
     switch (change.kind) {
       case "note":
-        this.#put(this.#notes, change.key, { change, stamp });
+        if (change.value === "") this.#delete(this.#notes, change.key);
+        else this.#put(this.#notes, change.key, { change, stamp });
         break;
       case "save-queue":
         this.#put(this.#queues, change.queue.id, { change, stamp });

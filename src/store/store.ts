@@ -61,6 +61,7 @@ export interface StoredEntry {
 }
 
 export type Change =
+  /** An empty value removes the note. */
   | { readonly kind: "note"; readonly key: string; readonly value: string }
   | { readonly kind: "save-queue"; readonly queue: StoredQueue }
   /** Its entries go with it. */

@@ -42,13 +42,19 @@ export function storeContract(open: () => Promise<Store>) {
     expect([...store.queues()]).toEqual([kept]);
   });
 
-  test("keeps the last value of each note, however long its key", async () => {
+  test("keeps the last value of each note, however long its key, until it is emptied", async () => {
     const store = await open();
     const long = "☕".repeat(2000);
     const note = (key: string, value: string) => ({ kind: "note", key, value }) as const;
-    await commit(store, [note("identity", "first"), note(`${long}a`, "a"), note(`${long}b`, "")]);
+    await commit(store, [
+      note("identity", "first"),
+      note(`${long}a`, "a"),
+      note(`${long}b`, "b"),
+      note("gone", "soon"),
+    ]);
+    await commit(store, [note("gone", ""), note("never set", "")]);
     await commit(store, [note("identity", "second"), note("identity", '"größe"')]);
-    expect(Object.fromEntries(store.notes())).toEqual({ identity: '"größe"', [`${long}a`]: "a", [`${long}b`]: "" });
+    expect(Object.fromEntries(store.notes())).toEqual({ identity: '"größe"', [`${long}a`]: "a", [`${long}b`]: "b" });
   });
 
   test("keeps an entry's label apart from its group, whichever it has", async () => {

@@ -50,6 +50,10 @@ export class Borrower implements Supply {
     options.queue.dispatcher.supply = this;
   }
 
+  get isIdle(): boolean {
+    return this.#byId.size === 0 && this.queue.depth === 0 && !this.queue.intake.isCommitting;
+  }
+
   demand(id: string): Demand | undefined {
     return this.#byId.get(id);
   }
@@ -186,7 +190,7 @@ export class Borrower implements Supply {
   }
 
   #noteIfIdle(): void {
-    if (this.#byId.size === 0 && this.queue.depth === 0 && !this.queue.intake.isCommitting) this.#options.onIdle?.();
+    if (this.isIdle) this.#options.onIdle?.();
   }
 
   /** With its home out of reach, a message is of more use here. */

@@ -29,12 +29,16 @@ export interface BorrowersOptions {
   readonly replies: ReplyAddresses;
 }
 
+/** Camel makes a consumer for each poll, so a named queue's borrower stays when it is idle, until there are so many more. */
+const MIN_CROWD = 1000;
+
 /** The queues of other engines that are consumed or browsed from this one. */
 export class Borrowers {
   readonly #options: BorrowersOptions;
   readonly #byAddress = new Map<string, Borrower>();
   /** Each browser has one of its own, which holds copies. */
   readonly #browsing = new Set<Borrower>();
+  #crowd = MIN_CROWD;
 
   constructor(options: BorrowersOptions) {
     const { queues } = options.parts.directory;
@@ -174,6 +178,7 @@ export class Borrowers {
     const { queues } = this.#options.parts.directory;
     const known = this.#byAddress.get(address);
     if (known !== undefined) return known;
+    if (this.#byAddress.size >= this.#crowd) this.#retireIdle();
     const name = ROUTED_PREFIX + address;
     const queue = address.startsWith(TEMPORARY_PREFIX)
       ? queues.createTemporary(name, DEFAULT_QUEUE_SETTINGS)
@@ -181,6 +186,11 @@ export class Borrowers {
     const borrower = this.#create(address, queue, false);
     this.#byAddress.set(address, borrower);
     return borrower;
+  }
+
+  #retireIdle(): void {
+    for (const [address, borrower] of this.#byAddress) if (borrower.isIdle) this.#retire(address, borrower);
+    this.#crowd = this.#byAddress.size + MIN_CROWD;
   }
 
   /** A temporary queue or a subscription leaves nothing behind on the engines that its consumers have been on. */

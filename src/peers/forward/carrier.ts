@@ -1,6 +1,7 @@
 import { Typed } from "../../amqp/codec/values.ts";
 import type { Ending } from "../../amqp/ending.ts";
-import type { DeliveryState } from "../../amqp/frames/outcomes.ts";
+import { Condition } from "../../amqp/errors.ts";
+import { amqpError, type DeliveryState } from "../../amqp/frames/outcomes.ts";
 import type { Sender, SenderHandler } from "../../amqp/link/sender.ts";
 import type { OutcomeListener } from "../../amqp/session/outgoing.ts";
 import type { Delivery } from "../../engine/queue/delivery.ts";
@@ -70,7 +71,7 @@ export class Carrier implements SenderHandler, Recipient {
   caughtUp(): void {}
 
   evict(): void {
-    this.#link.close();
+    this.#link.close(amqpError(Condition.retired, "the lane is no longer used"));
   }
 
   onReady(): void {

@@ -1,4 +1,4 @@
-import { DecodeError } from "../../amqp/errors.ts";
+import { Condition, DecodeError } from "../../amqp/errors.ts";
 import { ACCEPTED } from "../../amqp/frames/outcomes.ts";
 import { type Arriving, CreditWindow } from "../../amqp/link/credit-window.ts";
 import type { IncomingDelivery, Receiver, ReceiverHandler } from "../../amqp/link/receiver.ts";
@@ -20,6 +20,8 @@ export interface InboxOptions {
   readonly arriving: Arriving;
   /** Whether the engine is stopping, and takes nothing new. */
   isClosed(): boolean;
+  /** Nothing will come on its lane again. */
+  onRetired(): void;
   /** Disposes of a parcel, or returns the queue that has no room for it. */
   take(parcel: Parcel, from: Neighbour): Queue | undefined;
 }
@@ -90,9 +92,10 @@ export class Inbox {
         }
         if (this.#line.push({ source, delivery, parcel }) === 1) this.#options.clock.atEndOfTurn(() => this.#work());
       },
-      onDetach: () => {
+      onDetach: ({ error }) => {
         source.window.close();
         this.#line = this.#line.filter((arrival) => arrival.source !== source);
+        if (error?.condition === Condition.retired) this.#options.onRetired();
       },
     };
   }

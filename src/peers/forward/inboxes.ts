@@ -46,6 +46,7 @@ export class Inboxes {
         clock,
         arriving: account.arriving,
         isClosed: () => this.isClosed,
+        onRetired: () => this.#forget(key, nonce),
         take: (parcel, from) => this.#arrivals.take(parcel, lane, originOf(from, lane)),
       });
       this.#byKey.set(key, inbox);
@@ -53,5 +54,11 @@ export class Inboxes {
     const sentUpTo = numberOf(properties?.get(SENT_UP_TO)) ?? Infinity;
     if (inbox.isBeyond(sentUpTo)) inbox.rewind(sentUpTo, () => link.refuse(REWOUND));
     else link.attach({ source, target, maxMessageSize: MAX_PARCEL_BYTES }, inbox.handlerFor(link, neighbour));
+  }
+
+  #forget(key: string, nonce: string): void {
+    if (this.#byKey.get(key)?.nonce !== nonce) return;
+    this.#byKey.delete(key);
+    this.#parts.notes.delete(key);
   }
 }

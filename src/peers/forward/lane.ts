@@ -49,6 +49,7 @@ export class Lane {
   #unsaved = false;
   #retry: Timer | undefined;
   #stopped = false;
+  #retirement: { readonly findSuccessor: () => Lane; successor?: Lane } | undefined;
 
   constructor({ id, nonce, hop, pins }: LaneDefinition, queue: Queue, surroundings: LaneSurroundings) {
     this.id = id;
@@ -63,7 +64,7 @@ export class Lane {
   /** Passes a message on whatever the limits say. Its sender has seen to room, or is held back by demand. */
   put(message: Message, label: Label): void {
     message.label = writeLabel(label);
-    this.queue.intake.takeNow(message, NO_RECEIPT, false);
+    this.#current.queue.intake.takeNow(message, NO_RECEIPT, false);
   }
 
   signal(label: Label): void {
@@ -155,6 +156,19 @@ export class Lane {
   stop(): void {
     this.#stopped = true;
     this.#retry?.cancel();
+  }
+
+  /** Whoever still holds this lane may go on using `put`, which then fills the lane that has taken its place. */
+  retire(findSuccessor: () => Lane): void {
+    this.stop();
+    this.#retirement = { findSuccessor };
+  }
+
+  get #current(): Lane {
+    const retirement = this.#retirement;
+    if (retirement === undefined) return this;
+    if (retirement.successor?.stopped !== false) retirement.successor = retirement.findSuccessor();
+    return retirement.successor;
   }
 
   #switchTo(hop: string): void {

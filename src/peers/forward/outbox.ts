@@ -3,6 +3,7 @@ import type { Message } from "../../engine/message.ts";
 import { OUTBOX_PREFIX } from "../../engine/names.ts";
 import type { Queue } from "../../engine/queue/queue.ts";
 import type { Queues } from "../../engine/queues.ts";
+import { overLimit, type Refusal } from "../../engine/refusal.ts";
 import { DEFAULT_QUEUE_SETTINGS, type QueueSettings } from "../../engine/settings.ts";
 import { type Label, writeLabel } from "../labels.ts";
 import type { PeerSettings } from "../settings.ts";
@@ -13,19 +14,24 @@ export interface OutboxOptions extends LaneSurroundings {
   readonly queues: Queues;
   readonly definitions: Definitions;
   readonly limits: PeerSettings["outbox"];
+  readonly maxQueues: number;
   readonly nonce: () => string;
   /** The label of a message that a client of this engine sends into a lane. */
   labelFor(message: Message, lane: LaneId): Label;
 }
 
-/** When there are this many lanes, the empty ones to named queues go, with their links. */
+/** Whenever there are this many more lanes, those that are no longer used go, with their links. */
 const MIN_CROWD = 1000;
+/** Several times as long as a demand goes without being renewed. */
+const QUIET_MS = 60_000;
 
 /** All of an engine's lanes. */
 export class Outbox {
   readonly #options: OutboxOptions;
   readonly #lanes = new Map<string, Lane>();
+  readonly #lastChanges = new WeakMap<Lane, { readonly sequence: number; readonly seenAtMs: number }>();
   #crowd = MIN_CROWD;
+  #isFullThisTurn = false;
 
   constructor(options: OutboxOptions) {
     this.#options = options;
@@ -60,14 +66,40 @@ export class Outbox {
     return lane;
   }
 
+  /** To a client's sending to one more queue elsewhere: while messages wait for one, its lane is a queue here. */
+  objectionToOpening(id: LaneId): Refusal | undefined {
+    const { maxQueues, clock } = this.#options;
+    if (this.#lanes.size < maxQueues || this.#lanes.has(queueNameOf(id))) return undefined;
+    // Or each of a run of refusals would look at every lane.
+    if (!this.#isFullThisTurn) {
+      if ([...this.#lanes.values()].filter(holdsSends).length < maxQueues) return undefined;
+      this.#isFullThisTurn = true;
+      clock.atEndOfTurn(() => {
+        this.#isFullThisTurn = false;
+      });
+    }
+    return overLimit("messages wait here for too many queues of other engines", "maxQueues", maxQueues);
+  }
+
   #retireEmptyLanes(): void {
     for (const [name, lane] of this.#lanes) {
-      if (lane.id.kind !== "queue" || !lane.isEmpty || lane.stopped) continue;
-      lane.stop();
+      if (lane.stopped || !this.#isDispensable(lane) || !lane.isEmpty) continue;
+      lane.retire(() => this.lane(lane.id));
       this.#lanes.delete(name);
       this.#options.queues.delete(lane.queue);
     }
     this.#crowd = this.#lanes.size + MIN_CROWD;
+  }
+
+  /** There are lanes of these kinds for each name that clients use. A consumer's stay while they are busy. */
+  #isDispensable(lane: Lane): boolean {
+    const { kind } = lane.id;
+    if (kind !== "demand" && kind !== "loans") return kind === "queue";
+    const [sequence, nowMs] = [lane.queue.intake.lastSequence, this.#options.clock.now()];
+    const last = this.#lastChanges.get(lane);
+    if (last?.sequence === sequence) return nowMs - last.seenAtMs >= QUIET_MS;
+    this.#lastChanges.set(lane, { sequence, seenAtMs: nowMs });
+    return false;
   }
 
   #add(
@@ -86,4 +118,8 @@ export class Outbox {
     this.#lanes.set(queue.name, lane);
     return lane;
   }
+}
+
+function holdsSends({ id, queue }: Lane): boolean {
+  return id.kind === "queue" && (queue.depth > 0 || queue.intake.isCommitting);
 }

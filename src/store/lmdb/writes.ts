@@ -40,7 +40,8 @@ function writesFor({ notes, queues, entries, messages }: Databases, changes: rea
   for (const [index, change] of changes.entries()) {
     switch (change.kind) {
       case "note":
-        write("put", notes, noteKey(change.key), encodeNote(change.key, change.value));
+        if (change.value === "") write("delete", notes, noteKey(change.key));
+        else write("put", notes, noteKey(change.key), encodeNote(change.key, change.value));
         break;
       case "save-queue":
         write("put", queues, queueKey(change.queue.id), encodeQueue(change.queue));
