@@ -21,6 +21,7 @@ export const REFUSAL_STATUSES: Record<RefusalReason, number> = {
   "no-room": 507,
   "queue-full": 429,
   malformed: 400,
+  "unknown-transaction": 400,
   "too-large": 413,
   "transaction-too-large": 413,
   "over-limit": 429,

@@ -1,4 +1,4 @@
-import type { Envelope } from "../amqp/message/envelope.ts";
+import { Envelope } from "../amqp/message/envelope.ts";
 import type { Budget } from "../base/budget.ts";
 import { Cache } from "../base/cache.ts";
 import type { Clock } from "../base/clock.ts";
@@ -60,6 +60,11 @@ export class Producer {
     } else {
       this.#approach.enter(given, posting as Posting, receipt);
     }
+  }
+
+  /** Refuses what its protocol could not hand over, and names it. One that could not be decoded has no envelope. */
+  turnAway(refusal: Refusal, receipt: Receipt, envelope = new Envelope(Buffer.alloc(0))): void {
+    this.#approach.refuse(this.#address ?? toAddressOf(envelope) ?? "", envelope, refusal, receipt);
   }
 
   close(): void {

@@ -8,6 +8,7 @@ export type RefusalReason =
   | "queue-full"
   | "no-room"
   | "malformed"
+  | "unknown-transaction"
   | "too-large"
   | "transaction-too-large"
   | "over-limit"

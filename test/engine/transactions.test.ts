@@ -213,3 +213,13 @@ test("a coordinator rejects what is no command, and never runs out of credit", (
   const sent = times(150, () => coordinator.commit(coordinator.declare()));
   expect(new Set(outcomes(sent))).toEqual(new Set(["accepted"]));
 });
+
+test("the drop log names a send in an unknown transaction, and one that cannot be decoded", () => {
+  const { broker, peer } = openTransaction();
+  peer.sender().send({ to: "q", message_id: "stray" }, { txn: hex("ff ff ff ff") });
+  peer.sender("q").send(hex("ff"));
+  expect(broker.engine.drops.newestFirst()).toMatchObject([
+    { address: "q", reason: "malformed", messageId: undefined },
+    { address: "q", reason: "unknown-transaction", messageId: expect.stringContaining("stray") },
+  ]);
+});

@@ -17,6 +17,7 @@ const CONDITIONS: Record<RefusalReason, string> = {
   "queue-full": Condition.resourceLimitExceeded,
   "no-room": Condition.resourceLimitExceeded,
   malformed: Condition.decodeError,
+  "unknown-transaction": Condition.unknownTransaction,
   "too-large": Condition.messageSizeExceeded,
   "not-stored": Condition.internalError,
 };

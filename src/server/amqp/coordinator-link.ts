@@ -56,7 +56,7 @@ export class CoordinatorLink implements ReceiverHandler {
 
   #discharge(txnId: Uint8Array, fail: boolean, answer: Answer): void {
     const done = (refusal?: Refusal): void => answer(refusal ? rolledBack(refusal) : ACCEPTED);
-    if (!this.#transactions.discharge(txnId, fail, done)) answer(rejected(UNKNOWN_TRANSACTION));
+    if (!this.#transactions.discharge(txnId, fail, done)) answer(rejected(errorFor(UNKNOWN_TRANSACTION)));
   }
 }
 

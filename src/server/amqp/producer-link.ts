@@ -1,6 +1,6 @@
 import type { Ending } from "../../amqp/ending.ts";
 import { Condition, DecodeError } from "../../amqp/errors.ts";
-import { ACCEPTED, type AmqpError, amqpError, type Outcome } from "../../amqp/frames/outcomes.ts";
+import { ACCEPTED, type AmqpError, type Outcome } from "../../amqp/frames/outcomes.ts";
 import { CreditWindow } from "../../amqp/link/credit-window.ts";
 import type { IncomingDelivery, Receiver, ReceiverHandler } from "../../amqp/link/receiver.ts";
 import { Envelope } from "../../amqp/message/envelope.ts";
@@ -47,21 +47,22 @@ export class ProducerLink implements ReceiverHandler {
     const { state, bytes, sizeBytes } = delivery;
     this.#window.onArrived(bytes.length);
     const transaction = state?.kind === "transactional-state" ? this.#transactions.find(state.txnId) : undefined;
-    if (state?.kind === "transactional-state" && transaction === undefined) {
-      this.reject(delivery, UNKNOWN_TRANSACTION);
-      return;
-    }
+    const receipt = new LinkReceipt(this, delivery);
     let envelope: Envelope;
     try {
       envelope = new Envelope(bytes, bytes.length < sizeBytes);
     } catch (error) {
       if (!(error instanceof DecodeError)) throw error;
-      const detail = `the message is malformed: ${error.message}`;
-      transaction?.doom(new Refusal("malformed", detail));
-      this.reject(delivery, amqpError(error.condition, detail));
+      const refusal = new Refusal("malformed", `the message is malformed: ${error.message}`);
+      transaction?.doom(refusal);
+      this.producer.turnAway(refusal, receipt);
       return;
     }
-    this.producer.send(envelope, sizeBytes, new LinkReceipt(this, delivery), transaction);
+    if (state?.kind === "transactional-state" && transaction === undefined) {
+      this.producer.turnAway(UNKNOWN_TRANSACTION, receipt, envelope);
+      return;
+    }
+    this.producer.send(envelope, sizeBytes, receipt, transaction);
     this.#window.holdBackIfFull();
   }
 

@@ -1,15 +1,10 @@
-import { Condition } from "../../amqp/errors.ts";
-import { amqpError } from "../../amqp/frames/outcomes.ts";
 import type { Parting } from "../../engine/queue/recipient.ts";
-import type { Refusal } from "../../engine/refusal.ts";
+import { Refusal } from "../../engine/refusal.ts";
 import type { Transaction } from "../../engine/transaction.ts";
 import type { Visit } from "../../engine/visit.ts";
 import type { Traffic } from "../moving/traffic.ts";
 
-export const UNKNOWN_TRANSACTION = amqpError(
-  Condition.unknownTransaction,
-  "no such transaction is open on this connection",
-);
+export const UNKNOWN_TRANSACTION = new Refusal("unknown-transaction", "no such transaction is open on this connection");
 export const MAX_OPEN_TRANSACTIONS = 10_000;
 
 const ID_BYTES = 6;
