@@ -1,6 +1,8 @@
 import type { Clock } from "../base/clock.ts";
+import { flag, listOf, optional, record, type ShapeOf, text } from "../base/shapes.ts";
 import type { Notes } from "../engine/notes.ts";
-import { flag, listOf, optional, record, type ShapeOf, text } from "./shapes.ts";
+import { quote } from "../engine/refusal.ts";
+import { parseStored } from "../store/damaged-record.ts";
 
 /** One that is `inner` concerns no global topic, and is not told outside the cluster. */
 const interest = record({ topic: text, durable: flag, inner: optional(flag) });
@@ -30,6 +32,13 @@ interface Memory {
   readonly lostAtMs?: number;
 }
 
+const storedMemory = record({ lastHop: optional(text), interests: listOf(interest) });
+
+export function readMemory(engine: string, note: string): Memory {
+  const { lastHop, interests } = parseStored(note, storedMemory, `the note on engine ${quote(engine)}`);
+  return { lastHop, interests };
+}
+
 export interface AtlasOptions {
   readonly self: Identity;
   readonly maxHops: number;
@@ -40,7 +49,7 @@ export interface AtlasOptions {
   readonly clock: Clock;
 }
 
-const NOTE = "engine:";
+export const ENGINE_NOTE = "engine:";
 const MAX_KNOWN = 10_000;
 
 /**
@@ -57,7 +66,7 @@ export class Atlas {
   constructor(options: AtlasOptions) {
     this.self = options.self;
     this.#options = options;
-    for (const [name, memory] of options.notes.under(NOTE)) this.#known.set(name, JSON.parse(memory));
+    for (const [name, note] of options.notes.under(ENGINE_NOTE)) this.#known.set(name, readMemory(name, note));
   }
 
   /** Messages for a known engine wait for a path. An address on any other is a mistake. */
@@ -153,7 +162,7 @@ export class Atlas {
   #remember(name: string, { lastHop, interests }: Memory): void {
     this.#known.set(name, { lastHop, interests });
     this.#options.notes.set(
-      NOTE + name,
+      ENGINE_NOTE + name,
       JSON.stringify({ lastHop, interests: interests.filter(({ durable }) => durable) }),
     );
   }

@@ -1,4 +1,3 @@
-import type { Refusal } from "../engine/refusal.ts";
 import {
   anyOf,
   anything,
@@ -7,12 +6,13 @@ import {
   listOf,
   oneOf,
   optional,
-  parse,
   record,
   type Shape,
   type ShapeOf,
   text,
-} from "./shapes.ts";
+} from "../base/shapes.ts";
+import type { Refusal } from "../engine/refusal.ts";
+import { parse } from "./parse.ts";
 
 // Each message between engines has a label, which says what the engine at the end of its lane is to do with it.
 
@@ -44,7 +44,7 @@ const publish = record({
   ...returnAddresses,
 });
 /** `count` says which it is of all that have been sent for its demand. */
-const loan = record({ kind: oneOf("loan"), demand: text, count, ...origin, ...returnAddresses });
+export const loan = record({ kind: oneOf("loan"), demand: text, count, ...origin, ...returnAddresses });
 const copy = record({ kind: oneOf("copy"), demand: text, count, queue: text, deliveryCount });
 const giveBack = record({ kind: oneOf("return"), ...origin, ...returnAddresses });
 

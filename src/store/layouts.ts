@@ -1,3 +1,5 @@
+import { count, listOf, record as object, optional, type Shape, text } from "../base/shapes.ts";
+import { DamagedRecord, parseStored } from "./damaged-record.ts";
 import type { StoredEntry, StoredQueue } from "./store.ts";
 
 // docs/storage.md has these layouts as a table. Numbers are big-endian, so that keys sort in numeric order.
@@ -11,6 +13,12 @@ export const ENTRY_KEY_BYTES = QUEUE_KEY_BYTES + SEQUENCE_BYTES;
 const GROUP_AT = 27;
 const MAX_UINT32 = 2 ** 32 - 1;
 
+const horizon: Shape<number> = (given): given is number => count(given) && given <= MAX_SEQUENCE;
+
+const queueRecord = object({ name: text, deliveryHorizon: horizon, definition: optional(text) });
+const noteRecord: Shape<[string, string]> = (given): given is [string, string] =>
+  listOf(text)(given) && given.length === 2;
+
 export function queueKey(queueId: number): Buffer {
   const key = Buffer.allocUnsafe(QUEUE_KEY_BYTES);
   key.writeUInt32BE(queueId);
@@ -22,7 +30,14 @@ export function encodeQueue({ deliveryHorizon, name, definition }: StoredQueue):
 }
 
 export function decodeQueue(key: Buffer, record: Buffer): StoredQueue {
-  return { id: key.readUInt32BE(), ...JSON.parse(record.toString()) };
+  const { name, deliveryHorizon, definition } = parseStored(record.toString(), queueRecord, "a queue");
+  return { id: queueIdOf(key), name, deliveryHorizon, definition };
+}
+
+/** From the key of a queue, or of one of its entries. */
+export function queueIdOf(key: Buffer): number {
+  if (key.length < QUEUE_KEY_BYTES) throw new DamagedRecord("a key");
+  return key.readUInt32BE();
 }
 
 export function encodeNote(key: string, value: string): Buffer {
@@ -30,7 +45,7 @@ export function encodeNote(key: string, value: string): Buffer {
 }
 
 export function decodeNote(record: Buffer): [string, string] {
-  return JSON.parse(record.toString());
+  return parseStored(record.toString(), noteRecord, "a note");
 }
 
 /** The key of both an entry and its message. */
@@ -42,6 +57,7 @@ export function entryKey(queueId: number, sequence: number): Buffer {
 }
 
 export function sequenceOf(key: Buffer): number {
+  if (key.length !== ENTRY_KEY_BYTES) throw new DamagedRecord("a key");
   return key.readUIntBE(QUEUE_KEY_BYTES, SEQUENCE_BYTES);
 }
 
@@ -66,7 +82,8 @@ export function encodeEntry(entry: StoredEntry): Buffer {
 }
 
 export function decodeEntry(key: Buffer, record: Buffer): StoredEntry {
-  const labelAt = GROUP_AT + record.readUInt16BE(25);
+  const labelAt = record.length < GROUP_AT ? Infinity : GROUP_AT + record.readUInt16BE(25);
+  if (labelAt > record.length) throw new DamagedRecord("an entry");
   return {
     sequence: sequenceOf(key),
     priority: record.readUInt8(0),

@@ -11,6 +11,7 @@ import { Authenticator } from "../../src/server/auth/authenticator.ts";
 import { declarationsOf } from "../../src/server/config/declarations.ts";
 import { type BrokerOptions, type Config, resolveConfig } from "../../src/server/config/index.ts";
 import { CLUSTER_USER } from "../../src/server/config/security-schema.ts";
+import { checkRecords } from "../../src/server/hosting/check-records.ts";
 import { HostedEngine } from "../../src/server/hosting/hosted-engine.ts";
 import { Member } from "../../src/server/hosting/member.ts";
 import { signerOf } from "../../src/server/hosting/system-ports.ts";
@@ -252,6 +253,7 @@ export class VirtualBroker {
   }
 
   revive() {
+    checkRecords(this.store);
     this.isLeaving = false;
     this.alive = true;
     this.#life = new Life(this.clock);

@@ -1,3 +1,4 @@
+import { count, flag, listOf, oneOf, optional, record, type ShapeOf, text } from "../../base/shapes.ts";
 import { shorten } from "../../base/text.ts";
 import { bareName } from "../../engine/addresses.ts";
 import type { Engine } from "../../engine/engine.ts";
@@ -9,7 +10,6 @@ import { Refusal } from "../../engine/refusal.ts";
 import type { Subject } from "../../peers/fellows/questions.ts";
 import { BRIEF_PATIENCE_MS } from "../../peers/fellows/questions.ts";
 import type { Peers } from "../../peers/peers.ts";
-import { count, flag, listOf, oneOf, optional, record, type ShapeOf, text } from "../../peers/shapes.ts";
 
 const query = record({
   /** Message ids and correlation ids. */

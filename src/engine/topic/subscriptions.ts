@@ -1,12 +1,11 @@
 import { topicNameOf } from "../../amqp/message/conventions.ts";
-import { parseSelector } from "../../selector/index.ts";
 import type { Presence } from "../client.ts";
 import type { Definitions } from "../definitions.ts";
-import { SYSTEM_PREFIX } from "../names.ts";
 import type { Consumer, ConsumerOptions } from "../queue/consumer.ts";
 import type { Queues } from "../queues.ts";
 import { overLimit, quote, Refusal } from "../refusal.ts";
 import { DEFAULT_QUEUE_SETTINGS, DEFAULT_SUBSCRIBER_SETTINGS, type QueueSettings, settingsFor } from "../settings.ts";
+import { DURABLE_PREFIX, readSubscription, type SubscriptionDefinition } from "./stored-subscription.ts";
 import { MAX_SUBSCRIPTION_NAME_LENGTH, queueNameOf, type SubscriptionName } from "./subscription-name.ts";
 import type { Interest, Subscription } from "./topic.ts";
 import type { Topics } from "./topics.ts";
@@ -25,11 +24,6 @@ export interface SubscriptionTerms {
   readonly selector?: string | undefined;
   readonly exceptFrom?: string | undefined;
   readonly shared: boolean;
-}
-
-/** What the store keeps of a durable subscription. */
-interface Definition extends SubscriptionTerms {
-  readonly edition?: string;
 }
 
 export function termsOf({ topic, selector, exceptFrom, shared }: Interest & { shared: boolean }): SubscriptionTerms {
@@ -58,19 +52,12 @@ export class Subscriptions {
     this.#nonce = nonce;
     this.#queues = queues;
     this.#topics = topics;
-    for (const stored of queues.storedUnder(`${SYSTEM_PREFIX}durable.`)) {
-      const {
-        topic,
-        selector = "",
-        exceptFrom,
-        shared,
-        edition = "",
-      }: Definition = JSON.parse(stored.definition as string);
+    for (const stored of queues.storedUnder(DURABLE_PREFIX)) {
+      const terms = readSubscription(stored);
       // An earlier one of this name is still there if its removal failed to commit.
       const replaced = this.#byQueueName.get(stored.name);
       if (replaced) this.#delete(replaced);
-      const queue = queues.restore(stored, this.#settingsOf(topic, true));
-      this.#add({ queue, topic, selector: parseSelector(selector), exceptFrom, shared, edition, durable: true });
+      this.#add({ ...terms, queue: queues.restore(stored, this.#settingsOf(terms.topic, true)) });
     }
     definitions.watch(() => {
       for (const { queue, topic, durable } of this.all()) queue.redefine(this.#settingsOf(topic, durable));
@@ -128,7 +115,7 @@ export class Subscriptions {
     const { topic, selector, exceptFrom, durable, shared, name } = request;
     const edition = durable || shared ? this.#nonce() : "";
     const settings = this.#settingsOf(topic, durable);
-    const definition: Definition = { ...termsOf(request), edition };
+    const definition: SubscriptionDefinition = { ...termsOf(request), edition };
     const ownName = { clientId: name.clientId?.slice(0, 100), name: String(++this.#privateCount) };
     const queue = durable
       ? this.#queues.define(queueNameOf("durable", name), settings, JSON.stringify(definition))

@@ -7,7 +7,7 @@ import type { EngineParts } from "../../engine/engine.ts";
 import type { Arrivals } from "../arrivals.ts";
 import type { Neighbour } from "../links/neighbour.ts";
 import { originOf } from "../origin.ts";
-import { parse } from "../shapes.ts";
+import { parse } from "../parse.ts";
 import { Inbox } from "./inbox.ts";
 import { isVolatile, laneId, queueNameOf } from "./lane-id.ts";
 import { SENT_UP_TO } from "./parcel.ts";

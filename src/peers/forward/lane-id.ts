@@ -1,6 +1,6 @@
+import { count, flag, oneOf, optional, record, type ShapeOf, text } from "../../base/shapes.ts";
 import type { Definitions } from "../../engine/definitions.ts";
 import { OUTBOX_PREFIX, SYSTEM_PREFIX, TEMPORARY_PREFIX } from "../../engine/names.ts";
-import { count, flag, oneOf, optional, record, type ShapeOf, text } from "../shapes.ts";
 
 /** Traffic that shares a fate: one lane that is full or stuck holds up no other. */
 export const laneId = record({

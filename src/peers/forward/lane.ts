@@ -7,18 +7,10 @@ import type { Atlas } from "../atlas.ts";
 import { type Label, writeLabel } from "../labels.ts";
 import type { Neighbours } from "../links/neighbours.ts";
 import { Carrier } from "./carrier.ts";
+import type { LaneDefinition } from "./lane-definition.ts";
 import type { LaneId } from "./lane-id.ts";
 import { NO_MESSAGE } from "./parcel.ts";
-import { type Pin, Pins } from "./pins.ts";
-
-/** What the store keeps of a lane. */
-export interface LaneDefinition {
-  readonly id: LaneId;
-  /** Tells the next engine that this is the lane whose sequences it remembers, and not a new one of the same name. */
-  readonly nonce: string;
-  readonly hop?: string | undefined;
-  readonly pins: readonly Pin[];
-}
+import { Pins } from "./pins.ts";
 
 export interface LaneSurroundings {
   readonly atlas: Atlas;

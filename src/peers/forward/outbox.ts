@@ -7,7 +7,8 @@ import { overLimit, type Refusal } from "../../engine/refusal.ts";
 import { DEFAULT_QUEUE_SETTINGS, type QueueSettings } from "../../engine/settings.ts";
 import { type Label, writeLabel } from "../labels.ts";
 import type { PeerSettings } from "../settings.ts";
-import { Lane, type LaneDefinition, type LaneSurroundings } from "./lane.ts";
+import { Lane, type LaneSurroundings } from "./lane.ts";
+import { type LaneDefinition, readLaneDefinition } from "./lane-definition.ts";
 import { isVolatile, type LaneId, queueNameOf } from "./lane-id.ts";
 
 export interface OutboxOptions extends LaneSurroundings {
@@ -36,7 +37,7 @@ export class Outbox {
   constructor(options: OutboxOptions) {
     this.#options = options;
     for (const stored of options.queues.storedUnder(OUTBOX_PREFIX)) {
-      const definition: LaneDefinition = JSON.parse(stored.definition as string);
+      const definition = readLaneDefinition(stored);
       this.#add(definition, (settings, labelFor) => options.queues.restore(stored, settings, labelFor));
       options.atlas.expect(definition.id.home);
     }

@@ -7,7 +7,7 @@ import { Sender } from "../../amqp/link/sender.ts";
 import type { Session } from "../../amqp/session/session.ts";
 import type { Permissions } from "../../engine/access/permissions.ts";
 import { type Advert, adverts } from "../atlas.ts";
-import { parse } from "../shapes.ts";
+import { parse } from "../parse.ts";
 import type { Greeting } from "./greeting.ts";
 
 export interface NeighbourListener {

@@ -6,6 +6,7 @@ import type { Config } from "../config/resolve.ts";
 import type { ClusterConfig } from "../config/resolve-cluster.ts";
 import type { Log } from "../log.ts";
 import { loadAuthorities, loadFile } from "../network/certificate.ts";
+import { checked } from "./check-records.ts";
 import { folderOf, openLocalStore } from "./local-stores.ts";
 
 /** What outlives a cluster's engines: the directory, and their stores. */
@@ -47,7 +48,7 @@ async function onNats({ name, servers, replicas, login, files }: ClusterConfig, 
     directory: nats.directory,
     isShared: true,
     outage: () => (nats.connected ? undefined : "NATS cannot be reached"),
-    openStore: nats.openStore,
+    openStore: (...given) => nats.openStore(...given).then(checked),
     close: () => nats.close(),
   };
 }

@@ -4,6 +4,7 @@ import { OUTBOX_PREFIX } from "../../engine/names.ts";
 import { DataFolderError } from "../../store/data-folder-error.ts";
 import type { Store } from "../../store/store.ts";
 import type { Config } from "../config/resolve.ts";
+import { checked } from "./check-records.ts";
 
 /** Below the data folder, where each engine of a cluster in one process has a folder of its own. */
 const ENGINES_FOLDER = "engines";
@@ -21,7 +22,7 @@ export function enginesIn(dataFolder: string): string[] {
 /** The native module is loaded only by a broker that needs it. */
 export async function openLocalStore(folder: string): Promise<Store> {
   const { openLmdbStore } = await import("../../store/lmdb/lmdb-store.ts");
-  return openLmdbStore(folder);
+  return checked(await openLmdbStore(folder));
 }
 
 /** Refuses to start in a shape that would leave messages in the data folder unseen. */

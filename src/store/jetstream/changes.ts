@@ -1,3 +1,4 @@
+import { DamagedRecord } from "../damaged-record.ts";
 import {
   decodeEntry,
   decodeNote,
@@ -8,7 +9,7 @@ import {
   encodeQueue,
   entryBytes,
   entryKey,
-  QUEUE_KEY_BYTES,
+  queueIdOf,
   queueKey,
   sequenceOf,
 } from "../layouts.ts";
@@ -62,13 +63,13 @@ export function* decodeChanges(body: Buffer): Iterable<Change> {
   let at = 0;
   const field = (): Buffer => {
     const start = at + SIZE_BYTES;
-    at = start + body.readUInt32BE(at);
-    if (at > body.length) throw new RangeError("a change is cut short");
+    at = start > body.length ? start : start + body.readUInt32BE(at);
+    if (at > body.length) throw new DamagedRecord("a change that is cut short");
     return body.subarray(start, at);
   };
   while (at < body.length) {
     const kind = KINDS[body.readUInt8(at++)];
-    if (kind === undefined) throw new RangeError("a change is of no known kind");
+    if (kind === undefined) throw new DamagedRecord("a change of no known kind");
     yield decodeChange(kind, field);
   }
 }
@@ -79,7 +80,7 @@ function decodeChange(kind: Change["kind"], field: () => Buffer): Change {
     return { kind, key, value };
   }
   const key = field();
-  const queueId = key.readUIntBE(0, QUEUE_KEY_BYTES);
+  const queueId = queueIdOf(key);
   switch (kind) {
     case "save-queue":
       return { kind, queue: decodeQueue(key, field()) };

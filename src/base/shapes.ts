@@ -1,6 +1,4 @@
-import { DecodeError } from "../amqp/errors.ts";
-
-// Engines tell each other things in JSON. These check its shape, so that a faulty peer only loses its connection.
+// Checks of the shape of JSON that comes from another engine or from a store.
 
 export type Shape<Value> = (given: unknown) => given is Value;
 export type ShapeOf<S> = S extends Shape<infer Value> ? Value : never;
@@ -44,13 +42,13 @@ export function anyOf<Shapes extends Shape<unknown>[]>(...shapes: Shapes): Shape
   return (given): given is ShapeOf<Shapes[number]> => shapes.some((shape) => shape(given));
 }
 
-export function parse<Value>(json: string, shape: Shape<Value>, what: string): Value {
+/** Undefined unless the text is JSON of this shape. */
+export function parseAs<Value>(json: string, shape: Shape<Value>): Value | undefined {
   let given: unknown;
   try {
     given = JSON.parse(json);
   } catch {
-    throw new DecodeError(`${what} is not JSON`);
+    return undefined;
   }
-  if (!shape(given)) throw new DecodeError(`${what} has the wrong shape`);
-  return given;
+  return shape(given) ? given : undefined;
 }

@@ -1,0 +1,30 @@
+import { flag, optional, record, type ShapeOf, text } from "../../base/shapes.ts";
+import { parseSelector, SelectorError } from "../../selector/index.ts";
+import { DamagedRecord, parseStored } from "../../store/damaged-record.ts";
+import type { StoredQueue } from "../../store/store.ts";
+import { SYSTEM_PREFIX } from "../names.ts";
+import { quote } from "../refusal.ts";
+import type { Subscription } from "./topic.ts";
+
+export const DURABLE_PREFIX = `${SYSTEM_PREFIX}durable.`;
+
+const definition = record({
+  topic: text,
+  selector: optional(text),
+  exceptFrom: optional(text),
+  shared: flag,
+  edition: optional(text),
+});
+
+/** What the store keeps of a durable subscription. */
+export type SubscriptionDefinition = ShapeOf<typeof definition>;
+
+export function readSubscription(stored: StoredQueue): Omit<Subscription, "queue"> {
+  const what = `the definition of ${quote(stored.name)}`;
+  const { topic, selector = "", exceptFrom, shared, edition = "" } = parseStored(stored.definition, definition, what);
+  try {
+    return { topic, selector: parseSelector(selector), exceptFrom, shared, edition, durable: true };
+  } catch (error) {
+    throw error instanceof SelectorError ? new DamagedRecord(what) : error;
+  }
+}

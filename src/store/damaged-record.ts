@@ -1,0 +1,16 @@
+import { parseAs, type Shape } from "../base/shapes.ts";
+
+/** A record is not as Homeward writes it. A checksum shows only that it is as some program wrote it. */
+export class DamagedRecord extends Error {
+  override readonly name = "DamagedRecord";
+
+  constructor(what: string) {
+    super(`The store is damaged: ${what} cannot be read; restore it from a backup.`);
+  }
+}
+
+export function parseStored<Value>(json: string | undefined, shape: Shape<Value>, what: string): Value {
+  const value = parseAs(json ?? "", shape);
+  if (value === undefined) throw new DamagedRecord(what);
+  return value;
+}

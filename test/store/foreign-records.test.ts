@@ -1,0 +1,25 @@
+import { expect, test } from "vitest";
+import { startBroker } from "../../src/server/index.ts";
+import { add, commit, openStore, scratchFolder } from "./support.ts";
+
+const queue = (name, definition) => ({ kind: "save-queue", queue: { id: 1, name, deliveryHorizon: 0, definition } });
+
+test.each([
+  ['the definition of "$sys.durable.s"', [queue("$sys.durable.s", '{"topic":"t","shared":false,"selector":"a =="}')]],
+  ['the definition of "$sys.outbox.B.talk"', [queue("$sys.outbox.B.talk", "{}")]],
+  ['the label of a message in "$sys.routed.q@B"', [queue("$sys.routed.q@B", "{}"), add(1, 1)]],
+  ['the note on engine "B"', [{ kind: "note", key: "engine:B", value: "null" }]],
+])(
+  "start-up is refused if %s is wrong under a right checksum, and the store stays as it was",
+  async (what, changes) => {
+    const data = scratchFolder();
+    const contentsOf = (store) => [[...store.queues()], [...store.notes()], [...store.entries(1)]];
+    const store = await openStore(data);
+    await commit(store, changes);
+    const before = contentsOf(store);
+    await store.close();
+
+    await expect(startBroker({ data, port: 0, httpPort: 0 })).rejects.toThrow(`${what} cannot be read`);
+    expect(contentsOf(await openStore(data))).toEqual(before);
+  },
+);
