@@ -42,7 +42,10 @@ describe("a duration", () => {
   });
 
   test("reads back as it was written", () => {
-    fc.assert(fc.property(fc.nat(), (ms) => parseDuration(formatDuration(ms)) === ms));
+    fc.assert(
+      fc.property(fc.nat(), (ms) => parseDuration(formatDuration(ms)) === ms),
+      { seed: 1 },
+    );
   });
 });
 

@@ -191,7 +191,7 @@ export class Wire {
   }
 }
 
-function decodeFrame(bytes: Buffer) {
+export function decodeFrame(bytes: Buffer) {
   const { size, channel, performative, payload = Buffer.alloc(0) } = frames.read_frame(bytes);
   if (performative === undefined) return { kind: "heartbeat", size };
   const fields = plain(performative);
