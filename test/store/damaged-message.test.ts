@@ -53,3 +53,14 @@ test("a damaged message in an outbox is set aside, and its lane goes on", () => 
   expect(bodiesIn(A)).toEqual(["first", "third"]);
   expectSetAside(B);
 });
+
+test("bytes that pass their checksum and are no message are set aside too", () => {
+  const { broker, sender } = queueScene();
+  sender.sendAll(persistent("first"), persistent("second"));
+  const [{ id }] = broker.store.queues();
+  const [entry] = broker.store.entries(id);
+  broker.store.commit([{ kind: "add", queueId: id, entry, message: Buffer.from("what is left") }], () => {});
+  broker.restart();
+  expect(bodiesIn(broker)).toEqual(["second"]);
+  expectSetAside(broker);
+});

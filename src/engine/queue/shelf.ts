@@ -1,4 +1,5 @@
 import assert from "node:assert";
+import { DecodeError } from "../../amqp/errors.ts";
 import { Envelope } from "../../amqp/message/envelope.ts";
 import { DamagedMessage, type StoredQueue } from "../../store/store.ts";
 import type { Journal } from "../journal.ts";
@@ -88,7 +89,7 @@ export class Shelf {
     try {
       const bytes = this.journal.store.message(this.#id, sequence);
       assert(bytes, "the store has an entry without its message");
-      return new Envelope(bytes);
+      return envelopeOf(bytes);
     } catch (error) {
       if (error instanceof DamagedMessage) return new Remains(error.remains);
       throw error;
@@ -158,5 +159,14 @@ export class Shelf {
     this.#saved = true;
     this.#requestedHorizon = deliveryHorizon;
     if (!this.#deleted) this.journal.write({ kind: "save-queue", queue: { ...this.#queue, deliveryHorizon } });
+  }
+}
+
+/** Bytes can pass their checksum and still be no message. Their consumer must not be blamed for that. */
+function envelopeOf(bytes: Buffer): Envelope {
+  try {
+    return new Envelope(bytes);
+  } catch (error) {
+    throw error instanceof DecodeError ? new DamagedMessage(bytes) : error;
   }
 }
