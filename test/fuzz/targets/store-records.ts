@@ -29,7 +29,8 @@ export const fuzz = frugal((input) => {
   const changes = read(() => commits.flatMap((commit) => [...decodeChanges(commit)]));
   if (changes === undefined) return;
   assert.deepStrictEqual([...decodeChanges(encodeChanges(changes))], changes);
-  for (const commit of commits) for (const record of commitRecords(NONCE, commit, RECORD_BYTES)) mirror.follow(record);
+  for (const commit of commits)
+    for (const record of commitRecords(NONCE, 1, commit, RECORD_BYTES)) mirror.follow(record);
   if (!changes.some(isNearTheEnd)) startOn(Array.from(mirror.contents.oldestFirst(), ({ change }) => change));
 });
 
@@ -48,7 +49,7 @@ function checkChecksums(bytes: Buffer) {
   assert(isIntact(key, value) && contentOf(value).equals(bytes) && !isIntact(key, flipped(value)));
 
   const decoded = (record: Buffer) => unlessRefused(UnusableLogError, () => decodeRecord(record));
-  const [record] = commitRecords(NONCE, bytes, HEADER_BYTES + bytes.length + 1);
+  const [record] = commitRecords(NONCE, 1, bytes, HEADER_BYTES + bytes.length + 1);
   decoded(bytes);
   assert(decoded(record).bytes.equals(bytes) && decoded(flipped(record)) === undefined);
 }
@@ -105,14 +106,14 @@ const OVERRIDES = KEYS.flatMap((key) => VALUES.map((value) => `,"${key}":${value
 const INNER_OVERRIDES = OVERRIDES.map((text) => text.replaceAll('"', '\\"'));
 const NUMBERS = ["00", "ff", "7ff8", "fff0", "00000000", "ffffffff", "ffffffffffff"].map(hex);
 
-/** A field of some JSON object gets another value, or a number in a key or an entry does. */
+/** A field of some JSON object gets another value, or a number in a key, an entry or a message does. */
 export const variants = variantsBy(
   editingParts((change, random) => {
     const text = change.toString("latin1");
     const { index } = random.pick([...text.matchAll(/\}/g)]) ?? {};
     if (index === undefined || random.chance(0.3)) {
       const number = random.pick(NUMBERS);
-      return spliced(change, random.between(1, 40), number.length, number);
+      return spliced(change, random.between(1, random.pick([40, change.length])), number.length, number);
     }
     const isInner = text[text.lastIndexOf('"', index) - 1] === "\\";
     return spliced(change, index, 0, random.pick(isInner ? INNER_OVERRIDES : OVERRIDES));

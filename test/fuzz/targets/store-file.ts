@@ -1,0 +1,85 @@
+import assert from "node:assert";
+import { ftruncateSync, mkdtempSync, openSync, readFileSync, rmSync, writeSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { DataFolderError } from "../../../src/store/data-folder-error.ts";
+import { openLmdbStore } from "../../../src/store/lmdb/lmdb-store.ts";
+import { Damage, Ruin } from "../../../src/store/lmdb/reading/damage.ts";
+import { latestOf, readHeaders } from "../../../src/store/lmdb/reading/header.ts";
+import { Pages } from "../../../src/store/lmdb/reading/pages.ts";
+import { StoreReader } from "../../../src/store/lmdb/reading/store-reader.ts";
+import { add, commit, remove, saveQueue, storeFile } from "../../store/support.ts";
+import { frugal, unlessRefused } from "../oracles.ts";
+import { variantsBy } from "../variants.ts";
+
+// An input is damage to a real store's file, four bytes at a time: a page, an offset, and the bits to flip there.
+// Without any bits, the file is cut off at that place.
+
+const STROKE_BYTES = 4;
+const MAX_STROKES = 32;
+
+const BODIES = Array.from({ length: 16 }, (_, at) => `${at}`.padEnd(at % 9 === 1 ? 5000 : 600, "."));
+
+const { file, whole } = await usedFile();
+const { pageBytes } = readHeaders(file)[0];
+const pageCount = whole.length / pageBytes;
+const original = read().changes;
+
+export const fuzz = frugal((input) => {
+  const bytes = Buffer.from(whole);
+  let length = bytes.length;
+  for (let at = 0; at + STROKE_BYTES <= Math.min(input.length, MAX_STROKES * STROKE_BYTES); at += STROKE_BYTES) {
+    const place = (input[at] % pageCount) * pageBytes + (input.readUInt16BE(at + 1) % pageBytes);
+    if (input[at + 3] === 0) length = Math.min(length, place);
+    bytes[place] ^= input[at + 3];
+  }
+  writeSync(file, bytes, 0, length, 0);
+  ftruncateSync(file, length);
+
+  // A changed digit makes it the store of a newer release.
+  const found = unlessRefused(DataFolderError, () => unlessRefused(Ruin, read));
+  if (found === undefined) return;
+  if (found.isIntact) assert.deepStrictEqual(found.changes, original, "the damage went unnoticed");
+  for (const { entry, message } of found.changes.filter(({ kind }) => kind === "add")) {
+    assert.equal(message.toString(), BODIES[entry.sequence - 1], "salvage made a message up");
+  }
+});
+
+/** As a salvage does, which goes on past any damage. */
+function read() {
+  let isIntact = true;
+  const onDamage = (damage) => {
+    assert(damage instanceof Damage);
+    isIntact = false;
+  };
+  const pages = new Pages(file, latestOf(readHeaders(file), onDamage));
+  const changes = [...new StoreReader("folder", pages, onDamage).changes()];
+  return { changes, isIntact };
+}
+
+/** It has branches, large values and free pages. It stays open and has no name, so nothing is left to clean up. */
+async function usedFile() {
+  const folder = mkdtempSync(join(tmpdir(), "homeward-fuzz-"));
+  const store = await openLmdbStore(folder);
+  const adds = BODIES.slice(0, 14).map((body, at) => add(1, at + 1, body));
+  await commit(store, [saveQueue(1), saveQueue(2, "käse"), { kind: "note", key: "identity", value: "me" }, ...adds]);
+  await commit(store, [remove(1, 2), add(2, 15, BODIES[14])]);
+  await commit(store, [remove(1, 5), add(2, 16, BODIES[15])]);
+  await store.close();
+  const opened = { file: openSync(storeFile(folder), "r+"), whole: readFileSync(storeFile(folder)) };
+  rmSync(folder, { recursive: true });
+  return opened;
+}
+
+const stroke = (page: number, offset: number, bits: number) => Buffer.of(page, offset >> 8, offset & 0xff, bits);
+
+/** What holds a page together is near its two ends. */
+export const variants = variantsBy((input, random) => {
+  const offset = random.pick([random.between(0, 160), pageBytes - random.between(1, 400)]);
+  const bits = random.pick([1 << random.between(0, 7), random.between(1, 255)]);
+  return Buffer.concat([input, stroke(random.between(0, pageCount - 1), offset, bits)]);
+});
+
+export const words = [stroke(0, 152, 1), stroke(1, 152, 1)];
+
+export const seeds = () => [Buffer.alloc(0), stroke(pageCount - 1, 0, 0), stroke(2, pageBytes - 1, 1)];
