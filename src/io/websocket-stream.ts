@@ -2,7 +2,7 @@ import { Duplex } from "node:stream";
 import type { WebSocket } from "ws";
 
 /** Room for the largest AMQP frame that we take, several times over. */
-export const WEBSOCKET_OPTIONS = { maxPayload: 8 * 1024 * 1024, perMessageDeflate: false } as const;
+export const WEBSOCKET_OPTIONS = { maxPayload: 8 * 1024 * 1024, perMessageDeflate: false, autoPong: false } as const;
 
 const MAX_MESSAGE_BYTES = 1024 * 1024;
 
@@ -33,7 +33,23 @@ export function webSocketStream(socket: WebSocket, maxFrameBytes: () => number):
     },
   });
   socket.on("message", (bytes: Buffer) => stream.push(bytes));
+  answerPings(socket);
   socket.on("error", (error) => stream.destroy(error));
   socket.on("close", () => stream.push(null));
   return stream;
+}
+
+/** One pong at a time, for the latest ping (RFC 6455 §5.5.3), or they would pile up for a peer that reads nothing. */
+function answerPings(socket: WebSocket): void {
+  let latest: { bytes: Buffer } | undefined;
+  const answer = (ping: { bytes: Buffer }): void =>
+    socket.pong(ping.bytes, undefined, () => {
+      if (latest === ping) latest = undefined;
+      else if (latest) answer(latest);
+    });
+  socket.on("ping", (bytes) => {
+    const isIdle = latest === undefined;
+    latest = { bytes };
+    if (isIdle) answer(latest);
+  });
 }

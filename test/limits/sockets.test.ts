@@ -19,21 +19,21 @@ async function silentSocket(port) {
 }
 
 test("a full broker refuses clients on every port, and still takes HTTP and another engine", async () => {
-  const full = await socketBroker({ maxConnections: 1, queues: { q: { global: true } } });
+  const full = await socketBroker({ logLevel: "silent", maxConnections: 1, queues: { q: { global: true } } });
   const responder = await full.connect();
   await responder.respond("q", () => "pong");
   for (const url of [full.url, full.httpUrl.replace("http", "ws")])
     expect(await refusalOf(clientOf(url))).toContain("too many connections (maxConnections: 1)");
   expect((await full.queue("q")).consumers).toBe(1);
 
-  const other = await socketBroker({ name: "B", routes: { A: { url: full.url } } });
+  const other = await socketBroker({ name: "B", logLevel: "silent", routes: { A: { url: full.url } } });
   expect((await (await other.connect()).request("q@A", "ping")).body).toBe("pong");
   await responder.close();
   await full.connect();
 });
 
 test("a socket counts while it is still in its TLS handshake, and only once after it", async () => {
-  const broker = await socketBroker({ maxConnections: 2, tls: TLS_FILES });
+  const broker = await socketBroker({ logLevel: "silent", maxConnections: 2, tls: TLS_FILES });
   const silent = await silentSocket(broker.port);
   await broker.connect({ tls: TRUSTING });
   expect(await refusalOf(broker.connect({ tls: TRUSTING }))).toContain("maxConnections: 2");
@@ -42,11 +42,25 @@ test("a socket counts while it is still in its TLS handshake, and only once afte
 });
 
 test("a WebSocket counts before it has logged in", async () => {
-  const broker = await socketBroker({ maxConnections: 1 });
+  const broker = await socketBroker({ logLevel: "silent", maxConnections: 1 });
   const silent = new WebSocket(broker.httpUrl.replace("http", "ws"), "amqp");
   onTestFinished(() => silent.terminate());
   await once(silent, "open");
   expect(await refusalOf(broker.connect())).toContain("maxConnections: 1");
+});
+
+test("a burst of WebSocket pings is answered for its latest, and not one by one", async () => {
+  const broker = await socketBroker();
+  const webSocket = new WebSocket(broker.httpUrl.replace("http", "ws"), "amqp");
+  onTestFinished(() => webSocket.terminate());
+  await once(webSocket, "open");
+  const pongs = [];
+  const answered = new Promise((resolve) =>
+    webSocket.on("pong", (bytes) => pongs.push(bytes) && `${bytes}` === "99" && resolve()),
+  );
+  times(100, (index) => webSocket.ping(`${index}`));
+  await answered;
+  expect(pongs.length).toBeLessThan(100);
 });
 
 test("handshakeTimeout ends a TLS handshake that never starts, on both ports", async () => {
