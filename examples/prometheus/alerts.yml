@@ -14,6 +14,12 @@ groups:
         labels: { severity: critical }
         annotations:
           summary: "Engine {{ $labels.engine }} cannot accept persistent messages; /healthz says why."
+      - alert: HomewardMemoryShort
+        expr: max by (engine) (homeward_memory_used_bytes / homeward_memory_limit_bytes) > 0.7
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: "Engine {{ $labels.engine }} will soon slow its producers; look for a growing queue."
       - alert: HomewardRouteDown
         expr: max by (engine, route) (homeward_route_up) == 0
         for: 2m

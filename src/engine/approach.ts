@@ -3,6 +3,7 @@ import type { Anteroom } from "./anteroom.ts";
 import { type Posting, wouldBeStored } from "./destination.ts";
 import type { Directory } from "./directory.ts";
 import type { Receipt } from "./message.ts";
+import type { Trail } from "./observation/trail.ts";
 import type { Queue } from "./queue/queue.ts";
 import { Refusal } from "./refusal.ts";
 import type { Headroom } from "./room/headroom.ts";
@@ -14,6 +15,7 @@ export interface ApproachOptions {
   readonly router: Router;
   readonly anteroom: Anteroom;
   readonly headroom: Headroom;
+  readonly trail: Trail;
 }
 
 const WITHDRAWN = new Refusal("not-stored", "its sender left while it waited for the store");
@@ -39,13 +41,14 @@ export class Approach {
   }
 
   enter(given: string, posting: Posting, receipt: Receipt): void {
-    const { headroom } = this.#options;
+    const { headroom, trail } = this.#options;
     const admission = headroom.admissionOf(posting);
     if (admission instanceof Refusal || (admission === "go" && !this.#pacer?.holds(given))) {
       this.#passLease(given, admission instanceof Refusal ? admission : posting, posting.envelope, receipt);
       return;
     }
     posting.envelope.compact();
+    trail.record("slowed", posting.destination.name, posting.envelope, posting.sender.clientId);
     this.#pacer ??= new Pacer(headroom);
     this.#pacer.hold(given, {
       isSlowed: () => headroom.admissionOf(posting) === "slow",

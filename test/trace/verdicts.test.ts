@@ -314,6 +314,17 @@ test("a late reply is not blamed for the selectors of other requestors", async (
   expect((await verdict()).code).toBe("reply-waiting");
 });
 
+test("a request that is held back near a limit, or refused at it, is said to be so", async () => {
+  const { A, clock, ask, verdict } = scene();
+  A.store.diskBytes = A.config.engine.minFreeDiskBytes;
+  clock.run(1000);
+  ask("replies", { durable: true });
+  expect(await verdict()).toMatchObject(saying("slowed", "engine A is short of memory or disk", "maxMemory"));
+  A.store.diskBytes = 0;
+  clock.run(1000);
+  expect(await verdict()).toMatchObject(saying("request-refused", "no-room", "out of memory or disk"));
+});
+
 test("a request whose transaction was never committed is said to be so", async () => {
   const { requestor, verdict } = scene();
   requestor.sender("quotes").send(asking("replies"), { txn: requestor.coordinator().declare() });

@@ -35,6 +35,11 @@ export const FAMILIES: readonly Family[] = [
   gauge("engine_store_failing", "Whether the engine cannot accept persistent messages.", ({ isStoreFailing }) => [
     [{}, isStoreFailing],
   ]),
+  gauge("memory_used_bytes", "What messages take in the engine's process.", ({ memory }) => [[{}, memory.usedBytes]]),
+  gauge("memory_limit_bytes", "That process's maxMemory.", ({ memory }) => [[{}, memory.limitBytes]]),
+  gauge("disk_free_bytes", "What the engine's local store could still take.", ({ freeDiskBytes }) =>
+    freeDiskBytes === undefined ? [] : [[{}, freeDiskBytes]],
+  ),
   gauge("queue_depth", "Messages in a queue point, with those not yet acknowledged.", ({ queues }) =>
     queues.map(({ name, depth }) => [{ queue: name }, depth]),
   ),

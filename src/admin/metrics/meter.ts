@@ -13,6 +13,10 @@ const OTHER = "$other";
 export interface Reading {
   readonly status: EngineStatus;
   readonly isStoreFailing: boolean;
+  /** Of the process that hosts the engine. */
+  readonly memory: { readonly usedBytes: number; readonly limitBytes: number };
+  /** Undefined for an engine without a local store. */
+  readonly freeDiskBytes: number | undefined;
   readonly drops: DropLog["counts"];
   readonly queues: readonly { readonly name: string; readonly depth: number; readonly consumers: number }[];
   readonly services: readonly { readonly name: string; readonly total: Figures }[];
@@ -46,6 +50,7 @@ export class Meter {
 
   read(status: EngineStatus, connections: readonly ApplicationSummary[]): Reading {
     const engine = this.#engine;
+    const { headroom, account } = engine.parts;
     engine.conversations.countTimeouts(engine.parts.clock.now());
     // An alert on it needs its series before its first message.
     const queues = new Map([[UNDELIVERED, { name: UNDELIVERED, depth: 0, consumers: 0 }]]);
@@ -61,7 +66,9 @@ export class Meter {
     }
     return {
       status,
-      isStoreFailing: engine.storeFailure !== undefined,
+      isStoreFailing: (engine.storeFailure ?? headroom.shortage) !== undefined,
+      memory: { usedBytes: account.memory.totalBytes, limitBytes: account.memory.limitBytes },
+      freeDiskBytes: headroom.freeDiskBytes === Infinity ? undefined : headroom.freeDiskBytes,
       drops: engine.drops.counts,
       queues: [...queues.values()],
       services: engine.services

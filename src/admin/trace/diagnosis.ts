@@ -22,6 +22,7 @@ export function verdictOn(story: Story): Verdict {
   if (answer) return withCopies(answered(request, answer), request);
   return (
     uncommitted(reply ? "reply" : "request", reply ?? request) ??
+    slowed(reply ? "reply" : "request", reply ?? request) ??
     withCopies(reply ? onReply(request, reply, story) : onRequest(request, story), request)
   );
 }
@@ -33,6 +34,15 @@ function uncommitted(what: "request" | "reply", { steps }: Journey): Verdict | u
     "uncommitted",
     summary,
     "Have that client commit its session, or find out why it rolled back. A request must be committed before its reply can come.",
+  );
+}
+
+function slowed(what: "request" | "reply", { steps, first }: Journey): Verdict | undefined {
+  if (steps.some(({ kind }) => kind !== "slowed")) return undefined;
+  return verdict(
+    "slowed",
+    `The ${what} is held back on its way into ${placeOf(first)}, because engine ${first.engine} is short of memory or disk.`,
+    "Consume or purge that engine's backlogs, free its disk, or raise maxMemory. Its log says which is short.",
   );
 }
 

@@ -22,7 +22,7 @@ const query = record({
 
 const step = record({
   atMs: count,
-  kind: oneOf("uncommitted", "queued", "delivered", "acknowledged", "returned", "forwarded", "dropped"),
+  kind: oneOf("uncommitted", "slowed", "queued", "delivered", "acknowledged", "returned", "forwarded", "dropped"),
   queue: text,
   messageId: optional(text),
   correlationId: optional(text),

@@ -71,6 +71,8 @@ function describe(step: Placed): string {
   switch (kind) {
     case "uncommitted":
       return `sent by ${client} to ${placeOf(step)}, in a transaction`;
+    case "slowed":
+      return `sent by ${client} to ${placeOf(step)}, and held back`;
     case "queued": {
       const outbox = queue.startsWith(OUTBOX_PREFIX) ? `the outbox for ${outboxHomeOf(queue)}` : undefined;
       if (who !== undefined)

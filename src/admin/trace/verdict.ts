@@ -2,6 +2,7 @@ export const VERDICTS = [
   "answered",
   "consumed",
   "uncommitted",
+  "slowed",
   "no-responder",
   "no-credit",
   "taken-not-answered",

@@ -10,12 +10,14 @@ export interface Marks {
 
 /**
  * - `uncommitted`: the client `who` sent it to `queue` in a transaction.
+ * - `slowed`: the client `who` sent it to `queue`, and it was held back because memory or disk is short.
  * - `queued`: it entered `queue`, from the client `who` or from elsewhere. `detail` is the address it was sent to.
  * - `delivered`, `acknowledged`, `returned`: the client `who` got it, was done with it, or gave it back.
  * - `forwarded`: the engine `who` has taken it from an outbox.
  * - `dropped`: `detail` is the reason.
  */
-export type StepKind = "uncommitted" | "queued" | "delivered" | "acknowledged" | "returned" | "forwarded" | "dropped";
+export type StepKind =
+  "uncommitted" | "slowed" | "queued" | "delivered" | "acknowledged" | "returned" | "forwarded" | "dropped";
 
 /** One thing that happened to a message on one engine. */
 export interface Step extends Marks {

@@ -27,6 +27,7 @@ const VERDICTS: Record<Trace["verdict"]["code"], readonly [title: string, tone: 
   "reply-queue-gone": ["The reply queue is gone", "bad"],
   "reply-waiting": ["The reply is waiting", "warn"],
   uncommitted: ["Not committed", "warn"],
+  slowed: ["Held back", "warn"],
   "under-way": ["Under way", "info"],
   unknown: ["No record", "plain"],
 };
