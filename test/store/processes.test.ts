@@ -76,7 +76,7 @@ test("a commit that the disk refuses reports the cause, stores nothing and leave
   const cramped = startProcess(folder, 2048);
   await cramped.ask("open");
   expect(await cramped.ask("add 0 10")).toBe("ok");
-  expect(await cramped.ask("add 1 10 8000000")).toMatch(/File too large|Input\/output error/);
+  expect(await cramped.ask("add 1 10 8000000")).toMatch(/^the disk is full/);
   expect(await cramped.ask("add 3 10")).toBe("ok");
   expect(await cramped.ask("close")).toBe("ok");
   expect(sequences(await openStore(folder), 1)).toEqual([1, 4]);

@@ -7,8 +7,12 @@ import { onTestFailed, onTestFinished } from "vitest";
 export const CLI = fileURLToPath(new URL("../../dist/cli/main.js", import.meta.url));
 
 /** Runs `homeward start` on free ports until the test ends. */
-export async function spawnBroker(...flags: string[]) {
-  const child = spawn(process.execPath, [CLI, "start", "--port", "0", "--http-port", "0", ...flags], {
+export const spawnBroker = (...flags: string[]) => spawnBrokerUnder([], ...flags);
+
+/** The same, through a command that ends by becoming the broker. */
+export async function spawnBrokerUnder(wrapper: string[], ...flags: string[]) {
+  const [program, ...words] = [...wrapper, process.execPath, CLI, "start", "--port", "0", "--http-port", "0", ...flags];
+  const child = spawn(program, words, {
     stdio: ["ignore", "pipe", "inherit"],
   });
   const exited = once(child, "close");

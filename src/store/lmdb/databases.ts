@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { type Database, open, type RangeOptions, type RootDatabase } from "lmdb";
 import { syncFolder } from "../data-folder.ts";
 import { entryKey, MAX_SEQUENCE } from "../layouts.ts";
+import { checkRoomForLock } from "./lock-file.ts";
 import { FORMAT_VERSION, STORE_FILE } from "./records.ts";
 
 export interface Databases {
@@ -41,6 +42,7 @@ export async function createDatabases(folder: string, fill?: (databases: Databas
 }
 
 async function openFile(path: string): Promise<Databases> {
+  checkRoomForLock(path);
   const root = open({
     path,
     noSubdir: true,

@@ -2,8 +2,10 @@ import { stat } from "node:fs/promises";
 import { join } from "node:path";
 import { open, type RootDatabase } from "lmdb";
 import { DataFolderError } from "../data-folder-error.ts";
+import { checkRoomForLock } from "./lock-file.ts";
 
 const LOCK_FILE = "owner.mdb";
+const MDB_INVALID = -30793;
 
 export interface FolderLock {
   release(): Promise<void>;
@@ -38,7 +40,7 @@ export async function lockFolder(folder: string): Promise<FolderLock> {
  * read that never finishes would stop freed pages from being reused.
  */
 async function lockOutOtherProcesses(folder: string): Promise<FolderLock> {
-  const database = open({ path: join(folder, LOCK_FILE), noSubdir: true, overlappingSync: false });
+  const database = openLockFile(folder);
   try {
     // LMDB admits one writer at a time across processes, which makes looking and claiming a single step.
     const claim = database.transactionSync(() => {
@@ -55,6 +57,17 @@ async function lockOutOtherProcesses(folder: string): Promise<FolderLock> {
   } catch (error) {
     await database.close();
     throw error;
+  }
+}
+
+function openLockFile(folder: string): RootDatabase {
+  const path = join(folder, LOCK_FILE);
+  checkRoomForLock(path);
+  try {
+    return open({ path, noSubdir: true, overlappingSync: false });
+  } catch (cause) {
+    if ((cause as { code?: unknown }).code !== MDB_INVALID) throw cause;
+    throw new DataFolderError(folder, `has a damaged ${LOCK_FILE}`, "delete that file, which holds no data", { cause });
   }
 }
 

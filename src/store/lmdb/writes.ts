@@ -1,8 +1,17 @@
+import { constants } from "node:os";
 import { type Database, IF_EXISTS } from "lmdb";
 import { encodeEntry, encodeNote, encodeQueue, entryKey, queueKey } from "../layouts.ts";
 import type { Change } from "../store.ts";
 import { type Databases, rangeOf } from "./databases.ts";
 import { noteKey, seal } from "./records.ts";
+
+const PROBLEMS = new Map([
+  [constants.errno.ENOSPC, "the disk is full"],
+  [constants.errno.EDQUOT, "the disk is full, as far as this user's quota goes"],
+  [constants.errno.EFBIG, "the disk is full, as far as the limit on a file's size goes"],
+  // LMDB gives this for a write that is cut short, which is how a disk most often turns out to be full.
+  [constants.errno.EIO, "the disk is full or failing"],
+]);
 
 interface Write {
   readonly verb: "put" | "replace" | "delete";
@@ -79,5 +88,7 @@ function* keysAdded(changes: readonly Change[], queueId: number): Iterable<Buffe
  * handled. That one has been rejected by now or never will be, hence the race.
  */
 async function throwCause(failure: Error & { commitError?: Promise<never> }): Promise<never> {
-  throw await Promise.race([failure.commitError ?? failure, failure]);
+  const cause = await Promise.race([failure.commitError ?? failure, failure]).catch((error) => error);
+  const problem = PROBLEMS.get(cause.code);
+  throw problem === undefined ? cause : Object.assign(new Error(problem, { cause }), { code: cause.code });
 }

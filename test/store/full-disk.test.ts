@@ -1,0 +1,46 @@
+import { expect, test } from "vitest";
+import { spawnBrokerUnder } from "../support/broker-process.ts";
+import { clientOf, socketBroker, take } from "../support/socket-broker.ts";
+import { scratchFolder } from "./support.ts";
+
+/** A limit on the size of files is the full disk that any user can make. Node ignores the signal that comes with it. */
+const CRAMPED = ["sh", "-c", 'ulimit -f 1024; exec "$@" 2>/dev/null', "sh"];
+
+test("a full disk refuses sends with the cause, lets consumers go on, and loses nothing that was accepted", async () => {
+  const data = scratchFolder();
+  const cramped = await spawnBrokerUnder(CRAMPED, "--data", data);
+  const client = await clientOf(cramped.url);
+  await client.send("other", "waiting");
+  const accepted = [];
+  let refusal: Error | undefined;
+  while (refusal === undefined) {
+    const body = String(accepted.length).padEnd(50_000);
+    refusal = await client.send("orders", body).then(
+      () => void accepted.push(body),
+      (error) => error,
+    );
+  }
+  expect(refusal.message).toMatch(/could not be stored: the disk is full/);
+  expect(accepted.length).toBeGreaterThan(3);
+
+  expect(await take(client, "other")).toMatchObject([{ body: "waiting" }]);
+  await client.send("other", "not stored", { persistent: false });
+  expect(await take(client, "other")).toMatchObject([{ body: "not stored" }]);
+  await cramped.stop();
+
+  const roomy = await socketBroker({ data });
+  const restarted = await roomy.connect();
+  expect((await roomy.queue("orders")).depth).toBe(accepted.length);
+  await restarted.send("orders", "new".padEnd(2_000_000));
+  const taken = await take(restarted, "orders", accepted.length + 1);
+  expect(taken.slice(0, -1).map(({ body }) => body)).toEqual(accepted);
+});
+
+test("a broker on a full disk takes sends again once consumers have made room", async () => {
+  const client = await clientOf((await spawnBrokerUnder(CRAMPED, "--data", scratchFolder())).url);
+  const send = () => client.send("orders", "x".repeat(100_000)).then(Boolean, () => false);
+  let accepted = 0;
+  while (await send()) accepted++;
+  await take(client, "orders", accepted);
+  await expect.poll(send, { timeout: 20_000 }).toBe(true);
+});
