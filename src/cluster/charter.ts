@@ -118,8 +118,16 @@ async function amend(directory: ClusterDirectory, change: (charter: Charter | un
 }
 
 function parseCharter(text: string): Charter {
-  const charter: Charter = JSON.parse(text);
-  if (charter.format === FORMAT) return charter;
+  const damaged = (cause?: unknown): ClusterError =>
+    new ClusterError("The cluster's charter in NATS is damaged; restore its bucket from a backup.", { cause });
+  let charter: Charter | null;
+  try {
+    charter = JSON.parse(text);
+  } catch (cause) {
+    throw damaged(cause);
+  }
+  if (charter?.format === FORMAT) return charter;
+  if (!(charter && charter.format > FORMAT)) throw damaged();
   const formats = `format ${charter.format}; this one reads format ${FORMAT}`;
   throw new ClusterError(`The cluster was made by a newer Homeward (${formats}); upgrade Homeward.`);
 }

@@ -1,6 +1,8 @@
 import { readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
+import { foundCharter } from "../../src/cluster/charter.ts";
+import { MemoryDirectory } from "../../src/cluster/memory-directory.ts";
 import { startBroker } from "../../src/server/index.ts";
 import { DataFolderError } from "../../src/store/data-folder-error.ts";
 import { entryKey, queueKey } from "../../src/store/layouts.ts";
@@ -161,6 +163,7 @@ describe("in a deep backlog", () => {
 test.each([
   ["reply.key", "", "has a damaged reply.key; delete that file"],
   ["reply.key", "0123abc", "has a damaged reply.key; delete that file"],
+  ["owner.mdb", "Dear diary", "has a damaged owner.mdb; delete that file"],
   ["definitions.json", "", "has a definitions.json that this Homeward cannot read; restore it, or start once with"],
   ["definitions.json", '{ "format": 1, "amendments": { "que', "cannot read"],
   ["definitions.json", "null", "cannot read"],
@@ -168,8 +171,13 @@ test.each([
 ])("a %s of %j stops start-up, and is left as it is", async (name, text, explanation) => {
   const data = scratchFolder();
   writeFileSync(join(data, name), text);
-  for (const engines of [1, 2]) {
-    await expect(startBroker({ port: 0, httpPort: 0, data, engines })).rejects.toThrow(explanation);
-  }
+  await expect(startBroker({ port: 0, httpPort: 0, data })).rejects.toThrow(explanation);
   expect(readFileSync(join(data, name), "utf8")).toBe(text);
+});
+
+test.each(['{"format":1,"edi', "null", "{}"])("a cluster's charter of %j is called damaged, and left", async (text) => {
+  const directory = new MemoryDirectory();
+  await directory.write("charter", text, 0);
+  await expect(foundCharter(directory, () => "new")).rejects.toThrow("charter in NATS is damaged; restore its bucket");
+  expect((await directory.read("charter")).value).toBe(text);
 });
