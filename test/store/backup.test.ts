@@ -43,12 +43,16 @@ test("a backup of a cluster in one process has each engine's store, and the defi
   const [data, backup] = [scratchFolder(), newPath()];
   const definitions = JSON.stringify({ format: 1, amendments: { queues: { orders: { maxMessages: 7 } } } });
   writeFileSync(join(data, "definitions.json"), definitions);
-  const client = await (await socketBroker({ data, engines: 2 })).connect();
+  const client = await (await socketBroker({ data, engines: 2, logLevel: "error" })).connect();
   await client.send("orders@A", "for A");
   await client.send("orders@B", "for B");
   await backUp(data, backup);
   expect(readFileSync(join(backup, "definitions.json"), "utf8")).toBe(definitions);
-  const taken = await take(await (await socketBroker({ data: backup, engines: 2 })).connect(), "orders", 2);
+  const taken = await take(
+    await (await socketBroker({ data: backup, engines: 2, logLevel: "error" })).connect(),
+    "orders",
+    2,
+  );
   expect(taken.map(({ body }) => body).sort()).toEqual(["for A", "for B"]);
 });
 

@@ -23,7 +23,7 @@ export function contentsOf(store: Store) {
     queue,
     messages: Array.from(store.entries(queue.id), (entry) => [
       entry,
-      store.message(queue.id, entry.sequence)?.toString("latin1"),
+      store.message(queue.id, entry.sequence)?.toString("base64"),
     ]),
   }));
   return { queues, notes: [...store.notes()].sort() };
