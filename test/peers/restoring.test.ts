@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { bodiesIn, persistent, times } from "../support/scene.ts";
-import { chain, clientOf, GLOBAL, REDIAL_MS } from "./support.ts";
+import { chain, clientOf, consumed, GLOBAL, REDIAL_MS } from "./support.ts";
 
 /** Copies an engine's store, and returns what puts the copy back while the engine is down. */
 function backUp(broker) {
@@ -24,12 +24,14 @@ function backUp(broker) {
 /** B has sent far more to A since its backup than its horizon allows for, and has just been restored. */
 function restoredSender() {
   const parts = chain({ A: { queues: { q: GLOBAL } }, B: {} });
-  const { A, B, b, wire } = parts;
+  const { B, a, b, wire } = parts;
   const sender = b.sender("q@A");
   sender.send(persistent("before the backup"));
   const restore = backUp(B);
   sender.sendAll(...times(600, () => persistent("after the backup")));
-  expect(A.engine.parts.directory.queues.find("q").purge(undefined)).toBe(601);
+  const receiver = a.receiver("q", { credit: 1000 });
+  expect(consumed(receiver)).toHaveLength(601);
+  a.close();
   wire("A", "B").cut();
   restore();
   return { ...parts, send: (body) => clientOf(B).sender("q@A").send(persistent(body)).outcome };
