@@ -34,6 +34,11 @@ const DAMAGE = {
     (folder) => alter(folder, (bytes) => bytes.fill(0, bytes.readUInt32LE(48), 2 * bytes.readUInt32LE(48))),
     "headers is wrong",
   ],
+  "has pages marked as being in memory": [
+    (folder) =>
+      alter(folder, (bytes) => Buffer.from(bytes.map((byte, at) => (at > 2 * PAGE && at % PAGE === 19 ? 0x80 : byte)))),
+    "is not as it was written",
+  ],
   "is of a newer format": [
     (folder) => writeRaw(folder, "meta", FORMAT, Buffer.from("2")),
     "was written by a newer Homeward (format 2; this one reads format 1); upgrade Homeward",

@@ -5,6 +5,9 @@ import { HEADER_PAGES, type Header, PAGE_HEAD_BYTES, wordAt } from "./header.ts"
 export const Kind = { branch: 1, leaf: 2, overflow: 4 } as const;
 export type Kind = (typeof Kind)[keyof typeof Kind];
 
+/** A page's kind, and two marks that belong only in memory. With either on disk, LMDB fails to write the page again. */
+const HEEDED_FLAGS = 0xc0ff;
+
 /**
  * The pages of a store's file, as one transaction left them. LMDB maps the file and trusts it, so a page that is missing
  * or wrong kills the process. Plain reads can look first.
@@ -43,7 +46,12 @@ export class Pages {
   read(page: number, kind: Kind, sizeBytes = this.header.pageBytes): Buffer {
     const bytes = Buffer.allocUnsafe(sizeBytes);
     const isWhole = readSync(this.#file, bytes, 0, sizeBytes, page * this.header.pageBytes) === sizeBytes;
-    if (!isWhole || wordAt(bytes, 0) !== page || bytes[18] !== kind || !this.isPast(wordAt(bytes, 8)))
+    if (
+      !isWhole ||
+      wordAt(bytes, 0) !== page ||
+      (bytes.readUInt16LE(18) & HEEDED_FLAGS) !== kind ||
+      !this.isPast(wordAt(bytes, 8))
+    )
       throw badPage(page);
     return bytes;
   }
