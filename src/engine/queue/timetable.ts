@@ -7,7 +7,7 @@ const BATCH = 5000;
 
 /** The entries of a queue that wait for a time, on one timer. */
 export class Timetable {
-  readonly #entries = new SortedList<Entry>((a, b) => a.dueAtMs - b.dueAtMs || a.sequence - b.sequence);
+  readonly #entries = new SortedList<Entry>((a, b) => dueOf(a) - dueOf(b) || a.sequence - b.sequence);
   readonly #clock: Clock;
   readonly #onDue: (entry: Entry) => void;
   #alarm: { readonly atMs: number; readonly timer: Timer } | undefined;
@@ -26,9 +26,9 @@ export class Timetable {
 
   /** The alarm is left as it is: waking for nothing is cheaper than setting a timer for each message. */
   delete(entry: Entry): void {
-    if (entry.dueAtMs === Infinity) return;
+    if (entry.dueAtMs === undefined) return;
     this.#entries.delete(entry);
-    entry.dueAtMs = Infinity;
+    entry.dueAtMs = undefined;
   }
 
   stop(): void {
@@ -46,12 +46,16 @@ export class Timetable {
     this.#alarm = undefined;
     const nowMs = this.#clock.now();
     for (let handled = 0, entry = this.#entries.first; entry; handled++, entry = this.#entries.first) {
-      if (entry.dueAtMs > nowMs || handled === BATCH) {
-        this.#wakeBy(entry.dueAtMs);
+      if (dueOf(entry) > nowMs || handled === BATCH) {
+        this.#wakeBy(dueOf(entry));
         return;
       }
       this.delete(entry);
       this.#onDue(entry);
     }
   }
+}
+
+function dueOf({ dueAtMs }: Entry): number {
+  return dueAtMs ?? Infinity;
 }
