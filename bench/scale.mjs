@@ -5,6 +5,8 @@ import { largeMessage } from "./scale/large-message.mjs";
 import { soak } from "./scale/soak.mjs";
 import { stalledConsumer } from "./scale/stalled-consumer.mjs";
 
+import { chosenFrom } from "./support/arguments.mjs";
+
 /** Each takes the share of its full size to run at, and yields its figures. */
 const SIZED = { backlog, connections, "large-message": largeMessage, "stalled-consumer": stalledConsumer };
 const RUNS = {
@@ -12,14 +14,7 @@ const RUNS = {
   soak: [soak],
 };
 
-const names = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(RUNS);
-const unknown = names.find((name) => !Object.hasOwn(RUNS, name));
-if (unknown) {
-  console.error(`There is no benchmark "${unknown}". Choose from ${Object.keys(RUNS).join(", ")}.`);
-  process.exit(1);
-}
-
-for (const name of names) {
+for (const name of chosenFrom(Object.keys(RUNS))) {
   for (const run of RUNS[name]) {
     console.log(`\n${name}`);
     for await (const { what, value, unit = "", atMost = Infinity, atLeast = 0 } of run()) {

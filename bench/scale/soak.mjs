@@ -9,6 +9,7 @@ const MINUTES = 30;
 /** By then the trail, and the temporary queues that wait for lost owners, have reached their size. */
 const SETTLED_MINUTE = 6;
 const REPORTED_EVERY = 3;
+const VANISH_MS = 3000;
 const BODY = Buffer.alloc(2048, ".");
 
 /** Three engines in one process, under calls of every pattern and clients that come and go, cleanly or not. */
@@ -50,6 +51,7 @@ export async function* soak() {
   }
   isOver = true;
   await churning;
+  await sleep(VANISH_MS);
   yield { what: "Calls", value: calls };
   yield { what: "Clients that came and went", value: visits };
   await Promise.all([resident, ...loads].map((each) => each.close()));
@@ -70,7 +72,7 @@ async function visit(url, number) {
 /** A requestor that is killed while it waits leaves its temporary queue and its conversation behind. */
 async function vanish(url) {
   const requestor = command("request", "unread", "anyone?", "--url", url, "--timeout", "10s");
-  void sleep(3000).then(() => requestor.stop());
+  void sleep(VANISH_MS).then(() => requestor.stop());
 }
 
 function sizeOf(folder) {

@@ -1,8 +1,10 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { mkdtempSync, readFileSync, rmSync } from "node:fs";
+import { createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { createInterface } from "node:readline";
 
 const TICKS_PER_SECOND = 100;
 const children = new Set();
@@ -37,5 +39,30 @@ export function launch(command, args, options = {}) {
       child.kill(signal);
       return exited;
     },
+  };
+}
+
+/** Resolves with the match once the process has printed a line that fits. */
+export function printed({ child, exited }, pattern, stream = child.stdout) {
+  return new Promise((resolve, reject) => {
+    createInterface({ input: stream }).on("line", (line) => pattern.test(line) && resolve(pattern.exec(line)));
+    exited.then(([code]) => reject(new Error(`${child.spawnfile} exited with ${code} before it was ready`)), reject);
+  });
+}
+
+export async function freePorts(count) {
+  const servers = Array.from({ length: count }, () => createServer().listen(0, "127.0.0.1"));
+  await Promise.all(servers.map((server) => once(server, "listening")));
+  const ports = servers.map((server) => server.address().port);
+  await Promise.all(servers.map((server) => once(server.close(), "close")));
+  return ports;
+}
+
+/** Several processes that count as one broker. */
+export function together(processes, details) {
+  return {
+    ...details,
+    cpuSeconds: () => processes.reduce((sum, each) => sum + each.cpuSeconds(), 0),
+    stop: () => Promise.all(processes.map((each) => each.stop())),
   };
 }

@@ -1,0 +1,20 @@
+// Usage: npm run bench [-- NAME...]. A run of everything rewrites the figures in docs/performance.md.
+import { CASES } from "./speed/cases.mjs";
+import { contest, stopBrokers } from "./speed/contest.mjs";
+import { publish, startUpOf, tableOf } from "./speed/report.mjs";
+import { startUp } from "./speed/start-up.mjs";
+import { chosenFrom } from "./support/arguments.mjs";
+
+const ALL = [...Object.keys(CASES), "start-up"];
+const names = chosenFrom(ALL);
+const results = [];
+for (const name of names.filter((name) => name in CASES)) {
+  results.push({ title: CASES[name].title, sides: await contest(CASES[name]) });
+  console.log(`${tableOf(results.slice(-1))}\n`);
+}
+await stopBrokers();
+if (names.includes("start-up")) {
+  const figures = await startUp();
+  console.log(startUpOf(figures));
+  if (names === ALL) publish(results, figures);
+}

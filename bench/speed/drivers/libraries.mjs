@@ -1,0 +1,57 @@
+import assert from "node:assert";
+import { once } from "node:events";
+import { createInterface } from "node:readline";
+import { connect as connectNats } from "@nats-io/transport-node";
+import { Stationery } from "../../../dist/bench/form.js";
+import { Round } from "../../../dist/bench/round.js";
+import { connect } from "../../../dist/client/index.js";
+import { launchJava } from "../peers/java.mjs";
+
+const IN_FLIGHT = 256;
+const BODY_BYTES = 256;
+
+export async function ourClient({ url }) {
+  const [requestor, responder] = [await connect(url), await connect(url)];
+  await responder.respond("library", ({ body }) => body, { concurrency: IN_FLIGHT });
+  return calling([requestor, responder], async (body) => (await requestor.request("library", body)).body);
+}
+
+export async function natsJs({ url }) {
+  const [requestor, responder] = [await connectNats({ servers: url }), await connectNats({ servers: url })];
+  responder.subscribe("library", { callback: (_, request) => request.respond(request.data) });
+  await responder.flush();
+  return calling(
+    [requestor, responder],
+    async (body) => (await requestor.request("library", body, { timeout: 30_000 })).data,
+  );
+}
+
+export async function qpidJms({ url }) {
+  const program = launchJava("JmsLoad", url, IN_FLIGHT, BODY_BYTES);
+  const lines = createInterface({ input: program.child.stdout });
+  const failed = program.exited.then(() => ["the Java program ended"]);
+  return {
+    warmUpMs: 15_000,
+    async run(lengthMs) {
+      program.child.stdin.write(`${lengthMs}\n`);
+      return JSON.parse((await Promise.race([once(lines, "line"), failed]))[0]);
+    },
+    close: () => program.stop(),
+  };
+}
+
+function calling(clients, call) {
+  const stationery = new Stationery("", BODY_BYTES);
+  let calls = 0;
+  return {
+    run(lengthMs) {
+      const round = new Round({ inFlight: IN_FLIGHT }, lengthMs, () => {
+        const [number, body] = [calls, Buffer.from(stationery.bodyOf(calls++))];
+        void call(body).then((reply) => assert(body.equals(reply) && round.onReply(number), "a wrong reply"));
+        return number;
+      });
+      return round.ended;
+    },
+    close: () => Promise.all(clients.map((client) => client.close())),
+  };
+}

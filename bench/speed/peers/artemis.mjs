@@ -1,0 +1,13 @@
+import { freePorts, printed, scratchFolder, together } from "../../support/processes.mjs";
+import { launchJava } from "./java.mjs";
+
+export async function startArtemis(nodes = 1) {
+  const ports = await freePorts(nodes);
+  const servers = ports.map((port) =>
+    launchJava("Artemis", scratchFolder(), port, ...ports.filter((other) => other !== port)),
+  );
+  await Promise.all(servers.map((server) => printed(server, /^ready$/)));
+  const urls = ports.map((port) => `amqp://127.0.0.1:${port}`);
+  // Its code is compiled as it runs, which on two cores takes a while.
+  return together(servers, { url: urls[0], urls, warmUpMs: 12_000 });
+}

@@ -1,0 +1,45 @@
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { freePorts, launch, printed, scratchFolder, together } from "../../support/processes.mjs";
+import { installed } from "../tools.mjs";
+
+const MODULE = "github.com/nats-io/nats-server/v2@v2.15.3";
+
+function launchNats(args) {
+  return launch(
+    installed("nats-server", "go", () => ["install", MODULE]),
+    args,
+    { stdio: ["ignore", "ignore", "pipe"] },
+  );
+}
+
+export async function startNats() {
+  const [port] = await freePorts(1);
+  const server = launchNats(["--addr", "127.0.0.1", "--port", `${port}`]);
+  await printed(server, /Server is ready/, server.child.stderr);
+  return together([server], { url: `nats://127.0.0.1:${port}` });
+}
+
+/** Three servers that sync each write, as in examples/cluster/nats.conf. */
+export async function startJetStream() {
+  const ports = await freePorts(6);
+  const routes = ports.slice(3).map((port) => `nats://127.0.0.1:${port}`);
+  const servers = routes.map((_, index) => {
+    const folder = scratchFolder();
+    const settings = {
+      server_name: `nats-${index}`,
+      listen: `127.0.0.1:${ports[index]}`,
+      jetstream: { store_dir: folder, sync_interval: "always" },
+      cluster: { name: "bench", listen: `127.0.0.1:${ports[index + 3]}`, routes },
+    };
+    writeFileSync(join(folder, "nats.conf"), JSON.stringify(settings, undefined, 1));
+    return launchNats(["--config", join(folder, "nats.conf")]);
+  });
+  await Promise.any(servers.map((server) => printed(server, /metadata leader/, server.child.stderr)));
+  return together(servers, {
+    url: ports
+      .slice(0, 3)
+      .map((port) => `nats://127.0.0.1:${port}`)
+      .join(),
+  });
+}

@@ -1,0 +1,69 @@
+import { writeFileSync } from "node:fs";
+import { delimiter, dirname, join } from "node:path";
+import { freePorts, launch, printed, scratchFolder, together } from "../../support/processes.mjs";
+import { installed } from "../tools.mjs";
+
+const VERSION = "4.2.5";
+
+/** A classic queue is the quickest. It confirms a message before it is synced, so for stored ones there is a quorum queue. */
+const QUEUES = { bench: "classic", stored: "quorum" };
+
+export async function startRabbitMq() {
+  const install = (tools) => [
+    "create",
+    "-y",
+    "-p",
+    join(tools, "rabbitmq"),
+    "-c",
+    "conda-forge",
+    `rabbitmq-server=${VERSION}`,
+  ];
+  const bin = dirname(installed("rabbitmq/bin/rabbitmq-server", "micromamba", install));
+  const folder = scratchFolder();
+  const [port, mapperPort, erlangPort] = await freePorts(3);
+  const file = (name, contents) => {
+    writeFileSync(join(folder, name), contents);
+    return join(folder, name);
+  };
+  const definitions = {
+    vhosts: [{ name: "/" }],
+    users: [{ name: "guest", password: "guest", tags: [] }],
+    permissions: [{ user: "guest", vhost: "/", configure: ".*", read: ".*", write: ".*" }],
+    queues: Object.entries(QUEUES).map(([name, type]) => ({
+      name,
+      vhost: "/",
+      durable: true,
+      auto_delete: false,
+      arguments: { "x-queue-type": type },
+    })),
+  };
+  const settings = [
+    `listeners.tcp.1 = 127.0.0.1:${port}`,
+    "distribution.listener.interface = 127.0.0.1",
+    "log.console = true",
+    "definitions.import_backend = local_filesystem",
+    `definitions.local.path = ${file("definitions.json", JSON.stringify(definitions))}`,
+  ];
+  const env = {
+    ...process.env,
+    PATH: bin + delimiter + process.env.PATH,
+    HOME: folder,
+    ERL_EPMD_ADDRESS: "127.0.0.1",
+    ERL_EPMD_PORT: mapperPort,
+    RABBITMQ_NODENAME: "bench@localhost",
+    RABBITMQ_DIST_PORT: erlangPort,
+    RABBITMQ_MNESIA_BASE: folder,
+    RABBITMQ_LOG_BASE: folder,
+    RABBITMQ_CONFIG_FILE: file("rabbitmq.conf", `${settings.join("\n")}\n`),
+    RABBITMQ_ENABLED_PLUGINS_FILE: file("plugins", "[]."),
+    // With this the script becomes the server, instead of leaving one behind.
+    RABBITMQ_ALLOW_INPUT: "1",
+  };
+  const mapper = launch(join(bin, "epmd"), [], { env });
+  const server = launch(join(bin, "rabbitmq-server"), [], { env });
+  await printed(server, /Server startup complete/);
+  return together([server, mapper], {
+    url: `amqp://guest:guest@127.0.0.1:${port}`,
+    adapt: ({ persistent }) => ({ queue: persistent ? "/queues/stored" : "/queues/bench", pattern: "direct" }),
+  });
+}
