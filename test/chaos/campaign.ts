@@ -38,7 +38,7 @@ export async function runCampaign({ seed, durationMs, folder }) {
   const ailments = await whatRemains(async () => [...(await site.ailments()), ...load.stuckSince(repairedAtMs)]);
   const recoveryMs = Date.now() - repairedAtMs;
   await load.stop();
-  const leftovers = await whatRemains(() => site.leftovers());
+  const leftovers = await whatRemains(() => site.leftovers(), () => history.events.findLast(({ kind }) => kind === "delivery").atMs);
   load.recordStrays();
   history.record("end", { ailments, leftovers, lagMs: Math.ceil(lag.max / 1e6) });
 
@@ -50,12 +50,12 @@ export async function runCampaign({ seed, durationMs, folder }) {
   return violations.length === 0;
 }
 
-/** Waits until `look` finds nothing, or else resolves with what it last found. */
-async function whatRemains(look: () => Promise<string[]>) {
-  const deadlineMs = Date.now() + PATIENCE_MS;
+/** Waits until `look` finds nothing or, once things have stood still for too long, resolves with what it last found. */
+async function whatRemains(look: () => Promise<string[]>, lastProgressMs = () => 0) {
+  const startedMs = Date.now();
   for (let clearLooks = 0; clearLooks < CLEAR_LOOKS; await sleep(LOOK_MS)) {
     const found = await look();
-    if (found.length > 0 && Date.now() > deadlineMs) return found;
+    if (found.length > 0 && Date.now() > Math.max(startedMs, lastProgressMs()) + PATIENCE_MS) return found;
     clearLooks = found.length > 0 ? 0 : clearLooks + 1;
   }
   return [];

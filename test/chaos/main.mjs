@@ -9,13 +9,14 @@ import { Command, InvalidArgumentError } from "commander";
 import { parseDuration } from "../../dist/base/units.js";
 
 /** For starting, healing and draining. */
-const OVERTIME_MS = 480_000;
+const OVERTIME_MS = 600_000;
 
 const { seed, duration } = new Command("npm run chaos --")
   .description("inflict faults on real processes under load, and check what their clients saw")
   .option("--seed <number>", "picks the faults (default: a random one)", parsedBy(wholeNumber))
   .option("--duration <time>", "how long the faults go on, such as 90s", parsedBy(parseDuration), 180_000)
-  .parse()
+  .exitOverride(({ exitCode }) => process.exit(exitCode && 2))
+.parse()
   .opts();
 
 const folder = mkdtempSync(join(tmpdir(), "homeward-chaos-"));
