@@ -18,10 +18,13 @@ export type RefusalReason =
 export class Refusal {
   readonly reason: RefusalReason;
   readonly detail: string;
+  /** It has waited for another engine, and to ask again at once may succeed. */
+  readonly isTimeout: boolean;
 
-  constructor(reason: RefusalReason, detail: string) {
+  constructor(reason: RefusalReason, detail: string, isTimeout = false) {
     this.reason = reason;
     this.detail = detail;
+    this.isTimeout = isTimeout;
   }
 }
 

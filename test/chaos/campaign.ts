@@ -38,7 +38,10 @@ export async function runCampaign({ seed, durationMs, folder }) {
   const ailments = await whatRemains(async () => [...(await site.ailments()), ...load.stuckSince(repairedAtMs)]);
   const recoveryMs = Date.now() - repairedAtMs;
   await load.stop();
-  const leftovers = await whatRemains(() => site.leftovers(), () => history.events.findLast(({ kind }) => kind === "delivery").atMs);
+  const leftovers = await whatRemains(
+    () => site.leftovers(),
+    () => history.events.findLast(({ kind }) => kind === "delivery").atMs,
+  );
   load.recordStrays();
   history.record("end", { ailments, leftovers, lagMs: Math.ceil(lag.max / 1e6) });
 

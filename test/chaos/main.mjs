@@ -16,7 +16,7 @@ const { seed, duration } = new Command("npm run chaos --")
   .option("--seed <number>", "picks the faults (default: a random one)", parsedBy(wholeNumber))
   .option("--duration <time>", "how long the faults go on, such as 90s", parsedBy(parseDuration), 180_000)
   .exitOverride(({ exitCode }) => process.exit(exitCode && 2))
-.parse()
+  .parse()
   .opts();
 
 const folder = mkdtempSync(join(tmpdir(), "homeward-chaos-"));

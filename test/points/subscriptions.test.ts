@@ -125,6 +125,20 @@ describe("a durable subscription", () => {
     durably(app(B)).expect("blind");
   });
 
+  test("keeps a consumer of Homeward's client that comes back while its home is away for long", async () => {
+    const { A, B, b, clock } = clustered();
+    const [client, bodies] = [await B.connect(), []];
+    await clock.until(client.subscribe("news", ({ body }) => bodies.push(body), { name: "feed", durable: true }));
+    A.kill();
+    B.pipes[0].cut();
+    await clock.until(client.send("q@B", "is not held up for good"));
+    await clock.pass(50_000);
+    b.sender(NEWS).send(persistent("kept"));
+    A.revive();
+    await clock.pass(REDIAL_MS + 1000);
+    expect([bodies, B.errors.map(({ code }) => code)]).toEqual([["kept"], ["disconnected"]]);
+  });
+
   test("waits for its home to be taken over, and no longer than that should take", () => {
     const { A, B, clock } = clustered();
     A.kill();

@@ -31,4 +31,6 @@ export const Property = {
   servers: "failover-server-list",
   /** How many messages a purge discarded. */
   purged: "homeward:purged",
+  /** In an error: another engine did not answer in time, so a new attempt may succeed. */
+  tryAgain: "homeward:try-again",
 } as const;

@@ -1,4 +1,5 @@
 import type { Ending } from "../../amqp/ending.ts";
+import { Property } from "../../amqp/frames/capabilities.ts";
 import type { Outcome } from "../../amqp/frames/outcomes.ts";
 import { SenderSettleMode } from "../../amqp/frames/performatives.ts";
 import type { Source } from "../../amqp/frames/termini.ts";
@@ -67,7 +68,7 @@ export class Subscription {
         },
         onDelivery: (delivery) =>
           this.#subscriber.onMessage(delivery.bytes, (outcome) => link.settle(delivery, outcome)),
-        onDetach: (ending) => this.#onDetach(ending),
+        onDetach: (ending) => this.#onDetach(ending, session),
       },
     );
   }
@@ -91,9 +92,15 @@ export class Subscription {
     return detached;
   }
 
-  #onDetach({ scope, error }: Ending): void {
+  #onDetach({ scope, error }: Ending, session: Session): void {
     this.#link = undefined;
     if (this.#closed || scope !== "link") return;
+    // A consumer that has been running outlasts the absence of its subscription's engine, and holds up no send for it.
+    if (this.address !== undefined && error?.info?.has(Property.tryAgain)) {
+      this.attach(session);
+      this.#onSettled(this, false);
+      return;
+    }
     this.#closed = true;
     this.#subscriber.onEnded(refusalOf(error));
     this.#onSettled(this, true);

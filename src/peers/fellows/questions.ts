@@ -27,7 +27,7 @@ export interface Subject<Details, Answer> {
 }
 
 export function unanswered(engine: string, patienceMs: number): Refusal {
-  return new Refusal("not-found", `engine ${quote(engine)} did not answer within ${formatDuration(patienceMs)}`);
+  return new Refusal("not-found", `engine ${quote(engine)} did not answer within ${formatDuration(patienceMs)}`, true);
 }
 
 interface Open {

@@ -1,5 +1,6 @@
 import type { Ending } from "../../amqp/ending.ts";
 import { Condition } from "../../amqp/errors.ts";
+import { Property } from "../../amqp/frames/capabilities.ts";
 import { type AmqpError, amqpError } from "../../amqp/frames/outcomes.ts";
 import type { Eviction, Parting } from "../../engine/queue/recipient.ts";
 import type { Refusal, RefusalReason } from "../../engine/refusal.ts";
@@ -22,8 +23,9 @@ const CONDITIONS: Record<RefusalReason, string> = {
   "not-stored": Condition.internalError,
 };
 
-export function errorFor({ reason, detail }: Refusal): AmqpError {
-  return amqpError(CONDITIONS[reason], detail);
+export function errorFor({ reason, detail, isTimeout }: Refusal): AmqpError {
+  const error = amqpError(CONDITIONS[reason], detail);
+  return isTimeout ? { ...error, info: new Map([[Property.tryAgain, true]]) } : error;
 }
 
 export function partingOf({ error }: Ending): Parting {

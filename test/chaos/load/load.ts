@@ -72,8 +72,7 @@ export class Load {
     await loner.consume("exports");
     await loner.consume(UNDELIVERED);
     void this.#readInBursts(await this.#join("visitor", "C"), "perishable");
-    for (const engine of MEMBERS)
-      void runClerk(`clerk-${engine}`, this.#urlsFrom(engine), this.#random, this.#history);
+    for (const engine of MEMBERS) void runClerk(`clerk-${engine}`, this.#urlsFrom(engine), this.#random, this.#history);
   }
 
   async #startWriters(engine: string) {
