@@ -164,6 +164,7 @@ test.each([0, 100])(
       const beheaded = log.copy();
       await beheaded.purge(before);
       await expect(openOn(beheaded)).rejects.toThrow("has lost its first records");
+      expect(beheaded.last, "its holder, who has all in memory, is not fenced").toBe(log.last);
     }
   },
 );

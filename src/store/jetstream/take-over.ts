@@ -29,7 +29,6 @@ export async function takeOver(log: Log, nonce: Buffer, patience: Patience): Pro
   } while (mirror === undefined);
   // A later holder copies forward to beyond our epoch, so after its purge we would have read only a part.
   await persist(patience, () => firstUpTo(log, epoch));
-  if (mirror.lacksHead) throw new UnusableLogError("has lost its first records; restore its stream from a backup");
   return mirror;
 }
 
@@ -77,6 +76,7 @@ async function replay(log: Log, mirror: Mirror, last: number, patience: Patience
     const largestBytes = Math.max(...records.map((record) => record.length));
     reads = Math.max(MIN_READS, Math.min(MAX_READS, 2 * records.length, Math.floor(READ_AHEAD_BYTES / largestBytes)));
   }
+  if (mirror.lacksHead) throw new UnusableLogError("has lost its first records; restore its stream from a backup");
   return mirror;
 }
 
