@@ -58,8 +58,10 @@ test("a move that has no room does not keep acknowledgements from making some, a
 
 test("an outbox transmits nothing that a crash could then send another way", () => {
   const { A, C, wire, clock, a } = ring({ A: {}, B: {}, C: { queues: { q: GLOBAL } } });
+  const sender = a.sender("q@C");
+  sender.send("settles the hop");
   for (const other of "BC") wire("A", other).cut();
-  a.sender("q@C").send(persistent("once"));
+  sender.send(persistent("once"));
   A.store.failure = FULL;
   wire("A", "C").heal();
   clock.run(REDIAL_MS);
@@ -69,5 +71,5 @@ test("an outbox transmits nothing that a crash could then send another way", () 
   A.store.failure = undefined;
   A.revive();
   clock.run(REDIAL_MS);
-  expect(clientOf(C).receiver("q").bodies()).toEqual(["once"]);
+  expect(clientOf(C).receiver("q").bodies()).toEqual(["settles the hop", "once"]);
 });

@@ -1,6 +1,8 @@
 import { expect, test } from "vitest";
 import { Network, routesTo } from "../support/network.ts";
 import { Peer } from "../support/peer.ts";
+import { leftovers, nothingStrands } from "./checks/engines.ts";
+import { World } from "./world.ts";
 
 // What random runs reach too seldom to be relied on.
 
@@ -33,4 +35,30 @@ test("a lane does not use a sequence twice because its horizon once failed to co
   send("after");
   clock.run(1000);
   expect(new Peer(brokers.B).receiver("q").bodies().at(-1)).toBe("after");
+});
+
+test("a publication whose waiting copy fails to commit is refused, and its other copy stands", () => {
+  const news = { topics: { news: { global: true } }, outbox: { maxMessages: 1, overflow: "block" } };
+  const network = new Network({ A: { ...news, routes: routesTo("B") }, B: news });
+  const { clock, brokers } = network;
+  const [near, far] = [brokers.A, brokers.B].map((broker) => new Peer(broker).receiver("topic://news"));
+  network.wire("A", "B").block("B");
+  const sender = new Peer(brokers.A).sender("topic://news");
+  const [, second] = ["first", "second"].map((body) => sender.send({ body, durable: true }));
+  brokers.A.store.failure = new Error("the disk is full");
+  network.wire("A", "B").unblock("B");
+  clock.run();
+  expect([second.outcome, near.bodies(), far.bodies()]).toEqual(["rejected", ["first", "second"], ["first"]]);
+});
+
+test("a demand on its way does not count as stranded, and a message that stays does", () => {
+  const network = new Network({ A: { routes: routesTo("B") }, B: { queues: { q: { global: true } } } });
+  const world = Object.assign(network, { runUntil: World.prototype.runUntil });
+  world.clock.run();
+  world.wire("A", "B").delayMs = 100;
+  const peer = new Peer(world.brokers.A);
+  peer.receiver("q@B");
+  peer.sender("unread").send("stays");
+  expect([...leftovers(world)]).toContainEqual(expect.stringContaining("demand"));
+  expect([...nothingStrands(world)]).toEqual([["messages are left in unread on A"]]);
 });

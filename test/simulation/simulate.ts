@@ -1,6 +1,6 @@
 import { Consumer } from "./actors/consumer.ts";
 import { Producer } from "./actors/producer.ts";
-import { eachPairHasOneLink, nothingStrands } from "./checks/engines.ts";
+import { eachPairHasOneLink, leftovers } from "./checks/engines.ts";
 import { violationsIn } from "./checks/index.ts";
 import { UNDELIVERED } from "./checks/messages.ts";
 import { healAll, scheduleFaults } from "./faults.ts";
@@ -88,7 +88,7 @@ function isWhole(world: World) {
 }
 
 function isEmpty(world: World) {
-  return nothingStrands(world).next().done;
+  return leftovers(world).next().done;
 }
 
 function sweepUndelivered(world: World, engine: string) {

@@ -4,14 +4,26 @@ import { UNDELIVERED } from "./messages.ts";
 
 const MAX_IDLE_BYTES = 20_000;
 
-export function* nothingStrands({ brokers }: World) {
+/** A demand's renewal may be on its way at any one look, so only what is there at every look has stranded. */
+export function* nothingStrands(world: World) {
+  let stranded = [...leftovers(world)];
+  const isGone = () => {
+    const left = new Set(leftovers(world));
+    stranded = stranded.filter((what) => left.has(what));
+    return stranded.length === 0;
+  };
+  world.runUntil(isGone, 3000);
+  for (const what of stranded) yield [what];
+}
+
+export function* leftovers({ brokers }: World) {
   for (const [engine, broker] of Object.entries(brokers)) {
     for (const { name, depth, intake } of broker.engine.parts.directory.queues.all()) {
-      if (depth > 0 && !name.endsWith(".talk")) yield [`${depth} left in ${name} on ${engine}`];
-      if (intake.isBlocked || intake.isCommitting) yield [`a message waits to enter ${name} on ${engine}`];
+      if (depth > 0 && !name.endsWith(".talk")) yield `messages are left in ${name} on ${engine}`;
+      if (intake.isBlocked || intake.isCommitting) yield `a message waits to enter ${name} on ${engine}`;
     }
     for (const { id, name } of broker.store.queues()) {
-      if ([...broker.store.entries(id)].length > 0) yield [`${name} is not empty in the store of ${engine}`];
+      if ([...broker.store.entries(id)].length > 0) yield `${name} is not empty in the store of ${engine}`;
     }
   }
 }

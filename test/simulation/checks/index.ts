@@ -3,8 +3,9 @@ import * as engines from "./engines.ts";
 import * as messages from "./messages.ts";
 
 const CHECKS = [
-  // First, because it lets time pass, and the others are to see whatever happens then.
+  // First, because they let time pass, and the others are to see whatever happens then.
   engines.linksFallQuiet,
+  engines.nothingStrands,
   messages.nothingIsLost,
   messages.nothingIsDoubled,
   messages.refusalsAreTrue,
@@ -13,7 +14,6 @@ const CHECKS = [
   messages.bytesAreUnchanged,
   messages.lifetimeShrinks,
   messages.orderHolds,
-  engines.nothingStrands,
   engines.noQueueStandsIn,
   engines.eachPairHasOneLink,
 ];
