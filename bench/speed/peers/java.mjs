@@ -4,7 +4,7 @@ import { delimiter, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { launch } from "../../support/processes.mjs";
 
-const PROJECT = fileURLToPath(new URL("../java", import.meta.url));
+const PROJECT = fileURLToPath(new URL("../../java", import.meta.url));
 const JAVA = process.env.JAVA_HOME ? join(process.env.JAVA_HOME, "bin", "java") : "java";
 /** On few cores the parallel collector gives the most throughput. */
 const OPTIONS = ["-Xms2g", "-Xmx2g", "-XX:+UseParallelGC", "-Dorg.slf4j.simpleLogger.defaultLogLevel=error"];
