@@ -1,7 +1,9 @@
 import { expect, test } from "vitest";
+import { STORE_PATIENCE_MS } from "../../src/engine/journal.ts";
+import { clustered } from "../points/support.ts";
 import { Peer } from "../support/peer.ts";
 import { persistent, queueScene } from "../support/scene.ts";
-import { clientOf, consumed, GLOBAL, LINGER_MS, REDIAL_MS, ring, routedQueue } from "./support.ts";
+import { chain, clientOf, consumed, GLOBAL, LINGER_MS, REDIAL_MS, ring, routedQueue } from "./support.ts";
 
 const FULL = new Error("disk full");
 const RETRY_MS = 1000;
@@ -72,4 +74,29 @@ test("an outbox transmits nothing that a crash could then send another way", () 
   A.revive();
   clock.run(REDIAL_MS);
   expect(clientOf(C).receiver("q").bodies()).toEqual(["settles the hop", "once"]);
+});
+
+test("a non-persistent message that is passing through is not lost to one that is sent while commits fail", () => {
+  const { B, a, b, c, clock } = chain({ A: {}, B: {}, C: { queues: { q: GLOBAL } } });
+  const [far, near, receiver] = [a.sender("q@C"), b.sender("q@C"), c.receiver("q")];
+  B.store.failure = FULL;
+  far.sendAll(persistent("a"), "b");
+  near.send("c");
+  B.store.failure = undefined;
+  clock.run(RETRY_MS);
+  expect(consumed(receiver)).toEqual(["a", "b", "c"]);
+});
+
+test("nor is a transaction's, to one that is sent while its commit is overdue", () => {
+  const { A, a, b, clock } = clustered({ queues: { q: { engines: ["B"] } } });
+  const [coordinator, sender, receiver] = [a.coordinator(), a.sender("q"), b.receiver("q")];
+  const txn = coordinator.declare();
+  for (const message of [persistent("a"), "b"]) sender.send(message, { txn });
+  A.store.hold();
+  coordinator.commit(txn);
+  clientOf(A).sender("q").send("c");
+  clock.run(STORE_PATIENCE_MS);
+  A.store.release();
+  clock.run();
+  expect(consumed(receiver)).toEqual(["a", "b", "c"]);
 });

@@ -34,6 +34,8 @@ export class Intake {
   #blocked: Blocked[] = [];
   #watchers: (() => void)[] = [];
   #committing = 0;
+  /** In an outbox, how many of those are not stored, and may go on waiting when a commit fails or is overdue. */
+  #lingering = 0;
   #lastAdmitted = 0;
   #unblockScheduled = false;
 
@@ -71,13 +73,8 @@ export class Intake {
     return this.#blocked.length > 0;
   }
 
-  /**
-   * What is on its way into the store must not outlast the queue there. What waits for room was published to a topic,
-   * and a subscription that ends is no reason to refuse that.
-   */
+  /** What waits for room was published to a topic, and a subscription that ends is no reason to refuse that. */
   close(): void {
-    for (let back = 0; back < this.#committing; back++)
-      this.#options.shelf?.remove({ sequence: this.lastSequence - back });
     for (const { message, receipt } of this.#blocked.splice(0)) {
       receipt.confirm();
       this.#options.onTurnedAway(message, "queue-deleted");
@@ -114,9 +111,9 @@ export class Intake {
 
   #admit(message: Message, receipt: Receipt, withCommit = false): void {
     const { envelope } = message;
-    const { shelf, journal, capacity, isWaitedFor, onTurnedAway } = this.#options;
+    const { shelf, journal, capacity, labelFor, isWaitedFor, onTurnedAway } = this.#options;
 
-    const entry = entryFor(message.formerSequence ?? ++this.lastSequence, message, this.#options.labelFor);
+    const entry = entryFor(message.formerSequence ?? ++this.lastSequence, message, labelFor);
     if (shelf !== undefined && envelope.durable) {
       shelf.add(entry, envelope, receipt.sender !== undefined);
       if (isWaitedFor()) shelf.reach(entry);
@@ -127,9 +124,18 @@ export class Intake {
       this.#enter(entry, message);
       return;
     }
+    // The next engine takes a non-persistent message that another has overtaken for one that it has had.
+    const keepsTurn = labelFor !== undefined && !entry.stored;
+    // A client can be told that it has waited in vain. A message on its way between queues has nowhere else to be.
+    const waitsUntilStored =
+      (receipt.sender === undefined && (entry.stored || withCommit || !journal.lease)) ||
+      (keepsTurn && !withCommit && this.#lingering > 0);
+    const lingers = keepsTurn && (waitsUntilStored || withCommit);
+    if (lingers) this.#lingering++;
     this.#committing++;
     capacity.promised.add(entry.sizeBytes);
     const committed = (error?: Error): void => {
+      if (lingers) this.#lingering--;
       this.#committing--;
       capacity.promised.remove(entry.sizeBytes);
       if (error && (entry.stored || withCommit)) {
@@ -142,8 +148,7 @@ export class Intake {
         this.#enter(entry, message);
       }
     };
-    // A client can be told that it has waited in vain. A message on its way between queues has nowhere else to be.
-    if (receipt.sender === undefined && (entry.stored || withCommit || !journal.lease)) journal.onceStored(committed);
+    if (waitsUntilStored) journal.onceStored(committed);
     else if (withCommit) journal.afterCommit(committed);
     else journal.afterCommitUnlessOverdue(committed);
   }

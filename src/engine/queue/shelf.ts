@@ -117,7 +117,7 @@ export class Shelf {
     this.journal.write({ kind: "update", queueId: this.#id, entry });
   }
 
-  remove({ sequence }: Pick<Entry, "sequence">): void {
+  remove({ sequence }: Entry): void {
     this.journal.write({ kind: "remove", queueId: this.#id, sequence });
   }
 
