@@ -31,6 +31,19 @@ describe("commits", () => {
     expect(String(second.message(1, 2))).toBe("jam");
   });
 
+  test("look at each change a few times only, however many queues they remove", async () => {
+    let looks = 0;
+    const removals = Array.from({ length: 200 }, (_, queueId) => ({
+      queueId,
+      get kind() {
+        looks++;
+        return "remove-queue" as const;
+      },
+    }));
+    await commit(await openStore(), removals);
+    expect(looks).toBeLessThan(10 * removals.length);
+  });
+
   test("finish before the store closes, and fail after", async () => {
     const folder = scratchFolder();
     const store = await openStore(folder);

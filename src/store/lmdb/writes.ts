@@ -46,7 +46,9 @@ function writesFor({ notes, queues, entries, messages }: Databases, changes: rea
     write("delete", entries, key);
     write("delete", messages, key);
   };
-  for (const [index, change] of changes.entries()) {
+  // By queue. The database does not have them yet, so to remove a queue does not find them there.
+  const added = new Map<number, Buffer[]>();
+  for (const change of changes) {
     switch (change.kind) {
       case "note":
         if (change.value === "") write("delete", notes, noteKey(change.key));
@@ -58,12 +60,15 @@ function writesFor({ notes, queues, entries, messages }: Databases, changes: rea
       case "remove-queue":
         write("delete", queues, queueKey(change.queueId));
         for (const key of entries.getKeys(rangeOf(change.queueId))) remove(key);
-        for (const key of keysAdded(changes.slice(0, index), change.queueId)) remove(key);
+        for (const key of added.get(change.queueId) ?? []) remove(key);
         break;
       case "add": {
         const key = entryKey(change.queueId, change.entry.sequence);
         write("put", entries, key, encodeEntry(change.entry));
         write("put", messages, key, change.message);
+        const keys = added.get(change.queueId) ?? [];
+        keys.push(key);
+        added.set(change.queueId, keys);
         break;
       }
       case "update":
@@ -75,12 +80,6 @@ function writesFor({ notes, queues, entries, messages }: Databases, changes: rea
     }
   }
   return writes;
-}
-
-function* keysAdded(changes: readonly Change[], queueId: number): Iterable<Buffer> {
-  for (const change of changes) {
-    if (change.kind === "add" && change.queueId === queueId) yield entryKey(queueId, change.entry.sequence);
-  }
 }
 
 /**
