@@ -137,3 +137,14 @@ test.each([
   clock.run(1000);
   expect(subscribers.map((subscriber) => subscriber.bodies())).toEqual(engines === "C" ? [[]] : [bodies, []]);
 });
+
+test("a publication that takes another path for some of its engines leaves nothing in the count of memory", () => {
+  const news = { topics: { news: GLOBAL } };
+  const { a, b, c, wire, heal, A } = ring({ A: news, B: news, C: news, D: news });
+  const subscribers = [b, c].map((client) => client.receiver("topic://news"));
+  for (const [one, other] of ["AD", "AB", "BC"]) wire(one, other).cut();
+  a.sender("topic://news").send("x");
+  for (const other of "DB") heal("A", other);
+  expect(subscribers.map((subscriber) => subscriber.bodies())).toEqual([["x"], ["x"]]);
+  expect(A.engine.parts.account.memory.totalBytes).toBe(0);
+});

@@ -106,8 +106,7 @@ export class Delivery implements Marks {
   relabel(label: string): void {
     const [entry, { queue }] = [this.#entry, this.#consumer];
     if (!this.#settle()) return;
-    entry.label = label;
-    if (entry.stored) queue.shelf?.update(entry);
+    queue.relabel(entry, label);
     queue.putBack(entry, 0);
   }
 

@@ -228,6 +228,13 @@ export class Queue implements Destination {
     if (entry.stored) this.shelf?.rewrite(entry, envelope);
   }
 
+  relabel(entry: Entry, label: string): void {
+    this.#account.remove(entry);
+    entry.label = label;
+    this.#account.add(entry);
+    if (entry.stored) this.shelf?.update(entry);
+  }
+
   evictConsumers(reason: Eviction): void {
     const consumers = [...this.dispatcher.consumers.all];
     // None may be handed what another gives back.
