@@ -9,6 +9,7 @@ import type { Posting } from "./destination.ts";
 import type { Directory } from "./directory.ts";
 import type { Losses } from "./losses.ts";
 import { deliveryTime, jointReceipt, Message, ownExpiry, type Receipt } from "./message.ts";
+import { TEMPORARY_PREFIX } from "./names.ts";
 import type { Services } from "./observation/services.ts";
 import { Queue } from "./queue/queue.ts";
 import { Refusal } from "./refusal.ts";
@@ -111,7 +112,8 @@ export function objectionTo(
 }
 
 export function queueFull({ name, isOutbox }: Queue, shortage: string): Refusal {
-  return new Refusal("queue-full", `${isOutbox ? "outbox" : "queue"} "${name}" is full: ${shortage}`);
+  const setting = name.startsWith(TEMPORARY_PREFIX) ? " (maxTemporaryQueueSize)" : "";
+  return new Refusal("queue-full", `${isOutbox ? "outbox" : "queue"} "${name}" is full: ${shortage}${setting}`);
 }
 
 /** For a message that goes to another engine, it is that one which knows. */

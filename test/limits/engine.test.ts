@@ -248,3 +248,9 @@ describe("what was accepted under higher limits", () => {
     ]);
   });
 });
+
+test("a full temporary queue names maxTemporaryQueueSize", () => {
+  const { peer } = scene({ maxTemporaryQueueSize: 100 });
+  const sent = peer.sender(peer.temporary().address).send("x".repeat(200));
+  expect(sent.error).toMatchObject(over("maxTemporaryQueueSize"));
+});
