@@ -18,6 +18,10 @@ export interface ApproachOptions {
   readonly trail: Trail;
 }
 
+interface Sender {
+  isLeaving(): boolean;
+}
+
 const WITHDRAWN = new Refusal("not-stored", "its sender left while it waited for the store");
 
 /**
@@ -26,7 +30,7 @@ const WITHDRAWN = new Refusal("not-stored", "its sender left while it waited for
  */
 export class Approach {
   readonly #options: ApproachOptions;
-  readonly #sender: object;
+  readonly #sender: Sender;
   /** The queues at which its messages may be waiting for room. */
   readonly #blockingQueues = new Set<Queue>();
   /** By address, how many of its messages are in the anteroom. */
@@ -35,7 +39,7 @@ export class Approach {
   #closed = false;
 
   /** `sender` is the one that its receipts name. */
-  constructor(options: ApproachOptions, sender: object) {
+  constructor(options: ApproachOptions, sender: Sender) {
     this.#options = options;
     this.#sender = sender;
   }
@@ -51,7 +55,8 @@ export class Approach {
     trail.record("slowed", posting.destination.name, posting.envelope, posting.sender.clientId);
     this.#pacer ??= new Pacer(headroom);
     this.#pacer.hold(given, {
-      isSlowed: () => headroom.admissionOf(posting) === "slow",
+      // A client that left without an answer would send the message again, on its next engine.
+      isSlowed: () => !this.#sender.isLeaving() && headroom.admissionOf(posting) === "slow",
       proceed: () => {
         const latest = headroom.admissionOf(posting);
         this.#passLease(given, latest instanceof Refusal ? latest : this.#renewed(posting), posting.envelope, receipt);

@@ -22,6 +22,8 @@ export interface ProducerOptions extends ApproachOptions {
 /** One source of messages: for one address or, without one, for whichever each message names. */
 export class Producer {
   onClosed: (() => void) | undefined;
+  /** Whether its client is being moved, and waits only for its answers. */
+  isLeaving = (): boolean => false;
   readonly #options: ProducerOptions;
   readonly #client: Client;
   readonly #address: string | undefined;

@@ -1,4 +1,5 @@
 import { describe, expect, test } from "vitest";
+import { instanceOn, withShop } from "../moving/support.ts";
 import { chain, consumed, GLOBAL, routeOf } from "../peers/support.ts";
 import { Peer } from "../support/peer.ts";
 import { bodiesIn, outcomes, persistent, scene, times } from "../support/scene.ts";
@@ -220,4 +221,22 @@ test("an engine that is short of memory leaves messages in their sender's outbox
     clock.run(BEAT_MS);
   }
   expect([names(arrived), A.engine.drops.counts]).toEqual([times(200, String), {}]);
+});
+
+test("many lanes that are held back leave room for replies", () => {
+  const { a, b } = chain({ A: { ...LIMIT, queues: { ">": GLOBAL } }, B: {} });
+  const senders = times(12, (index) => b.sender(`q${index}@A`));
+  for (let round = 0; round < 12; round++) for (const sender of senders) sender.send(bulky());
+  expect(a.sender(a.temporary().address).send("reply").outcome).toBe("accepted");
+});
+
+test("a slowed producer whose engine stops hears of every message first, so it sends none again", () => {
+  const { A, clock } = withShop({}, { queues: { q: { scope: "local" } } }, { minFreeDisk: "100 MiB" });
+  A.store.diskBytes = 150 * KIB * KIB;
+  const sent = instanceOn(A)
+    .sender("q")
+    .sendAll(...times(300, (index) => persistent(`${index}`)));
+  A.leave();
+  clock.run(30_000);
+  expect([A.alive, outcomes(sent)]).toEqual([false, times(300, () => "accepted")]);
 });

@@ -51,7 +51,12 @@ export class CreditWindow {
 
   /** Call once a message has had its chance to be answered at once. */
   holdBackIfFull(): void {
-    if (this.#isFull && !this.#isShut && this.#link.credit > 0) this.#link.setCredit(0);
+    if (this.#isFull) this.holdBack();
+  }
+
+  /** Takes the credit back until a message is answered, so one must be unanswered. */
+  holdBack(): void {
+    if (!this.#isShut && this.#link.credit > 0) this.#link.setCredit(0);
   }
 
   onAnswered(sizeBytes: number): void {

@@ -38,6 +38,8 @@ interface Arrival {
   readonly parcel: Parcel;
 }
 
+type Awaited = "room" | "commit";
+
 /**
  * The receiving end of a neighbour's lane. The highest sequence taken is stored in the commit that stores its message,
  * so whatever is sent again is recognised. For that to hold there may be no gap below it: parcels are taken in order,
@@ -47,7 +49,7 @@ export class Inbox {
   readonly nonce: string;
   readonly #options: InboxOptions;
   #line: Arrival[] = [];
-  #waiting = false;
+  #awaited: Awaited | undefined;
   #persistentUpTo: number;
   /** Non-persistent messages, and their sequences, last only as long as the neighbour's run. */
   #others = { run: "", upTo: 0 };
@@ -86,10 +88,9 @@ export class Inbox {
         if (delivery.bytes.length < delivery.sizeBytes) throw new DecodeError("a parcel is larger than any message");
         const parcel = decodeParcel(delivery.bytes, this.#options.clock.now());
         source.window.onArrived(delivery.bytes.length);
-        if (this.#waiting) {
-          parcel.envelope.compact();
-          source.window.holdBackIfFull();
-        }
+        if (this.#awaited !== undefined) parcel.envelope.compact();
+        if (this.#awaited === "room") source.window.holdBack();
+        else if (this.#awaited === "commit") source.window.holdBackIfFull();
         if (this.#line.push({ source, delivery, parcel }) === 1) this.#options.clock.atEndOfTurn(() => this.#work());
       },
       onDetach: ({ error }) => {
@@ -101,7 +102,7 @@ export class Inbox {
   }
 
   #work(): void {
-    if (this.#waiting) return;
+    if (this.#awaited !== undefined) return;
     const { key, nonce, notes, journal } = this.#options;
     const before = this.#persistentUpTo;
     let full: Queue | undefined;
@@ -115,11 +116,11 @@ export class Inbox {
     const taken = this.#line.splice(0, count);
     if (this.#persistentUpTo === before || journal === undefined) {
       for (const arrival of taken) confirm(arrival);
-      if (full) this.#waitFor((resume) => full.intake.watchForRoom(resume));
+      if (full) this.#waitForRoom(full);
       return;
     }
     notes.set(key, `${nonce} ${this.#persistentUpTo}`);
-    this.#waitFor((resume) =>
+    this.#waitFor("commit", (resume) =>
       journal.onceStored(() => {
         for (const arrival of taken) confirm(arrival);
         resume();
@@ -143,10 +144,16 @@ export class Inbox {
     return undefined;
   }
 
-  #waitFor(event: (resume: () => void) => void): void {
-    this.#waiting = true;
+  /** That may take long, so the rest is left with the sender: what many lanes held here would crowd out replies. */
+  #waitForRoom({ intake }: Queue): void {
+    this.#line[0]?.source.window.holdBack();
+    this.#waitFor("room", (resume) => intake.watchForRoom(resume));
+  }
+
+  #waitFor(awaited: Awaited, event: (resume: () => void) => void): void {
+    this.#awaited = awaited;
     event(() => {
-      this.#waiting = false;
+      this.#awaited = undefined;
       this.#work();
     });
   }

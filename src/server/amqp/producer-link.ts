@@ -35,6 +35,7 @@ export class ProducerLink implements ReceiverHandler {
     this.#transactions = transactions;
     this.#onEnded = onEnded;
     this.#traffic = traffic;
+    producer.isLeaving = (): boolean => traffic.stage === Stage.sends;
     this.#window = new CreditWindow(link, visit.arriving, traffic.stage === Stage.sends);
     if (!link.name.startsWith(QPID_CREATOR)) traffic.producers.add(this.#window);
   }
