@@ -96,10 +96,10 @@ export class Transaction {
 
   /** With a refusal, it has been rolled back. */
   commit(done: (refusal?: Refusal) => void): void {
-    // One that consumes makes room too.
-    if (this.#isSlowed && this.#accepted.length === 0)
-      this.#options.headroom.remind({ onRoom: () => this.#commitUnderLease(done) });
-    else this.#commitUnderLease(done);
+    // One that consumes makes room too. Only the answer waits, so that nothing overtakes its messages.
+    const isSlowed = this.#isSlowed && this.#accepted.length === 0;
+    const { headroom } = this.#options;
+    this.#commitUnderLease(isSlowed ? (refusal): void => headroom.remind({ onRoom: () => done(refusal) }) : done);
   }
 
   #commitUnderLease(done: (refusal?: Refusal) => void): void {

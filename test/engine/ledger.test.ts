@@ -1,8 +1,12 @@
 import { expect, test } from "vitest";
+import { Envelope } from "../../src/amqp/message/envelope.ts";
+import { encodeMessage } from "../../src/amqp/message/message.ts";
 import { Conversations } from "../../src/engine/conversations.ts";
 
 const SHARED = { name: "replies", temporary: false };
 const TEMPORARY = { name: "replies", temporary: true };
+
+const reply = (properties = {}) => new Envelope(encodeMessage({ properties: { kind: "properties", ...properties } }));
 
 function ledgerOf(requests, capacity?) {
   const ledger = new Conversations(capacity);
@@ -12,14 +16,14 @@ function ledgerOf(requests, capacity?) {
 
 test.each(["m1", "c1"])("a reply that quotes %s answers the request with both ids, once", (correlationId) => {
   const ledger = ledgerOf([{ messageId: "m0" }, { messageId: "m1", correlationId: "c1" }]);
-  expect(ledger.answer(SHARED, { correlationId }, 0)).toMatchObject({ messageId: "m1" });
-  for (const again of ["m1", "c1"]) expect(ledger.answer(SHARED, { correlationId: again }, 0)).toBeUndefined();
+  expect(ledger.answer(SHARED, reply({ correlationId }), 0)).toMatchObject({ messageId: "m1" });
+  for (const again of ["m1", "c1"]) expect(ledger.answer(SHARED, reply({ correlationId: again }), 0)).toBeUndefined();
 });
 
 test("a reply on another queue, or with another id, answers nothing", () => {
   const ledger = ledgerOf([{ messageId: "m1" }]);
   expect(ledger.answer({ name: "other", temporary: false }, { correlationId: "m1" }, 0)).toBeUndefined();
-  expect(ledger.answer(TEMPORARY, { correlationId: "m2" }, 0)).toBeUndefined();
+  expect(ledger.answer(TEMPORARY, reply({ correlationId: "m2" }), 0)).toBeUndefined();
 });
 
 test("a reply without an id answers the oldest request, but only on a temporary queue", () => {
@@ -28,14 +32,14 @@ test("a reply without an id answers the oldest request, but only on a temporary 
     { expiresAtMs: 20, messageId: "m", correlationId: "c" },
     { expiresAtMs: 30 },
   ]);
-  expect(ledger.answer(SHARED, {}, 0)).toBeUndefined();
-  expect([1, 2, 3, 4].map(() => ledger.answer(TEMPORARY, {}, 0)?.expiresAtMs)).toEqual([10, 20, 30, undefined]);
+  expect(ledger.answer(SHARED, reply(), 0)).toBeUndefined();
+  expect([1, 2, 3, 4].map(() => ledger.answer(TEMPORARY, reply(), 0)?.expiresAtMs)).toEqual([10, 20, 30, undefined]);
 });
 
 test("a reply without an id passes over expired requests, unless they all are", () => {
   const requests = [{ expiresAtMs: 10, messageId: "m", correlationId: "c" }, { expiresAtMs: 20 }];
-  expect(ledgerOf(requests).answer(TEMPORARY, {}, 15)).toMatchObject({ expiresAtMs: 20 });
-  expect(ledgerOf(requests).answer(TEMPORARY, {}, 25)).toMatchObject({ expiresAtMs: 20 });
+  expect(ledgerOf(requests).answer(TEMPORARY, reply(), 15)).toMatchObject({ expiresAtMs: 20 });
+  expect(ledgerOf(requests).answer(TEMPORARY, reply(), 25)).toMatchObject({ expiresAtMs: 20 });
 });
 
 test("an id that is used again belongs to the later request, even when the earlier one is closed", () => {
@@ -43,8 +47,8 @@ test("an id that is used again belongs to the later request, even when the earli
     { messageId: "m1", correlationId: "order" },
     { messageId: "m2", correlationId: "order" },
   ]);
-  ledger.close(ledger.answer(SHARED, { correlationId: "m1" }, 0));
-  expect(ledger.answer(SHARED, { correlationId: "order" }, 0)).toMatchObject({ messageId: "m2" });
+  ledger.close(ledger.answer(SHARED, reply({ correlationId: "m1" }), 0));
+  expect(ledger.answer(SHARED, reply({ correlationId: "order" }), 0)).toMatchObject({ messageId: "m2" });
 });
 
 test("a full ledger forgets its oldest conversation", () => {
@@ -53,13 +57,13 @@ test("a full ledger forgets its oldest conversation", () => {
     2,
   );
   expect(ledger.size).toBe(2);
-  const known = ["a", "b", "c", "d"].filter((correlationId) => ledger.answer(SHARED, { correlationId }, 0));
+  const known = ["a", "b", "c", "d"].filter((correlationId) => ledger.answer(SHARED, reply({ correlationId }), 0));
   expect(known).toEqual(["c", "d"]);
 });
 
 test("a conversation that is closed twice is counted off once", () => {
   const ledger = ledgerOf([{ messageId: "a" }, { messageId: "b" }]);
-  const conversation = ledger.answer(SHARED, { correlationId: "a" }, 0);
+  const conversation = ledger.answer(SHARED, reply({ correlationId: "a" }), 0);
   ledger.close(conversation);
   ledger.close(conversation);
   expect(ledger.size).toBe(1);

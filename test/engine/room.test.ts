@@ -96,6 +96,18 @@ describe("near maxMemory", () => {
     clock.run(BEAT_MS);
     expect(outcomes(commits)).toEqual(["accepted", "accepted"]);
   });
+
+  test("a slowed transaction is not overtaken by its sender's next", () => {
+    const { broker, peer } = nearlyFull();
+    const [coordinator, sender] = [peer.coordinator(), peer.sender("q")];
+    const [first, second] = [coordinator.declare(), coordinator.declare()];
+    sender.send("a", { txn: first });
+    coordinator.commit(first);
+    consumed(peer.receiver("hog"));
+    sender.send("b", { txn: second });
+    coordinator.commit(second);
+    expect(bodiesIn(broker)).toEqual(["a", "b"]);
+  });
 });
 
 describe("at maxMemory", () => {

@@ -20,6 +20,8 @@ export type { NatsOptions };
 export interface Nats {
   readonly directory: ClusterDirectory;
   readonly replicas: number;
+  /** Whether the servers are of a version that is known to lose acknowledged writes. */
+  readonly isUnsafe: boolean;
   /** False while the client is reconnecting. */
   readonly connected: boolean;
   /** Takes an engine's store from whoever holds it, while the claim is good, or creates it. Fails with a `ClusterError`. */
@@ -50,6 +52,7 @@ export async function connectNats(options: NatsOptions): Promise<Nats> {
     return {
       directory: await openDirectory(connection, manager, streams, cluster),
       replicas: streams.replicas,
+      isUnsafe: connection.isOldCluster,
       get connected(): boolean {
         return connection.connected;
       },

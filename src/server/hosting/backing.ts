@@ -44,6 +44,8 @@ async function onNats({ name, servers, replicas, login, files }: ClusterConfig, 
   const { connectNats } = await import("../../cluster/nats/nats.ts");
   const nats = await connectNats({ cluster: name, servers, replicas, ...login, credentials, tls });
   log.info({ cluster: name, replicas: nats.replicas }, "connected to NATS");
+  if (nats.isUnsafe)
+    log.warn("a cluster of NATS 2.9 can lose accepted messages if all of its servers fail; upgrade it");
   return {
     directory: nats.directory,
     isShared: true,

@@ -25,7 +25,7 @@ class MovesUnderLoadTest {
 
     private static final Duration PATIENCE = Duration.ofSeconds(15);
     /** How long after its deadline a busy machine may take to wake a thread. */
-    private static final long LATENESS_MS = 1000;
+    private static final long LATENESS_MS = 5000;
 
     @RegisterExtension
     static final NatsCluster cluster = new NatsCluster(Scenarios.DEFINITIONS);

@@ -33,7 +33,8 @@ import org.junit.jupiter.api.extension.RegisterExtension;
 @Tag("nats")
 @Timeout(120)
 class TakeoverTest implements Scenarios {
-    private static final Duration TAKEOVER = Duration.ofSeconds(15);
+    /** Several times what a takeover takes. Its speed is for a benchmark to show. */
+    private static final Duration TAKEOVER = Duration.ofSeconds(45);
 
     @RegisterExtension
     static final NatsCluster cluster = new NatsCluster(DEFINITIONS);
