@@ -88,10 +88,17 @@ export function decodeEntry(key: Buffer, record: Buffer): StoredEntry {
     sequence: sequenceOf(key),
     priority: record.readUInt8(0),
     sizeBytes: record.readUInt32BE(1),
-    expiresAtMs: record.readDoubleBE(5),
+    expiresAtMs: timeAt(record, 5),
     deliveryCount: record.readUInt32BE(13),
-    availableAtMs: record.readDoubleBE(17),
+    availableAtMs: timeAt(record, 17),
     groupId: labelAt > GROUP_AT ? record.toString("utf8", GROUP_AT, labelAt) : undefined,
     label: record.length > labelAt ? record.toString("utf8", labelAt) : undefined,
   };
+}
+
+/** NaN is neither past nor to come, so a queue would look at it again and again. */
+function timeAt(record: Buffer, at: number): number {
+  const timeMs = record.readDoubleBE(at);
+  if (Number.isNaN(timeMs)) throw new DamagedRecord("an entry");
+  return timeMs;
 }

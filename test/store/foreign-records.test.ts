@@ -1,6 +1,8 @@
 import { expect, test } from "vitest";
 import { startBroker } from "../../src/server/index.ts";
-import { add, commit, openStore, scratchFolder } from "./support.ts";
+import { DamagedRecord } from "../../src/store/damaged-record.ts";
+import { decodeEntry, encodeEntry, entryKey } from "../../src/store/layouts.ts";
+import { add, commit, entry, openStore, scratchFolder } from "./support.ts";
 
 const queue = (name, definition) => ({ kind: "save-queue", queue: { id: 1, name, deliveryHorizon: 0, definition } });
 
@@ -23,3 +25,7 @@ test.each([
     expect(contentsOf(await openStore(data))).toEqual(before);
   },
 );
+
+test.each(["expiresAtMs", "availableAtMs"])("an entry whose %s is no number is damaged", (time) => {
+  expect(() => decodeEntry(entryKey(1, 1), encodeEntry(entry(1, { [time]: Number.NaN })))).toThrow(DamagedRecord);
+});
