@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { Network, routesTo } from "../support/network.ts";
 import { Peer } from "../support/peer.ts";
-import { leftovers, nothingStrands } from "./checks/engines.ts";
+import { leftovers, linksFallQuiet, nothingStrands } from "./checks/engines.ts";
 import { World } from "./world.ts";
 
 // What random runs reach too seldom to be relied on.
@@ -61,4 +61,18 @@ test("a demand on its way does not count as stranded, and a message that stays d
   peer.sender("unread").send("stays");
   expect([...leftovers(world)]).toContainEqual(expect.stringContaining("demand"));
   expect([...nothingStrands(world)]).toEqual([["messages are left in unread on A"]]);
+});
+
+test("links need not be quiet while clients are still being moved, and must be if that never ends", () => {
+  const noisyFor = (looks) => {
+    const [wire, history] = [{ carriedBytes: 0 }, { moves: 0 }];
+    const run = () => {
+      if (history.moves === looks) return;
+      history.moves++;
+      wire.carriedBytes += 30_000;
+    };
+    return { scenario: { routes: [{ pair: ["A", "B"] }] }, wire: () => wire, history, clock: { run } };
+  };
+  expect([...linksFallQuiet(noisyFor(2))]).toEqual([]);
+  expect([...linksFallQuiet(noisyFor(Infinity))]).toEqual([["A-B carried 30000 bytes while idle"]]);
 });

@@ -3,6 +3,7 @@ import type { World } from "../world.ts";
 import { UNDELIVERED } from "./messages.ts";
 
 const MAX_IDLE_BYTES = 20_000;
+const MAX_LOOKS = 4;
 
 /** A demand's renewal may be on its way at any one look, so only what is there at every look has stranded. */
 export function* nothingStrands(world: World) {
@@ -54,10 +55,16 @@ export function* eachPairHasOneLink(world: World) {
 
 /** Heartbeats, renewed demands and the counting of applications are all that should cross a link that has nothing to do. */
 export function* linksFallQuiet(world: World) {
-  const wires = world.scenario.routes.map(({ pair }) => ({ pair, before: world.wire(...pair).carriedBytes }));
-  world.clock.run(5000);
-  for (const { pair, before } of wires) {
-    const bytes = world.wire(...pair).carriedBytes - before;
-    if (bytes > MAX_IDLE_BYTES) yield [`${pair.join("-")} carried ${bytes} bytes while idle`];
+  for (let looksLeft = MAX_LOOKS; looksLeft > 0; looksLeft--) {
+    const wires = world.scenario.routes.map(({ pair }) => ({ pair, before: world.wire(...pair).carriedBytes }));
+    const { moves } = world.history;
+    world.clock.run(5000);
+    // Clients may still be spreading out over the engines that came back, but not for ever.
+    if (world.history.moves > moves && looksLeft > 1) continue;
+    for (const { pair, before } of wires) {
+      const bytes = world.wire(...pair).carriedBytes - before;
+      if (bytes > MAX_IDLE_BYTES) yield [`${pair.join("-")} carried ${bytes} bytes while idle`];
+    }
+    return;
   }
 }
