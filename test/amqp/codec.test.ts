@@ -2,6 +2,7 @@ import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { Reader } from "../../src/amqp/codec/reader.ts";
 import { AmqpArray, Described, symbol, Typed } from "../../src/amqp/codec/values.ts";
+import { Writer } from "../../src/amqp/codec/writer.ts";
 import { DecodeError } from "../../src/amqp/errors.ts";
 import { encode, hex, types } from "../support/wire.ts";
 import { anyValue, buffer, decoded, encoded } from "./values.ts";
@@ -110,6 +111,12 @@ test("any value survives being read and written again by rhea", () => {
 test("text takes the long form from 256 bytes on, however few characters that is", () => {
   expect(encoded("x".repeat(255)).subarray(0, 2)).toEqual(hex("a1 ff"));
   expect(encoded("é".repeat(128)).subarray(0, 5)).toEqual(hex("b1 00000100"));
+});
+
+test("the largest ulong is written back as it came, although a number cannot hold it", () => {
+  const writer = new Writer();
+  writer.ulong(new Reader(hex("80 ffffffffffffffff")).unsigned());
+  expect(writer.take()).toEqual(hex("80 ffffffffffffffff"));
 });
 
 describe("bad input", () => {

@@ -70,7 +70,8 @@ export class Writer {
   }
 
   ulong(value: number): void {
-    this.#wide(Code.ulong, value);
+    // The largest ulong is read as 2^64, which would wrap to 0. In two's complement, -1 has its bits.
+    this.#wide(Code.ulong, value < 2 ** 64 ? value : -1);
   }
 
   timestamp(epochMs: number): void {
