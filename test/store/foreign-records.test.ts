@@ -11,6 +11,7 @@ test.each([
   ['the definition of "$sys.outbox.B.talk"', [queue("$sys.outbox.B.talk", "{}")]],
   ['the label of a message in "$sys.routed.q@B"', [queue("$sys.routed.q@B", "{}"), add(1, 1)]],
   ['the note on engine "B"', [{ kind: "note", key: "engine:B", value: "null" }]],
+  ['the note "inbox:B:lane"', [{ kind: "note", key: "inbox:B:lane", value: "nonce 3!" }]],
 ])(
   "start-up is refused if %s is wrong under a right checksum, and the store stays as it was",
   async (what, changes) => {

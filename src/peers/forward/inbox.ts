@@ -7,6 +7,7 @@ import { afterCommit, type Journal } from "../../engine/journal.ts";
 import type { Notes } from "../../engine/notes.ts";
 import type { Queue } from "../../engine/queue/queue.ts";
 import type { Neighbour } from "../links/neighbour.ts";
+import { readInboxNote } from "./inbox-note.ts";
 import { decodeParcel, type Parcel } from "./parcel.ts";
 
 export interface InboxOptions {
@@ -56,10 +57,11 @@ export class Inbox {
 
   constructor(options: InboxOptions) {
     const { key, nonce, notes } = options;
-    const [notedNonce, upTo] = notes.get(key)?.split(" ") ?? [];
+    const note = notes.get(key);
+    const noted = note === undefined ? undefined : readInboxNote(key, note);
     this.nonce = nonce;
     this.#options = options;
-    this.#persistentUpTo = notedNonce === nonce ? Number(upTo) : 0;
+    this.#persistentUpTo = noted?.nonce === nonce ? noted.upTo : 0;
   }
 
   /** Whether it has had more than the sender has sent, as when the sender's store is an older copy of itself. */

@@ -9,6 +9,7 @@ import type { Neighbour } from "../links/neighbour.ts";
 import { originOf } from "../origin.ts";
 import { parse } from "../parse.ts";
 import { Inbox } from "./inbox.ts";
+import { INBOX_NOTE } from "./inbox-note.ts";
 import { isVolatile, laneId, queueNameOf } from "./lane-id.ts";
 import { SENT_UP_TO } from "./parcel.ts";
 
@@ -33,7 +34,7 @@ export class Inboxes {
     const nonce = source?.address;
     if (nonce === undefined || target?.kind !== "target") throw new DecodeError("a lane needs its source and target");
     const lane = parse(target.address ?? "", laneId, "a lane's address");
-    const key = `inbox:${neighbour.who.name}:${queueNameOf(lane)}`;
+    const key = `${INBOX_NOTE}${neighbour.who.name}:${queueNameOf(lane)}`;
     let inbox = this.#byKey.get(key);
     if (inbox?.nonce !== nonce) {
       const { notes, journal, clock, directory, account } = this.#parts;

@@ -2,15 +2,17 @@ import { OUTBOX_PREFIX, ROUTED_PREFIX } from "../../engine/names.ts";
 import { quote } from "../../engine/refusal.ts";
 import { DURABLE_PREFIX, readSubscription } from "../../engine/topic/stored-subscription.ts";
 import { ENGINE_NOTE, readMemory } from "../../peers/atlas.ts";
+import { INBOX_NOTE, readInboxNote } from "../../peers/forward/inbox-note.ts";
 import { readLaneDefinition } from "../../peers/forward/lane-definition.ts";
 import { loan } from "../../peers/labels.ts";
 import { parseStored } from "../../store/damaged-record.ts";
 import type { Store } from "../../store/store.ts";
 
-/** Reads the JSON that an engine will, so that a `DamagedRecord` comes before half of one has started. */
+/** Reads the definitions and notes that an engine will, so that a `DamagedRecord` comes before half of one has started. */
 export function checkRecords(store: Store): void {
   for (const [key, note] of store.notes()) {
     if (key.startsWith(ENGINE_NOTE)) readMemory(key.slice(ENGINE_NOTE.length), note);
+    if (key.startsWith(INBOX_NOTE)) readInboxNote(key, note);
   }
   for (const queue of [...store.queues()].filter(({ definition }) => definition !== undefined)) {
     if (queue.name.startsWith(DURABLE_PREFIX)) readSubscription(queue);
