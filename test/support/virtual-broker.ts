@@ -249,6 +249,7 @@ export class VirtualBroker {
   kill() {
     this.alive = false;
     this.#life.kill();
+    this.lease.forgetHolder();
     this.store.powerOff();
   }
 
