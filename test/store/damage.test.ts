@@ -186,3 +186,18 @@ test.each(['{"format":1,"edi', "null", "{}"])("a cluster's charter of %j is call
   await expect(foundCharter(directory, () => "new")).rejects.toThrow("charter in NATS is damaged; restore its bucket");
   expect((await directory.read("charter")).value).toBe(text);
 });
+
+test.each([
+  ["older header seem the later", Math.min, 2n],
+  ["later header seem the older", Math.max, -2n],
+])("a change that makes the %s is refused, or the last commit would be lost", async (_, pick, change) => {
+  const { folder } = await usedStore();
+  alter(folder, (bytes) => {
+    const places = [152, bytes.readUInt32LE(48) + 152];
+    const transactions = places.map((at) => bytes.readUInt32LE(at));
+    const at = places[transactions.indexOf(pick(...transactions))];
+    bytes.writeBigUInt64LE(bytes.readBigUInt64LE(at) + change, at);
+    return bytes;
+  });
+  await expect(openStore(folder)).rejects.toThrow("one of its two headers is wrong");
+});

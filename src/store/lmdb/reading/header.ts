@@ -32,6 +32,8 @@ export interface Header {
   readonly main: Tree;
   readonly lastPage: number;
   readonly transaction: number;
+  /** The transaction that wrote the root of `main`, as that page tells it; 0 if there is no such page. */
+  readonly mainTransaction: number;
 }
 
 export function wordAt(bytes: Buffer, at: number): number {
@@ -57,7 +59,12 @@ export function latestOf([first, second]: ReturnType<typeof readHeaders>, onDama
   const latest = first && second && second.transaction > first.transaction ? second : (first ?? second);
   if (latest === undefined) throw new Ruin("it does not begin as a store does");
   const agree = first && second && Math.abs(first.transaction - second.transaction) === 1;
-  if (!agree || first.free.flags !== second.free.flags) onDamage(new Damage("one of its two headers is wrong"));
+  // One flipped bit can swap their order. LMDB reuses no page of either, so their roots tell the truth.
+  const isSwapped =
+    latest.mainTransaction > 0 &&
+    [first, second].some((header) => header && header.mainTransaction > latest.mainTransaction);
+  if (!agree || isSwapped || first.free.flags !== second.free.flags)
+    onDamage(new Damage("one of its two headers is wrong"));
   return latest;
 }
 
@@ -68,5 +75,12 @@ function headerAt(file: number, at: number): Header | undefined {
   const isHeader = bytes[18] === HEADER_KIND && bytes.readUInt32LE(24) === MAGIC;
   if (!isHeader || bytes.readUInt16LE(28) !== DATA_VERSION || !PAGE_SIZES.includes(pageBytes)) return undefined;
   const [free, main] = [treeAt(bytes, 48), treeAt(bytes, 96)];
-  return { pageBytes, free, main, lastPage: wordAt(bytes, 144), transaction: wordAt(bytes, 152) };
+  const mainTransaction = transactionOf(file, main.rootPage, pageBytes);
+  return { pageBytes, free, main, lastPage: wordAt(bytes, 144), transaction: wordAt(bytes, 152), mainTransaction };
+}
+
+function transactionOf(file: number, page: number, pageBytes: number): number {
+  const head = Buffer.alloc(PAGE_HEAD_BYTES);
+  if (page > 0 && Number.isSafeInteger(page * pageBytes)) readSync(file, head, 0, PAGE_HEAD_BYTES, page * pageBytes);
+  return wordAt(head, 0) === page ? wordAt(head, 8) : 0;
 }
