@@ -15,7 +15,7 @@ interface Waiting {
 export class Anteroom {
   readonly #lease: Lease | undefined;
   readonly #clock: Clock;
-  #line: Waiting[] = [];
+  readonly #line: Waiting[] = [];
   #alarm: Timer | undefined;
   #isWatching = false;
 
@@ -35,9 +35,10 @@ export class Anteroom {
     this.#watch();
   }
 
+  /** A transaction that waits must be rolled back, or what it consumed would come again unmarked. */
   stop(): void {
     this.#alarm?.cancel();
-    this.#line = [];
+    for (const { proceed } of this.#line.splice(0)) proceed(notStored(new Error("its engine is stopping")));
   }
 
   #watch(): void {

@@ -131,3 +131,18 @@ test("an engine that reaches neither NATS nor any other engine sends its clients
   clock.run(REDIAL_MS + 1000);
   expect(clientOf(C).closeError).toBeUndefined();
 });
+
+test("what a waiting transaction had consumed comes again marked, if its engine stops", () => {
+  const { A, cluster, clock } = clustered();
+  const client = clientOf(A);
+  client.sender("jobs").send(persistent("a"));
+  const coordinator = client.coordinator();
+  const txn = coordinator.declare();
+  client.receiver("jobs").expect("a").acceptIn(txn);
+  cluster.lapseLeases();
+  expect(coordinator.commit(txn).outcome).toBeUndefined();
+  A.restart();
+  A.lease.renew();
+  clock.run(REDIAL_MS);
+  clientOf(A).receiver("jobs").expect({ body: "a", delivery_count: 1 });
+});
