@@ -235,3 +235,19 @@ test("a durable subscriber is moved, and misses nothing", async () => {
   await clock.pass(LINGER_MS);
   expect([client.engine, heard, B.errors]).toEqual(["A", range(40).map(String), []]);
 });
+
+test("Qpid JMS is not moved while it may still be restoring its links, unless it never stops attaching", () => {
+  const { A, clock, drain } = withShop({ type: "simple" });
+  const [settling, restless] = ["app-1", "app-2"].map((id) =>
+    instanceOn(A, id, { open: { properties: { product: "QpidJMS" } } }),
+  );
+  drain("A");
+  const hasMoved = (client) => boundFor(client) !== undefined;
+  const seen = times(12, (step) => {
+    if (step < 3) settling.coordinator();
+    if (!hasMoved(restless)) restless.sender("quotes");
+    clock.run(500);
+    return [settling, restless].map(hasMoved);
+  });
+  expect([0, 1].map((client) => seen.findIndex((moved) => moved[client]))).toEqual([3, 9]);
+});

@@ -15,9 +15,10 @@ import type { Engine } from "../../engine/engine.ts";
 import { quote } from "../../engine/refusal.ts";
 import { HostedEngine } from "../hosting/hosted-engine.ts";
 import { ConnectedResident } from "../moving/connected-resident.ts";
+import { Recovery } from "../moving/recovery.ts";
 import { Traffic } from "../moving/traffic.ts";
 import type { Caller } from "./caller.ts";
-import { chooseEngine, redirectionTo, targetOf } from "./choose-engine.ts";
+import { chooseEngine, QPID_JMS, redirectionTo, targetOf } from "./choose-engine.ts";
 import type { ServingOptions } from "./client-connection.ts";
 import { Transactions } from "./transactions.ts";
 
@@ -103,6 +104,7 @@ export class Admission {
     const presence = known === undefined ? undefined : { instance: known, sinceMs: clock.now() };
     const visit = engine.visit({ user, clientId, permissions, presence, calls: application && new Calls() });
     const traffic = new Traffic();
+    if (textOf(open.properties?.get("product")) === QPID_JMS) traffic.recovery = new Recovery(clock);
     const { maxMessageBytes, selectorLimits } = engine.settings;
     const transactions = new Transactions(visit, traffic);
     const caller = { visit, traffic, transactions, clock, maxMessageBytes, selectorLimits };

@@ -18,8 +18,11 @@ export interface Arrival {
   readonly own: string;
 }
 
+/** The `product` in its open. */
+export const QPID_JMS = "QpidJMS";
+
 /** Others take a redirect for a reason to give up, and a plain close for one to try again. */
-const FOLLOWERS: readonly unknown[] = ["homeward", "QpidJMS"];
+const FOLLOWERS: readonly unknown[] = ["homeward", QPID_JMS];
 
 /** The engine that is to serve a client, or the error that sends it elsewhere. */
 export function chooseEngine(arrival: Arrival, premises: Premises): HostedEngine | AmqpError {

@@ -97,6 +97,7 @@ export class ClientConnection implements ConnectionHandler {
     }
     const caller = this.#admission?.caller;
     assert(caller, "a link came on a connection that was refused");
+    caller.traffic.recovery?.onLink();
     const refuse = (error: AmqpError | undefined): void => {
       if (error === undefined) return;
       link.refuse(error);

@@ -51,6 +51,7 @@ export class Quieting {
       if (traffic.stage > Stage.work) this.#enter(Stage.work);
       else if (waitedMs >= STALL_MS) this.#finish(TRANSACTING);
     } else if (traffic.stage < Stage.sends) {
+      if (traffic.recovery?.mayBeUnderWay) return;
       if (outstanding > 0 && waitedMs < STALL_MS) return;
       if (outstanding > 0 && traffic.stage === Stage.work && !this.#options.mayInterrupt) {
         this.#finish(WORKING);

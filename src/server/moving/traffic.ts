@@ -2,6 +2,8 @@ import type { CreditWindow } from "../../amqp/link/credit-window.ts";
 import type { Obstacle } from "../../cluster/balancing/resident.ts";
 import type { ConsumerLink } from "../amqp/consumer-link.ts";
 
+import type { Recovery } from "./recovery.ts";
+
 /** How much of a connection's traffic is stopped. Each stage includes those before it. */
 export const Stage = { none: 0, work: 1, replies: 2, sends: 3 } as const;
 
@@ -11,6 +13,8 @@ export class Traffic {
   readonly producers = new Set<CreditWindow>();
   /** Each open link that is a reason not to move the connection. */
   readonly obstacles = new Map<object, Obstacle>();
+  /** Only for Qpid JMS. */
+  recovery: Recovery | undefined;
   onChange: (() => void) | undefined;
   #stage: number = Stage.none;
 
