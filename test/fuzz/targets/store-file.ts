@@ -17,6 +17,7 @@ import { variantsBy } from "../variants.ts";
 
 const STROKE_BYTES = 4;
 const MAX_STROKES = 32;
+const TRANSACTION_AT = 152;
 
 const BODIES = Array.from({ length: 16 }, (_, at) => `${at}`.padEnd(at % 9 === 1 ? 5000 : 600, "."));
 
@@ -39,7 +40,10 @@ export const fuzz = frugal((input) => {
   // A changed digit makes it the store of a newer release.
   const found = unlessRefused(DataFolderError, () => unlessRefused(Ruin, read));
   if (found === undefined) return;
-  if (found.isIntact) assert.deepStrictEqual(found.changes, original, "the damage went unnoticed");
+  // The headers have no checksum. A change to their order shows in other pages, and a second change can hide that.
+  const isReordered = [0, pageBytes].some((at) => bytes[at + TRANSACTION_AT] !== whole[at + TRANSACTION_AT]);
+  const mayPass = isReordered && input.length >= 2 * STROKE_BYTES;
+  if (found.isIntact && !mayPass) assert.deepStrictEqual(found.changes, original, "the damage went unnoticed");
   for (const { entry, message } of found.changes.filter(({ kind }) => kind === "add")) {
     assert.equal(message.toString(), BODIES[entry.sequence - 1], "salvage made a message up");
   }
@@ -80,6 +84,6 @@ export const variants = variantsBy((input, random) => {
   return Buffer.concat([input, stroke(random.between(0, pageCount - 1), offset, bits)]);
 });
 
-export const words = [stroke(0, 152, 1), stroke(1, 152, 1)];
+export const words = [stroke(0, TRANSACTION_AT, 1), stroke(1, TRANSACTION_AT, 1)];
 
 export const seeds = () => [Buffer.alloc(0), stroke(pageCount - 1, 0, 0), stroke(2, pageBytes - 1, 1)];
