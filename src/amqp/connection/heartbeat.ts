@@ -4,6 +4,8 @@ import type { Output } from "./output.ts";
 const CHECKS_PER_TIMEOUT = 4;
 /** A peer that asks for heartbeats faster than this would keep us busy with nothing else. */
 const MIN_INTERVAL_MS = 10;
+/** Slow checks fall on multiples of this, so that thousands of idle connections wake the process together. */
+const GRID_MS = 250;
 
 /**
  * Both halves of AMQP 1.0 §2.4.5. It counts checks instead of comparing times, so that neither a step of the system
@@ -44,7 +46,9 @@ export class Heartbeat {
   }
 
   #every(intervalMs: number, action: () => void, slot = this.#timers.length): void {
-    this.#timers[slot] = this.#clock.after(Math.max(intervalMs, MIN_INTERVAL_MS), () => {
+    const dueAtMs = this.#clock.now() + intervalMs;
+    const earlyMs = intervalMs >= 20 * GRID_MS ? dueAtMs - Math.round(dueAtMs / GRID_MS) * GRID_MS : 0;
+    this.#timers[slot] = this.#clock.after(Math.max(intervalMs - earlyMs, MIN_INTERVAL_MS), () => {
       action();
       if (!this.#stopped) this.#every(intervalMs, action, slot);
     });

@@ -110,13 +110,11 @@ export class Headroom {
   }
 
   #judge(destination: Destination, envelope: Envelope, queues: readonly Queue[]): Admission {
-    const refusal = this.#isFlowing(destination, envelope, queues)
-      ? this.#memoryShortage(1)
-      : isStored(envelope, queues)
-        ? this.shortage
-        : this.#memoryShortage(REFUSING_SHARE);
+    const isFlowing = this.#isFlowing(destination, envelope, queues);
+    const refusal =
+      isFlowing || !isStored(envelope, queues) ? this.#memoryShortage(isFlowing ? 1 : REFUSING_SHARE) : this.shortage;
     if (refusal) this.#warn(`messages are refused: ${refusal.detail}`);
-    return refusal ?? (this.slows(destination, envelope, queues) ? "slow" : "go");
+    return refusal ?? (!isFlowing && this.slows(destination, envelope, queues) ? "slow" : "go");
   }
 
   #isFlowing(destination: Destination, envelope: Envelope, queues: readonly Queue[]): boolean {
