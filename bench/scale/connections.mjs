@@ -4,6 +4,8 @@ import { loadOn } from "../support/loads.mjs";
 
 /** Long enough for two heartbeats each way. */
 const IDLE_SECONDS = 30;
+/** In which the garbage of the calls is collected. */
+const SETTLING_MS = 10_000;
 
 export async function* connections(share) {
   const count = 10_000 * share;
@@ -14,6 +16,7 @@ export async function* connections(share) {
   for (let calls = 0; calls < 3 * count; ) calls += (await load.run(200)).calls;
   yield { what: "Memory once each has made calls", value: broker.residentMiB(), unit: "MiB", atMost: 500 };
 
+  await sleep(SETTLING_MS);
   const before = broker.cpuSeconds();
   await sleep(IDLE_SECONDS * 1000);
   const value = (100 * (broker.cpuSeconds() - before)) / IDLE_SECONDS;

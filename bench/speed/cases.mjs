@@ -67,7 +67,8 @@ export const CASES = {
   },
   tracing: {
     title: "Tracing",
-    turns: { count: 101, lengthMs: 100 },
+    starts: 10,
+    turns: { count: 16, lengthMs: 100 },
     sides: [
       { name: "Homeward", start: () => startHomeward(), drive: amqp },
       { name: "Homeward with traceSteps: 0", start: () => startHomeward({ traceSteps: 0 }), drive: amqp },

@@ -6,28 +6,39 @@ const TURNS = { count: 7, lengthMs: 1000 };
 /** By the function that starts them. A broker serves one case after another, so it is warm from then on. */
 const brokers = new Map();
 
-/** The sides take turns, each going first as often as the others, and every figure is a median over the turns. */
-export async function contest({ sides, workload = {}, turns = TURNS }) {
-  await stopBrokers(sides);
-  const entries = [];
-  for (const { name, start, drive } of sides) {
-    const isNew = !brokers.has(start);
-    if (isNew) brokers.set(start, await start());
-    const broker = brokers.get(start);
-    const load = await drive(broker, workload);
+/**
+ * Every figure is a median over all turns. One process can be a fifth faster than the next, so to see a small difference
+ * takes several `starts`.
+ */
+export async function contest({ sides, workload = {}, turns = TURNS, starts = 1 }) {
+  const entries = sides.map((side) => ({ ...side, rounds: [], cpuSeconds: 0 }));
+  for (let start = 0; start < starts; start++) {
+    await stopBrokers(start === 0 ? sides : []);
+    await heat(start % 2 ? entries.toReversed() : entries, workload, turns);
+  }
+  return entries.map((entry) => summarize(entry, entries[0]));
+}
+
+/** The sides take turns, and turns at going first. */
+async function heat(entries, workload, turns) {
+  const runners = [];
+  for (const entry of entries) {
+    const isNew = !brokers.has(entry.start);
+    if (isNew) brokers.set(entry.start, await entry.start());
+    const broker = brokers.get(entry.start);
+    const load = await entry.drive(broker, workload);
     await load.run(load.warmUpMs ?? (isNew ? broker.warmUpMs : undefined) ?? WARM_UP_MS);
-    entries.push({ name, broker, load, rounds: [], cpuSeconds: 0 });
+    runners.push({ entry, broker, load });
   }
   for (let turn = 0; turn < turns.count; turn++) {
-    for (const index of entries.keys()) {
-      const entry = entries[(index + turn) % entries.length];
-      const before = entry.broker.cpuSeconds();
-      entry.rounds.push(await entry.load.run(turns.lengthMs));
-      entry.cpuSeconds += entry.broker.cpuSeconds() - before;
+    for (const index of runners.keys()) {
+      const { entry, broker, load } = runners[(index + turn) % runners.length];
+      const before = broker.cpuSeconds();
+      entry.rounds.push(await load.run(turns.lengthMs));
+      entry.cpuSeconds += broker.cpuSeconds() - before;
     }
   }
-  for (const { load } of entries) await load.close();
-  return entries.map((entry) => summarize(entry, entries[0]));
+  for (const { load } of runners) await load.close();
 }
 
 /** All but those that these sides need. */
