@@ -30,4 +30,10 @@ export class Notes {
     this.#values.set(key, value);
     this.#journal?.write({ kind: "note", key, value });
   }
+
+  /** Calls back once a restart would find all that has been set, or at once if there is no store. */
+  onceStored(stored: () => void): void {
+    if (this.#journal) this.#journal.onceStored(stored);
+    else stored();
+  }
 }

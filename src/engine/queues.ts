@@ -5,13 +5,12 @@ import type { Definitions } from "./definitions.ts";
 import type { Journal } from "./journal.ts";
 import { nameProblem, TEMPORARY_PREFIX, UNDELIVERED } from "./names.ts";
 import type { Trail } from "./observation/trail.ts";
-import { Queue, type QueueListener, type QueueOptions } from "./queue/queue.ts";
+import type { Labelling } from "./queue/intake.ts";
+import { Queue, type QueueListener } from "./queue/queue.ts";
 import { Shelf } from "./queue/shelf.ts";
 import { quote, Refusal } from "./refusal.ts";
 import type { MemoryAccount } from "./room/memory.ts";
 import { type QueueSettings, queueSettings } from "./settings.ts";
-
-type LabelFor = QueueOptions["labelFor"];
 
 export interface QueuesOptions {
   readonly autoCreate: boolean;
@@ -102,17 +101,17 @@ export class Queues {
     return this.#defined.filter(({ name }) => name.startsWith(namePrefix));
   }
 
-  restore(stored: StoredQueue, settings: QueueSettings, labelFor?: LabelFor): Queue {
-    return this.#add(stored.name, settings, this.#journal && new Shelf(this.#journal, stored, true), false, labelFor);
+  restore(stored: StoredQueue, settings: QueueSettings, labelling?: Labelling): Queue {
+    return this.#add(stored.name, settings, this.#journal && new Shelf(this.#journal, stored, true), false, labelling);
   }
 
   /** It enters the store with its first persistent message, or with `Shelf.create`. */
-  define(name: string, settings: QueueSettings, definition: string, labelFor?: LabelFor): Queue {
-    return this.#add(name, settings, this.#newShelf(name, definition), false, labelFor);
+  define(name: string, settings: QueueSettings, definition: string, labelling?: Labelling): Queue {
+    return this.#add(name, settings, this.#newShelf(name, definition), false, labelling);
   }
 
-  createTemporary(name: string, settings: QueueSettings, labelFor?: LabelFor): Queue {
-    return this.#add(name, settings, undefined, true, labelFor);
+  createTemporary(name: string, settings: QueueSettings, labelling?: Labelling): Queue {
+    return this.#add(name, settings, undefined, true, labelling);
   }
 
   delete(queue: Queue): void {
@@ -137,7 +136,7 @@ export class Queues {
     settings: QueueSettings,
     shelf: Shelf | undefined,
     temporary: boolean,
-    labelFor?: LabelFor,
+    labelling?: Labelling,
   ): Queue {
     const [journal, clock, listener] = [this.#journal, this.#clock, this.#listener];
     const queue = new Queue({
@@ -150,7 +149,7 @@ export class Queues {
       listener,
       trail: this.#trail,
       account: this.#account,
-      labelFor,
+      labelling,
     });
     this.#byName.set(name, queue);
     return queue;

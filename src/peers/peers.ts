@@ -76,6 +76,7 @@ export class Peers {
       clock,
       nonce,
       labelFor: (message, lane) => departures.labelFor(message, lane),
+      isPremature: (label) => replies.isPremature(label),
     });
     const lenders = new Lenders({ parts, atlas, border, outbox, replies });
     const borrowers = new Borrowers({ parts, atlas, outbox, replies });

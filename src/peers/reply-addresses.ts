@@ -8,7 +8,7 @@ import { engineNameProblem, nameProblem, TEMPORARY_PREFIX } from "../engine/name
 import type { Notes } from "../engine/notes.ts";
 import { Points } from "../engine/points/points.ts";
 import type { Atlas } from "./atlas.ts";
-import type { ReturnAddresses } from "./labels.ts";
+import { type ReturnAddresses, readLabel } from "./labels.ts";
 import type { Origin } from "./origin.ts";
 import { RecentNotes } from "./recent-notes.ts";
 
@@ -23,15 +23,19 @@ const NONE: ReturnAddresses = {};
 export class ReplyAddresses {
   readonly #directory: Directory;
   readonly #addresses: Addresses;
+  readonly #notes: Notes;
   readonly #sentOut: RecentNotes;
   readonly #passed: RecentNotes;
   readonly #atlas: Atlas;
   /** For a queue on another engine of the cluster, the run of that engine which knows that it was sent out. */
   readonly #told = new Cache<string>();
+  /** As they stand in labels: the addresses whose notes have yet to be stored. */
+  readonly #unstored = new Set<string>();
 
   constructor(directory: Directory, notes: Notes, atlas: Atlas) {
     this.#directory = directory;
     this.#addresses = directory.addresses;
+    this.#notes = notes;
     this.#sentOut = new RecentNotes(notes, "reply-to:", KEPT_ADDRESSES);
     this.#passed = new RecentNotes(notes, "passed:", KEPT_ADDRESSES);
     this.#atlas = atlas;
@@ -48,6 +52,7 @@ export class ReplyAddresses {
   }
 
   noteSentOut(name: string): void {
+    if (!this.wasSentOut(name)) this.#awaitStore(this.#addresses.qualified(name));
     this.#sentOut.set(name, "sent");
   }
 
@@ -58,11 +63,20 @@ export class ReplyAddresses {
 
   /** Notes that a request with this reply-to on another engine has passed through, coming from `neighbour`. */
   notePassed(address: string, neighbour: string): void {
-    if (address.length <= MAX_ADDRESS_LENGTH) this.#passed.set(address, neighbour);
+    if (address.length > MAX_ADDRESS_LENGTH) return;
+    if (this.passedFrom(address) !== neighbour) this.#awaitStore(address);
+    this.#passed.set(address, neighbour);
   }
 
   passedFrom(address: string): string | undefined {
     return this.#passed.get(address);
+  }
+
+  /** Whether a crash could still make this engine refuse the reply to the message with this label. */
+  isPremature(label: string): boolean {
+    if (this.#unstored.size === 0) return false;
+    const { replyTo, reportTo } = readLabel(label) as ReturnAddresses;
+    return [replyTo, reportTo].some((address) => address !== undefined && this.#unstored.has(address));
   }
 
   /** The message as this engine's clients must see it. */
@@ -78,6 +92,11 @@ export class ReplyAddresses {
     const isNews = home && !this.#atlas.knows(home) && home !== this.#addresses.engine;
     if (isNews && engineNameProblem(home) === undefined) this.#atlas.learn(home);
     return envelope;
+  }
+
+  #awaitStore(address: string): void {
+    this.#unstored.add(address);
+    this.#notes.onceStored(() => this.#unstored.delete(address));
   }
 
   /** The reply may come into the cluster by any route, so it is the queue's own engine that has to know. */

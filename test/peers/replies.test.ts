@@ -91,6 +91,24 @@ test("a named reply queue is still answered after every engine has restarted", (
   expect(bodiesIn(A, "replies")).toEqual(["pong"]);
 });
 
+test("a non-persistent request leaves only once a crash cannot make its engine forget its reply queue", () => {
+  const { A, C, a, clock } = chain({ A: {}, B: {}, C: HOME });
+  const [sender, responder] = [a.sender("q@C"), clientOf(C)];
+  const requests = responder.receiver("q");
+  sender.send({ body: "earlier", reply_to: "known" });
+  A.store.failure = new Error("disk full");
+  sender.sendAll({ body: "again", reply_to: "known" }, { body: "ping", reply_to: "replies" }, "behind");
+  clock.run(REDIAL_MS);
+  expect(requests.bodies()).toEqual(["earlier", "again"]);
+  A.store.failure = undefined;
+  clock.run(REDIAL_MS);
+  expect(requests.bodies()).toEqual(["ping", "behind"]);
+  A.crash();
+  responder.sender("replies@A").send("pong");
+  clock.run(REDIAL_MS);
+  expect(bodiesIn(A, "replies")).toEqual(["pong"]);
+});
+
 test("requestors on two engines select their own replies from one queue, and no other reply moves", () => {
   const { A, B, a, b, sender } = routedQueue();
   const [here, there] = [a, b].map((client, n) => client.receiver("q", { selector: `JMSCorrelationID = 'c${n}'` }));

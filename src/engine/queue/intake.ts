@@ -8,14 +8,19 @@ import type { Capacity } from "./capacity.ts";
 import { Entry } from "./entry.ts";
 import type { Shelf } from "./shelf.ts";
 
+/** Makes a queue an outbox: it holds messages for another engine, each with a label that says what to do with it. */
+export interface Labelling {
+  labelFor(message: Message): string;
+  /** Whether the label counts on something that a crash would still make this engine forget. */
+  isPremature(label: string): boolean;
+}
+
 export interface IntakeOptions {
   readonly capacity: Capacity;
   readonly shelf: Shelf | undefined;
   readonly journal: Journal | undefined;
   readonly clock: Clock;
-
-  /** Set for an outbox. */
-  readonly labelFor: ((message: Message) => string) | undefined;
+  readonly labelling: Labelling | undefined;
   /** Whether a new entry is likely to go straight to a consumer. */
   isWaitedFor(): boolean;
   onAdmitted(entry: Entry, message: Message, isReturning: boolean): void;
@@ -44,12 +49,15 @@ export class Intake {
   }
 
   take(message: Message, receipt: Receipt): void {
-    const { capacity, labelFor } = this.#options;
+    const { capacity, labelling } = this.#options;
     const blocks = capacity.limits.overflow === "block";
     if (this.#blocked.length > 0 || (blocks && !capacity.hasRoomFor(message.envelope.bytes.length))) {
       message.envelope.compact();
       // Its label belongs with the paths that chose this outbox, and those may change while it waits.
-      this.#blocked.push({ message: labelFor ? { ...message, label: labelFor(message) } : message, receipt });
+      this.#blocked.push({
+        message: labelling ? { ...message, label: labelling.labelFor(message) } : message,
+        receipt,
+      });
     } else {
       this.#admit(message, receipt);
     }
@@ -111,24 +119,26 @@ export class Intake {
 
   #admit(message: Message, receipt: Receipt, withCommit = false): void {
     const { envelope } = message;
-    const { shelf, journal, capacity, labelFor, isWaitedFor, onTurnedAway } = this.#options;
-
-    const entry = entryFor(message.formerSequence ?? ++this.lastSequence, message, labelFor);
+    const { shelf, journal, capacity, labelling, isWaitedFor, onTurnedAway } = this.#options;
+    const entry = entryFor(message.formerSequence ?? ++this.lastSequence, message, labelling);
     if (shelf !== undefined && envelope.durable) {
       shelf.add(entry, envelope, receipt.sender !== undefined);
       if (isWaitedFor()) shelf.reach(entry);
     }
+    const needsCommit = entry.stored || withCommit;
+    const isPremature = !needsCommit && entry.label !== undefined && labelling?.isPremature(entry.label);
     // A non-persistent message waits for those ahead of it, so that it does not overtake them.
-    if (journal === undefined || !(entry.stored || withCommit || this.#committing > 0)) {
+    if (journal === undefined || !(needsCommit || isPremature || this.#committing > 0)) {
       receipt.confirm();
       this.#enter(entry, message);
       return;
     }
     // The next engine takes a non-persistent message that another has overtaken for one that it has had.
-    const keepsTurn = labelFor !== undefined && !entry.stored;
+    const keepsTurn = labelling !== undefined && !entry.stored;
     // A client can be told that it has waited in vain. A message on its way between queues has nowhere else to be.
     const waitsUntilStored =
-      (receipt.sender === undefined && (entry.stored || withCommit || !journal.lease)) ||
+      isPremature ||
+      (receipt.sender === undefined && (needsCommit || !journal.lease)) ||
       (keepsTurn && !withCommit && this.#lingering > 0);
     const lingers = keepsTurn && (waitsUntilStored || withCommit);
     if (lingers) this.#lingering++;
@@ -138,7 +148,7 @@ export class Intake {
       if (lingers) this.#lingering--;
       this.#committing--;
       capacity.promised.remove(entry.sizeBytes);
-      if (error && (entry.stored || withCommit)) {
+      if (error && needsCommit) {
         if (error instanceof Overdue) shelf?.remove(entry);
         receipt.refuse(notStored(error));
         onTurnedAway(message, "not-stored");
@@ -162,14 +172,14 @@ export class Intake {
 }
 
 /** An outbox passes its messages on as they came. Priority, delay and groups are for the queue at the far end. */
-function entryFor(sequence: number, message: Message, labelFor: IntakeOptions["labelFor"]): Entry {
+function entryFor(sequence: number, message: Message, labelling: Labelling | undefined): Entry {
   const { envelope } = message;
-  const entry = new Entry(sequence, labelFor ? 0 : envelope.priority, envelope.bytes.length, message.expiresAtMs);
+  const entry = new Entry(sequence, labelling ? 0 : envelope.priority, envelope.bytes.length, message.expiresAtMs);
   entry.envelope = envelope;
   entry.answers = message.answers;
   entry.isTraced = !message.isCopy && envelope.bytes.length > 0;
-  entry.label = message.label ?? labelFor?.(message);
-  if (labelFor) return entry;
+  entry.label = message.label ?? labelling?.labelFor(message);
+  if (labelling) return entry;
   entry.availableAtMs = message.availableAtMs;
   entry.groupId = envelope.groupId && shorten(envelope.groupId);
   entry.deliveryCount = message.deliveryCount;

@@ -15,7 +15,7 @@ import { Capacity } from "./capacity.ts";
 import { Consumer, type ConsumerOptions } from "./consumer.ts";
 import { Dispatcher } from "./dispatcher.ts";
 import type { Entry } from "./entry.ts";
-import { Intake } from "./intake.ts";
+import { Intake, type Labelling } from "./intake.ts";
 import { purge } from "./purge.ts";
 import type { Eviction, Feed, Recipient } from "./recipient.ts";
 import { Remains } from "./remains.ts";
@@ -42,15 +42,13 @@ export interface QueueOptions {
   readonly listener: QueueListener;
   readonly trail: Trail;
   readonly account: MemoryAccount;
-  /** Makes it an outbox: it holds messages for another engine, each with a label that says what to do with it. */
-  readonly labelFor?: ((message: Message) => string) | undefined;
+  readonly labelling?: Labelling | undefined;
 }
 
 /** Messages come in through the intake and go out through the dispatcher. The queue keeps the books between them. */
 export class Queue implements Destination {
   readonly name: string;
   readonly temporary: boolean;
-
   readonly isOutbox: boolean;
   readonly shelf: Shelf | undefined;
   readonly capacity: Capacity;
@@ -65,14 +63,13 @@ export class Queue implements Destination {
   #deleted = false;
   #stopped = false;
 
-  constructor({ name, temporary, settings, shelf, journal, clock, listener, trail, account, labelFor }: QueueOptions) {
+  constructor({ name, temporary, settings, shelf, journal, clock, listener, trail, account, labelling }: QueueOptions) {
     this.#account = account;
     this.trail = trail;
-    this.isOutbox = labelFor !== undefined;
+    this.isOutbox = labelling !== undefined;
     this.#clock = clock;
     this.name = name;
     this.temporary = temporary;
-
     this.shelf = shelf;
     this.#listener = listener;
     this.#backlog = new Backlog(shelf, account, (entry) =>
@@ -93,8 +90,7 @@ export class Queue implements Destination {
       shelf,
       journal,
       clock,
-
-      labelFor,
+      labelling,
       isWaitedFor: () => this.consumerCount > 0 && this.#backlog.entries.size === 0,
       onAdmitted: (entry, message, isReturning) => this.#enqueue(entry, message, isReturning),
       onTurnedAway: (message, reason) => listener.onDropped(this, message, reason),

@@ -1,6 +1,7 @@
 import type { Definitions } from "../../engine/definitions.ts";
 import type { Message } from "../../engine/message.ts";
 import { OUTBOX_PREFIX } from "../../engine/names.ts";
+import type { Labelling } from "../../engine/queue/intake.ts";
 import type { Queue } from "../../engine/queue/queue.ts";
 import type { Queues } from "../../engine/queues.ts";
 import { overLimit, type Refusal } from "../../engine/refusal.ts";
@@ -11,7 +12,7 @@ import { Lane, type LaneSurroundings } from "./lane.ts";
 import { type LaneDefinition, readLaneDefinition } from "./lane-definition.ts";
 import { isVolatile, type LaneId, queueNameOf } from "./lane-id.ts";
 
-export interface OutboxOptions extends LaneSurroundings {
+export interface OutboxOptions extends LaneSurroundings, Pick<Labelling, "isPremature"> {
   readonly queues: Queues;
   readonly definitions: Definitions;
   readonly limits: PeerSettings["outbox"];
@@ -38,7 +39,7 @@ export class Outbox {
     this.#options = options;
     for (const stored of options.queues.storedUnder(OUTBOX_PREFIX)) {
       const definition = readLaneDefinition(stored);
-      this.#add(definition, (settings, labelFor) => options.queues.restore(stored, settings, labelFor));
+      this.#add(definition, (settings, labelling) => options.queues.restore(stored, settings, labelling));
       options.atlas.expect(definition.id.home);
     }
   }
@@ -53,10 +54,10 @@ export class Outbox {
     const known = this.#lanes.get(name);
     if (known !== undefined) return known;
     const definition: LaneDefinition = { id, nonce: nonce(), pins: [] };
-    const lane = this.#add(definition, (settings, labelFor) =>
+    const lane = this.#add(definition, (settings, labelling) =>
       isVolatile(id, definitions)
-        ? queues.createTemporary(name, settings, labelFor)
-        : queues.define(name, settings, JSON.stringify(definition), labelFor),
+        ? queues.createTemporary(name, settings, labelling)
+        : queues.define(name, settings, JSON.stringify(definition), labelling),
     );
     lane.update();
     if (this.#lanes.size >= this.#crowd) {
@@ -103,18 +104,15 @@ export class Outbox {
     return false;
   }
 
-  #add(
-    definition: LaneDefinition,
-    makeQueue: (settings: QueueSettings, labelFor: (message: Message) => string) => Queue,
-  ): Lane {
+  #add(definition: LaneDefinition, makeQueue: (settings: QueueSettings, labelling: Labelling) => Queue): Lane {
     const { id } = definition;
-    const { limits, labelFor } = this.#options;
+    const { limits, labelFor, isPremature } = this.#options;
     // These carry only what has been asked for, and a limit could make them wait for each other.
     const isBoundedByDemand = id.kind !== "queue" && id.kind !== "temporary" && id.kind !== "topic";
     const settings = { ...DEFAULT_QUEUE_SETTINGS, ...(isBoundedByDemand ? {} : limits) };
     // One requestor that is out of reach must not hold up the responder that it shares with others.
     if (id.kind === "temporary" && settings.overflow === "block") settings.overflow = "reject";
-    const queue = makeQueue(settings, (message) => writeLabel(labelFor(message, id)));
+    const queue = makeQueue(settings, { labelFor: (message) => writeLabel(labelFor(message, id)), isPremature });
     const lane = new Lane(definition, queue, this.#options);
     this.#lanes.set(queue.name, lane);
     return lane;
