@@ -40,3 +40,24 @@ export class BusyMap<Key, Value> {
     return this.#map.values();
   }
 }
+
+/** The same for a set. */
+export class BusySet<Item> {
+  readonly #items = new BusyMap<Item, Item>();
+
+  get size(): number {
+    return this.#items.size;
+  }
+
+  add(item: Item): void {
+    this.#items.set(item, item);
+  }
+
+  delete(item: Item): boolean {
+    return this.#items.delete(item);
+  }
+
+  toArray(): Item[] {
+    return [...this.#items.values()];
+  }
+}

@@ -1,6 +1,7 @@
 import { DecodeError } from "../../amqp/errors.ts";
 import { ACCEPTED, amqpError, type Outcome } from "../../amqp/frames/outcomes.ts";
 import type { Source } from "../../amqp/frames/termini.ts";
+import { BusyMap } from "../../base/busy-map.ts";
 import type { Subscriber, Subscription } from "../connection/subscription.ts";
 import type { Context } from "../context.ts";
 import type { Failure } from "../errors.ts";
@@ -24,7 +25,7 @@ export class Inbox implements Subscriber {
   readonly #context: Context;
   readonly #room: () => number;
   readonly #subscription: Subscription;
-  readonly #callers = new Map<string | typeof ANY, Caller>();
+  readonly #callers = new BusyMap<string | typeof ANY, Caller>();
   #state: "opening" | "ready" | "ended" = "opening";
   #isRetired = false;
 

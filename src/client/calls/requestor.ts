@@ -1,4 +1,5 @@
 import type { StandardSchemaV1 } from "@standard-schema/spec";
+import { BusySet } from "../../base/busy-map.ts";
 import { durationMs, wholeNumber } from "../arguments.ts";
 import { sourceAt, TEMPORARY_SOURCE } from "../connection/termini.ts";
 import type { Context } from "../context.ts";
@@ -22,7 +23,7 @@ const STREAM_CREDIT = 100;
 export class Requestor {
   readonly #context: Context;
   /** How to end each attempt, and each pause between two, when the client closes. */
-  readonly #running = new Set<() => void>();
+  readonly #running = new BusySet<() => void>();
   readonly #idsInUse = new Set<string>();
   #sharedInbox: Inbox | undefined;
   #closed = false;
@@ -109,7 +110,7 @@ export class Requestor {
 
   close(): void {
     this.#closed = true;
-    for (const end of this.#running) end();
+    for (const end of this.#running.toArray()) end();
   }
 
   #planOnce(address: string, body: unknown, options: CallOptions, pattern?: "temporary-queue"): Plan {

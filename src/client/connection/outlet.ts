@@ -3,6 +3,7 @@ import type { DeliveryState } from "../../amqp/frames/outcomes.ts";
 import { SenderSettleMode } from "../../amqp/frames/performatives.ts";
 import type { Target } from "../../amqp/frames/termini.ts";
 import type { Sender, SenderHandler } from "../../amqp/link/sender.ts";
+import { BusySet } from "../../base/busy-map.ts";
 import { type Failure, refusalOf } from "../errors.ts";
 
 /** A message that is waiting to be sent, or to be accepted. */
@@ -22,7 +23,7 @@ export class Outlet implements SenderHandler {
   readonly #target: Target;
   readonly #onRefused: () => void;
   readonly #waiting = new Set<Parcel>();
-  readonly #unconfirmed = new Set<Parcel>();
+  readonly #unconfirmed = new BusySet<Parcel>();
   #link: Sender | undefined;
 
   constructor(target: Target, onRefused: () => void) {
@@ -49,8 +50,10 @@ export class Outlet implements SenderHandler {
   }
 
   close(failure: Failure): void {
-    this.#fail(this.#waiting, failure);
-    this.#fail(this.#unconfirmed, failure);
+    const waiting = [...this.#waiting];
+    this.#waiting.clear();
+    for (const parcel of waiting) parcel.onSettled(failure);
+    this.#failUnconfirmed(failure);
     this.#link?.close();
   }
 
@@ -69,7 +72,7 @@ export class Outlet implements SenderHandler {
       this.#onRefused();
       this.close(refusalOf(error));
     } else {
-      this.#fail(this.#unconfirmed, IN_DOUBT);
+      this.#failUnconfirmed(IN_DOUBT);
     }
   }
 
@@ -90,10 +93,8 @@ export class Outlet implements SenderHandler {
     });
   }
 
-  #fail(parcels: Set<Parcel>, failure: Failure): void {
-    const failed = [...parcels];
-    parcels.clear();
-    for (const parcel of failed) parcel.onSettled(failure);
+  #failUnconfirmed(failure: Failure): void {
+    for (const parcel of this.#unconfirmed.toArray()) if (this.#unconfirmed.delete(parcel)) parcel.onSettled(failure);
   }
 }
 

@@ -1,5 +1,18 @@
 import type { Clock, Timer } from "../../base/clock.ts";
 
+/** A getter of its own on each request is costly to make, and more so to collect. */
+class Request {
+  readonly #deadline: Deadline;
+
+  constructor(deadline: Deadline) {
+    this.#deadline = deadline;
+  }
+
+  get signal(): AbortSignal {
+    return this.#deadline.signal;
+  }
+}
+
 /** A request's deadline as an abort signal. Signals are costly and most handlers never look, so it is made on demand. */
 export class Deadline {
   readonly #clock: Clock;
@@ -16,6 +29,11 @@ export class Deadline {
   get signal(): AbortSignal {
     this.#controller ??= this.#arm();
     return this.#controller.signal;
+  }
+
+  /** The message, with the signal. */
+  signalling<Message extends object>(message: Message): Message & { readonly signal: AbortSignal } {
+    return Object.assign(new Request(this), message);
   }
 
   release(): void {

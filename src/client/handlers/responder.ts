@@ -1,6 +1,7 @@
 import { types } from "node:util";
 import { ACCEPTED, type Outcome } from "../../amqp/frames/outcomes.ts";
 import { STREAM_PROPERTY } from "../../amqp/message/conventions.ts";
+import { BusySet } from "../../base/busy-map.ts";
 import { checkAddress, checkChoice, checkHandler, wholeNumber } from "../arguments.ts";
 import type { Terms } from "../connection/subscription.ts";
 import { sourceAt } from "../connection/termini.ts";
@@ -9,7 +10,7 @@ import { type Failure, HomewardError, thrown } from "../errors.ts";
 import type { Received } from "../message/received.ts";
 import { checkOutgoing, parseIncoming } from "../message/schema.ts";
 import { tracing } from "../tracing/tracing.ts";
-import type { MessageOptions, Request, RequestHandler, RespondOptions } from "../types.ts";
+import type { MessageOptions, RequestHandler, RespondOptions } from "../types.ts";
 import { Deadline } from "./deadline.ts";
 import { type Fate, ReplyChannel } from "./reply-channel.ts";
 import { failedDelivery, type Job } from "./worker.ts";
@@ -27,7 +28,7 @@ export class Responder implements Job {
   readonly #context: Context;
   readonly #handler: RequestHandler;
   readonly #options: RespondOptions;
-  readonly #channels = new Set<ReplyChannel>();
+  readonly #channels = new BusySet<ReplyChannel>();
 
   constructor(context: Context, address: string, handler: RequestHandler, options: RespondOptions) {
     checkAddress("address", address);
@@ -43,7 +44,7 @@ export class Responder implements Job {
   }
 
   get replying(): number {
-    return [...this.#channels].filter((channel) => channel.waiting).length;
+    return this.#channels.toArray().filter((channel) => channel.waiting).length;
   }
 
   async handle(request: Received): Promise<Outcome> {
@@ -62,7 +63,7 @@ export class Responder implements Job {
     try {
       const failure = requestSchema && (await parseIncoming(requestSchema, message, "invalid-request"));
       if (failure) return { failure };
-      const request = Object.defineProperty(message, "signal", { get: () => deadline.signal }) as Request;
+      const request = deadline.signalling(message);
       const fields: MessageOptions = {};
       const answer = await tracing().handling(this.address, request, () => this.#handler(request, fields));
       return await (isStream(answer) ? this.#stream(answer, fields, channel) : this.#send(answer, fields, channel));

@@ -1,6 +1,7 @@
 import { Condition, DecodeError } from "../../amqp/errors.ts";
 import { amqpError, type Outcome, RELEASED } from "../../amqp/frames/outcomes.ts";
 import { Annotation } from "../../amqp/message/conventions.ts";
+import { BusySet } from "../../base/busy-map.ts";
 import type { Subscriber, Subscription, Terms } from "../connection/subscription.ts";
 import type { Context } from "../context.ts";
 import { CLOSED, type Failure, HomewardError, thrown } from "../errors.ts";
@@ -27,7 +28,7 @@ export class Worker implements Subscriber, Consumer {
   readonly #context: Context;
   readonly #job: Job;
   readonly #subscription: Subscription;
-  readonly #running = new Set<Promise<void>>();
+  readonly #running = new BusySet<Promise<void>>();
   #starting: { resolve(): void; reject(error: HomewardError): void } | undefined;
   #stop: ((reason: HomewardError | undefined) => void) | undefined;
 
@@ -40,7 +41,7 @@ export class Worker implements Subscriber, Consumer {
     this.closed = new Promise<HomewardError | undefined>((stop) => {
       this.#stop = stop;
     }).then(async (reason) => {
-      await Promise.all(this.#running);
+      await Promise.all(this.#running.toArray());
       await this.#subscription.close();
       return reason;
     });

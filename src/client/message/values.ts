@@ -22,8 +22,15 @@ export function toPlain(wire: AmqpValue): unknown {
 }
 
 export function toRecord(map: NamedValues | Map<AmqpValue, AmqpValue> | undefined): Record<string, unknown> {
-  if (map === undefined) return {};
-  return Object.fromEntries(Array.from(map, ([key, value]) => [keyOf(toPlain(key)), toPlain(value)]));
+  const record: Record<string, unknown> = {};
+  for (const [key, wire] of map ?? []) {
+    const [name, value] = [keyOf(toPlain(key)), toPlain(wire)];
+    // To assign this one would set the record's prototype.
+    if (name === "__proto__")
+      Object.defineProperty(record, name, { value, enumerable: true, writable: true, configurable: true });
+    else record[name] = value;
+  }
+  return record;
 }
 
 function keyOf(key: unknown): string {
