@@ -15,7 +15,7 @@ export class Chute implements OutcomeListener {
     this.#fail = fail;
   }
 
-  /** Both parts may be reused at once. */
+  /** The head may be reused at once. */
   send(head: Buffer, body: Buffer): void {
     this.#unanswered++;
     if (this.#waiting.length === 0 && this.#link.ready) this.#link.send(body, this, head);

@@ -11,6 +11,8 @@ export const MIN_BODY_BYTES = DIGITS;
 export class Stationery {
   readonly blankId: string;
   readonly bodyBytes: number;
+  /** What follows the number in every body. */
+  readonly filler: Buffer;
   readonly #prefix: string;
   readonly #body: Buffer;
 
@@ -19,6 +21,7 @@ export class Stationery {
     this.blankId = this.#prefix + "#".repeat(DIGITS);
     this.bodyBytes = bodyBytes;
     this.#body = Buffer.alloc(bodyBytes, FILLER);
+    this.filler = this.#body.subarray(DIGITS);
   }
 
   idOf(call: number): string {
@@ -41,25 +44,40 @@ export class Stationery {
   }
 }
 
-/** All of a message that comes before its body, encoded once. The generator has to be quicker than any broker. */
+/** The start of a message, encoded once. The generator has to be quicker than any broker. */
 export class Form {
   readonly #head: Buffer;
-  readonly #numberAt: number;
+  readonly #numbersAt: readonly number[];
 
-  /** One of the properties is the blank id. */
-  constructor({ blankId, bodyBytes }: Stationery, durable: boolean, properties: Omit<Properties, "kind">) {
+  /** To be followed by the filler. */
+  static forRequests(stationery: Stationery, durable: boolean, to: string, replyTo: string): Form {
+    return new Form(stationery, durable, { messageId: stationery.blankId, to, replyTo }, stationery.filler.length);
+  }
+
+  /** To be followed by a request's body. */
+  static forReplies(stationery: Stationery, to: string): Form {
+    return new Form(stationery, false, { to, correlationId: stationery.blankId }, stationery.bodyBytes);
+  }
+
+  private constructor(
+    { blankId, bodyBytes }: Stationery,
+    durable: boolean,
+    properties: Omit<Properties, "kind">,
+    restBytes: number,
+  ) {
     const whole = encodeMessage({
       header: { kind: "header", durable },
       properties: { kind: "properties", ...properties },
-      body: { kind: "data", bytes: Buffer.alloc(bodyBytes) },
+      body: { kind: "data", bytes: Buffer.allocUnsafe(bodyBytes) },
     });
-    this.#head = Buffer.from(whole.subarray(0, -bodyBytes));
-    this.#numberAt = this.#head.indexOf(blankId) + blankId.length - DIGITS;
+    this.#head = Buffer.from(whole.subarray(0, whole.length - restBytes));
+    const inId = this.#head.indexOf(blankId) + blankId.length - DIGITS;
+    this.#numbersAt = restBytes < bodyBytes ? [inId, whole.length - bodyBytes] : [inId];
   }
 
   /** Valid until the next is asked for. */
   headOf(call: number): Buffer {
-    stamp(this.#head, this.#numberAt, call);
+    for (const at of this.#numbersAt) stamp(this.#head, at, call);
     return this.#head;
   }
 }

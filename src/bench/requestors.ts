@@ -32,7 +32,7 @@ async function withOwnQueue(requesting: Requesting, capability: string): Promise
     station.listen({ source, credit: CREDIT, settled, onAttached, onMessage }),
   );
   const form = requestForm(requesting, replyTo);
-  return (call) => chute.send(form.headOf(call), stationery.bodyOf(call));
+  return (call) => chute.send(form.headOf(call), stationery.filler);
 }
 
 function withQueuePerCall(requesting: Requesting): Ask {
@@ -40,7 +40,7 @@ function withQueuePerCall(requesting: Requesting): Ask {
   return (call) =>
     awaitReply(requesting, dynamicSource(Capability.temporaryQueue), (replyTo) => {
       const chute = station.sendTo(workload.queue);
-      chute.send(requestForm(requesting, replyTo).headOf(call), stationery.bodyOf(call));
+      chute.send(requestForm(requesting, replyTo).headOf(call), stationery.filler);
       chute.close();
     });
 }
@@ -49,7 +49,7 @@ function withSelectorPerCall(requesting: Requesting): Ask {
   const { station, stationery, workload } = requesting;
   const [chute, form] = [station.sendTo(workload.queue), requestForm(requesting, workload.replyQueue)];
   return (call) => {
-    chute.send(form.headOf(call), stationery.bodyOf(call));
+    chute.send(form.headOf(call), stationery.filler);
     const filter = filterSet(`JMSCorrelationID = '${stationery.idOf(call)}'`);
     const source: Source = { kind: "source", address: workload.replyQueue, filter, capabilities: [Capability.queue] };
     awaitReply(requesting, source, () => {});
@@ -69,7 +69,7 @@ function awaitReply({ station, onReply }: Requesting, source: Source, onAttached
 }
 
 function requestForm({ stationery, workload }: Requesting, replyTo: string): Form {
-  return new Form(stationery, workload.persistent, { messageId: stationery.blankId, to: workload.queue, replyTo });
+  return Form.forRequests(stationery, workload.persistent, workload.queue, replyTo);
 }
 
 function dynamicSource(capability: string): Source {

@@ -11,14 +11,13 @@ const CREDIT = 2000;
 export function respond(station: Station, stationery: Stationery, { queue, pattern }: Workload): Promise<unknown> {
   const forms = new Cache<Form>();
   const relay = pattern === "per-call" ? undefined : station.sendTo(undefined);
-  const formFor = (to: string): Form => new Form(stationery, false, { to, correlationId: stationery.blankId });
 
   function answer(request: Buffer): void {
     const { messageId, replyTo } = new Envelope(request);
     const call = stationery.callOf(messageId);
     if (call === undefined || replyTo === undefined) return;
     const chute = relay ?? station.sendTo(replyTo, Capability.temporaryQueue);
-    const form = forms.get(replyTo) ?? forms.remember(replyTo, formFor(replyTo));
+    const form = forms.get(replyTo) ?? forms.remember(replyTo, Form.forReplies(stationery, replyTo));
     chute.send(form.headOf(call), stationery.bodyIn(request));
     if (chute !== relay) chute.close();
   }

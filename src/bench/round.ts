@@ -1,5 +1,5 @@
 import { createHistogram } from "node:perf_hooks";
-import { BusyMap } from "../base/busy-map.ts";
+import { SerialMap } from "../base/serial-map.ts";
 import type { Workload } from "./workload.ts";
 
 export interface Figures {
@@ -22,7 +22,7 @@ export class Round {
   readonly #ask: () => number;
   readonly #startMs = performance.now();
   readonly #endMs: number;
-  readonly #dueAtMs = new BusyMap<number, number>();
+  readonly #dueAtMs = new SerialMap<number>();
   readonly #micros = createHistogram();
   #asked = 0;
   #timer: NodeJS.Timeout | undefined;
@@ -46,9 +46,8 @@ export class Round {
 
   /** Returns whether that call was waiting for it. */
   onReply(call: number): boolean {
-    const [dueAtMs, nowMs] = [this.#dueAtMs.get(call), performance.now()];
+    const [dueAtMs, nowMs] = [this.#dueAtMs.take(call), performance.now()];
     if (dueAtMs === undefined) return false;
-    this.#dueAtMs.delete(call);
     this.#micros.record(Math.ceil((nowMs - dueAtMs) * 1000) || 1);
     this.answered++;
     this.#advance(nowMs);
@@ -69,7 +68,7 @@ export class Round {
       }
       if (dueAtMs > nowMs) return;
       this.#asked++;
-      this.#dueAtMs.set(this.#ask(), dueAtMs);
+      this.#dueAtMs.add(this.#ask(), dueAtMs);
     }
   }
 

@@ -8,8 +8,14 @@ const LINGER_MS = 1000;
 /** Runs a connection over a socket, or any other duplex stream. */
 export function drive(stream: Duplex, connect: (transport: Transport) => Connection): Connection {
   const connection = connect({
-    // A stream's own limit is small enough to be passed by one turn's write, even when the kernel takes it all.
-    write: (bytes) => !stream.writable || stream.write(bytes) || stream.writableLength === 0,
+    write(bytes, moreFollows): boolean {
+      if (!stream.writable) return true;
+      if (moreFollows) stream.cork();
+      const hasRoom = stream.write(bytes);
+      if (!moreFollows) stream.uncork();
+      // A stream's own limit is small enough to be passed by one write, even when the kernel takes it all.
+      return hasRoom || stream.writableLength === 0;
+    },
     end(): void {
       if (stream.destroyed) return;
       const linger = setTimeout(() => stream.destroy(), LINGER_MS);

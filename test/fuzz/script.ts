@@ -5,7 +5,7 @@ import { saslFrame } from "../../src/amqp/frames/sasl.ts";
 import { isTransfer, readTransfer } from "../../src/amqp/frames/transfer.ts";
 import { FIXED_LIMITS } from "../../src/amqp/limits.ts";
 import type { VirtualBroker } from "../support/virtual-broker.ts";
-import { rawFrame } from "../support/wire.ts";
+import { inWholeFrames, rawFrame } from "../support/wire.ts";
 import { mended } from "./mend.ts";
 import { joinParts, splitParts } from "./parts.ts";
 
@@ -97,10 +97,10 @@ class Socket {
 
   send(bytes: Buffer) {
     this.#connection ??= this.#broker.serve({
-      write: (written) => {
+      write: inWholeFrames((written) => {
         this.#check(written);
         return this.#isReading;
-      },
+      }),
       end: () => {
         this.#connection = undefined;
       },

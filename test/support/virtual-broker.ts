@@ -72,7 +72,7 @@ class Life {
 
   accept(transport: Transport, connect: (transport: Transport) => Connection) {
     const connection = connect({
-      write: (bytes) => !this.#alive || transport.write(bytes),
+      write: (bytes, moreFollows) => !this.#alive || transport.write(bytes, moreFollows),
       end: () => this.connections.delete(transport) && transport.end(),
     });
     this.connections.set(transport, connection);

@@ -87,10 +87,10 @@ export class Wire {
   constructor(broker: VirtualBroker) {
     this.broker = broker;
     this.#connection = broker.serve({
-      write: (bytes) => {
+      write: inWholeFrames((bytes) => {
         if (!this.ended) this.#read(bytes);
         return !this.#full;
-      },
+      }),
       end: () => {
         this.ended = true;
       },
@@ -189,6 +189,15 @@ export class Wire {
       at += size;
     }
   }
+}
+
+/** Joins the parts of a write, as a socket would. */
+export function inWholeFrames(write: (bytes: Buffer) => boolean) {
+  const parts: Buffer[] = [];
+  return (bytes: Buffer, moreFollows = false) => {
+    parts.push(bytes);
+    return moreFollows || write(Buffer.concat(parts.splice(0)));
+  };
 }
 
 export function decodeFrame(bytes: Buffer) {

@@ -37,7 +37,7 @@ define("int", [Code.smallInt], (reader) => new Typed("int", signedByte(reader)))
 define("long", [Code.smallLong], (reader) => new Typed("long", BigInt(signedByte(reader))));
 define("binary", [Code.binary8, Code.binary], (reader, code) => reader.bytesOf(reader.sizeAfter(code)));
 define("string", [Code.string8, Code.string], (reader, code) => reader.textAfter(code));
-define("symbol", [Code.symbol8, Code.symbol], (reader, code) => symbol(reader.textAfter(code)));
+define("symbol", [Code.symbol8, Code.symbol], (reader, code) => symbol(reader.nameAfter(code)));
 define("list", [Code.list0], () => []);
 define("list", [Code.list8, Code.list], (_, code, decoder) => decoder.list(code));
 define("map", [Code.map8, Code.map], (_, code, decoder) => decoder.map(code));
@@ -72,13 +72,15 @@ class Decoder {
   }
 
   list(code: number): AmqpValue[] {
-    return this.#compound(code, (count) => Array.from({ length: count }, () => this.value()));
+    return this.#compound(code, (count) => repeat(count, () => this.value()));
   }
 
   map(code: number): Map<AmqpValue, AmqpValue> {
     return this.#compound(code, (count) => {
       if (count % 2 !== 0) throw new DecodeError("a map has a key without a value");
-      return new Map(Array.from({ length: count / 2 }, () => [this.value(), this.value()]));
+      const map = new Map<AmqpValue, AmqpValue>();
+      for (let left = count; left > 0; left -= 2) map.set(this.value(), this.value());
+      return map;
     });
   }
 
@@ -90,7 +92,7 @@ class Decoder {
       const descriptor = itemCode === Code.described ? this.value() : undefined;
       if (descriptor !== undefined) itemCode = reader.byte();
       const { type, read } = encodingOf(itemCode);
-      const items = Array.from({ length: count }, () => read(reader, itemCode, this));
+      const items = repeat(count, () => read(reader, itemCode, this));
       return new AmqpArray(type, items, descriptor);
     });
   }
@@ -114,4 +116,10 @@ class Decoder {
     this.#depth--;
     return value;
   }
+}
+
+function repeat(count: number, read: () => AmqpValue): AmqpValue[] {
+  const values: AmqpValue[] = [];
+  while (values.length < count) values.push(read());
+  return values;
 }

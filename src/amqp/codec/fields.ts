@@ -37,7 +37,9 @@ function namedValues(toKey: (name: string) => AmqpValue): Field<NamedValues> {
       const map = decodeValue(reader);
       if (map === null) return undefined;
       if (!(map instanceof Map)) throw new DecodeError("expected a map");
-      return new Map(Array.from(map, ([key, value]) => [nameOf(key), value]));
+      const named = new Map<string, AmqpValue>();
+      for (const [key, value] of map) named.set(nameOf(key), value);
+      return named;
     },
     write(writer: Writer, map: NamedValues): void {
       writer.byte(Code.map);
@@ -60,7 +62,9 @@ function nameOf(value: AmqpValue): string {
 
 export const boolean: Field<boolean> = { read: (r) => r.boolean(), write: (w, value) => w.boolean(value) };
 export const string: Field<string> = { read: (r) => r.text(), write: (w, value) => w.string(value) };
-export const symbol: Field<string> = { read: (r) => r.text(), write: (w, value) => w.symbol(value) };
+/** A string that many messages share, such as an address. */
+export const name: Field<string> = { ...string, read: (r) => r.name() };
+export const symbol: Field<string> = { read: (r) => r.name(), write: (w, value) => w.symbol(value) };
 export const binary: Field<Uint8Array> = { read: (r) => r.binary(), write: (w, value) => w.binary(value) };
 export const timestamp: Field<number> = { read: (r) => r.timestamp(), write: (w, value) => w.timestamp(value) };
 export const any: Field<AmqpValue> = { read: (r) => decodeValue(r) ?? undefined, write: encodeValue };

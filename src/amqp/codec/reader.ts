@@ -1,6 +1,8 @@
 import { DecodeError } from "../errors.ts";
 import { FIXED_LIMITS, type ValueLimits } from "../limits.ts";
+import { uint32At } from "./big-endian.ts";
 import { Code, hex } from "./format-codes.ts";
+import { recentText } from "./recent-texts.ts";
 
 const FIXED_WIDTHS = [0, 1, 2, 4, 8, 16];
 
@@ -21,13 +23,14 @@ export class Reader {
   /** Steps over `length` bytes and returns where they start. */
   take(length: number): number {
     const start = this.position;
-    if (length > this.end - start) throw new DecodeError("a value runs past the end of what holds it");
+    if (length > this.end - start) throw overrun();
     this.position = start + length;
     return start;
   }
 
   byte(): number {
-    return this.bytes[this.take(1)] as number;
+    if (this.position >= this.end) throw overrun();
+    return this.bytes[this.position++] as number;
   }
 
   peek(): number | undefined {
@@ -36,12 +39,18 @@ export class Reader {
 
   /** The size or count that follows `code`: one byte for the short encodings, four for the long. */
   sizeAfter(code: number): number {
-    return code & 0x10 ? this.bytes.readUInt32BE(this.take(4)) : this.byte();
+    return code & 0x10 ? uint32At(this.bytes, this.take(4)) : this.byte();
   }
 
   textAfter(code: number): string {
     const start = this.take(this.sizeAfter(code));
     return this.bytes.toString(undefined, start, this.position);
+  }
+
+  nameAfter(code: number): string {
+    if (code & 0x10) return this.textAfter(code);
+    const start = this.take(this.byte());
+    return recentText(this.bytes, start, this.position);
   }
 
   bytesOf(length: number): Buffer {
@@ -56,6 +65,7 @@ export class Reader {
   }
 
   skip(): void {
+    if (this.skipNull()) return;
     for (let values = 1; values > 0; values--) {
       const code = this.byte();
       if (code === Code.described) values += 2;
@@ -85,7 +95,7 @@ export class Reader {
       case Code.ushort:
         return this.bytes.readUInt16BE(this.take(2));
       case Code.uint:
-        return this.bytes.readUInt32BE(this.take(4));
+        return uint32At(this.bytes, this.take(4));
       case Code.ulong:
         return Number(this.bytes.readBigUInt64BE(this.take(8)));
       default:
@@ -97,7 +107,7 @@ export class Reader {
     const code = this.byte();
     if (code !== Code.timestamp) return nullOrMistake(code, "a timestamp");
     const start = this.take(8);
-    return this.bytes.readInt32BE(start) * 2 ** 32 + this.bytes.readUInt32BE(start + 4);
+    return this.bytes.readInt32BE(start) * 2 ** 32 + uint32At(this.bytes, start + 4);
   }
 
   /** A string or a symbol: clients mix them up, and nothing is gained by minding. */
@@ -105,6 +115,12 @@ export class Reader {
     const code = this.byte();
     const isText = code === Code.string8 || code === Code.string || code === Code.symbol8 || code === Code.symbol;
     return isText ? this.textAfter(code) : nullOrMistake(code, "a string");
+  }
+
+  /** A text that many messages share. */
+  name(): string | undefined {
+    const code = this.peek();
+    return code === Code.string8 || code === Code.symbol8 ? this.nameAfter(this.byte()) : this.text();
   }
 
   binary(): Buffer | undefined {
@@ -115,6 +131,16 @@ export class Reader {
 
   /** The code or the name of the described value that starts here. */
   descriptor(): number | string {
+    const { bytes, position } = this;
+    // Every frame and section starts with one, and nearly always in this form.
+    if (position + 3 <= this.end && bytes[position] === Code.described && bytes[position + 1] === Code.smallUlong) {
+      this.position += 3;
+      return bytes[position + 2] as number;
+    }
+    return this.#anyDescriptor();
+  }
+
+  #anyDescriptor(): number | string {
     const code = this.byte();
     if (code !== Code.described) throw new DecodeError(`expected a described type but found format code ${hex(code)}`);
     const next = this.peek();
@@ -145,6 +171,10 @@ export class Reader {
     this.position = this.end;
     this.end = outerEnd;
   }
+}
+
+function overrun(): DecodeError {
+  return new DecodeError("a value runs past the end of what holds it");
 }
 
 function nullOrMistake(code: number, expected: string): undefined {

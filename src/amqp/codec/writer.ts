@@ -1,7 +1,10 @@
+import { putUint32 } from "./big-endian.ts";
 import { Code } from "./format-codes.ts";
 
 const EMPTY = Buffer.alloc(0);
 const MIN_CAPACITY = 256;
+/** In UTF-8, for one UTF-16 code unit. */
+const MAX_BYTES_PER_UNIT = 3;
 const MAX_CAPACITY_GUESS = 256 * 1024;
 
 /** A growing buffer of encoded values. Between `take` and the next write it holds no memory. */
@@ -37,7 +40,7 @@ export class Writer {
 
   uint32(value: number): void {
     const start = this.claim(4);
-    this.bytes.writeUInt32BE(value, start);
+    putUint32(this.bytes, start, value);
   }
 
   raw(bytes: Uint8Array): void {
@@ -106,10 +109,19 @@ export class Writer {
   }
 
   endCompound(start: number): void {
-    this.bytes.writeUInt32BE(this.length - start - 4, start);
+    putUint32(this.bytes, start, this.length - start - 4);
   }
 
   #text(shortCode: number, longCode: number, value: string): void {
+    if (value.length < 256 / MAX_BYTES_PER_UNIT) {
+      // It is sure to be short, so it need not be measured first.
+      const start = this.claim(2 + value.length * MAX_BYTES_PER_UNIT);
+      const length = this.bytes.write(value, start + 2);
+      this.bytes[start] = shortCode;
+      this.bytes[start + 1] = length;
+      this.length = start + 2 + length;
+      return;
+    }
     const length = Buffer.byteLength(value);
     this.#sized(shortCode, longCode, length);
     const start = this.claim(length);

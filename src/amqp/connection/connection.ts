@@ -110,10 +110,6 @@ export class Connection {
     );
   }
 
-  writeEarlyFrom(bytes: number): void {
-    this.#output.earlyWriteBytes = bytes;
-  }
-
   beginSession(): Session {
     return this.#sessions.begin();
   }

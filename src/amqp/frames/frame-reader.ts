@@ -1,3 +1,4 @@
+import { uint16At, uint32At } from "../codec/big-endian.ts";
 import { Reader } from "../codec/reader.ts";
 import { Condition, ProtocolError } from "../errors.ts";
 import type { ConnectionLimits } from "../limits.ts";
@@ -89,7 +90,7 @@ export class FrameReader {
 
   #sizeAt(bytes: Buffer, at: number): number {
     if (this.expectsProtocolHeader) return HEADER_BYTES;
-    const size = bytes.readUInt32BE(at);
+    const size = uint32At(bytes, at);
     if (size < HEADER_BYTES) throw framingError(`a frame of ${size} bytes is shorter than its header`);
     const { frameBytes } = this.limits;
     if (size > frameBytes.most) throw framingError(`a frame of ${size} bytes is over the limit (${frameBytes})`);
@@ -102,10 +103,10 @@ export class FrameReader {
       this.#sink.onProtocolHeader(bytes.subarray(start, end));
       return;
     }
-    const bodyAt = start + bytes.readUInt8(start + 4) * 4;
+    const bodyAt = start + (bytes[start + 4] as number) * 4;
     if (bodyAt < start + HEADER_BYTES || bodyAt > end) throw framingError("a frame's data offset is out of range");
     const body = new Reader(bytes, bodyAt, end, this.limits.values);
-    this.#sink.onFrame(bytes.readUInt8(start + 5), bytes.readUInt16BE(start + 6), body);
+    this.#sink.onFrame(bytes[start + 5] as number, uint16At(bytes, start + 6), body);
   }
 }
 

@@ -1,3 +1,4 @@
+import { putUint32 } from "../codec/big-endian.ts";
 import { uint } from "../codec/fields.ts";
 import { Code } from "../codec/format-codes.ts";
 import type { Reader } from "../codec/reader.ts";
@@ -9,8 +10,16 @@ import { type DeliveryState, deliveryState } from "./outcomes.ts";
 
 const TRANSFER_CODE = 0x14;
 
-/** The most that `writeTransfer` writes. */
-export const MAX_TRANSFER_BYTES = 25;
+/** What `writeTransfer` writes, with blanks. The tag only has to be unique among unsettled deliveries, as the id is. */
+const BLANK = Uint8Array.of(
+  ...[Code.described, Code.smallUlong, TRANSFER_CODE, Code.list8, 20, 6],
+  ...[Code.uint, 0, 0, 0, 0], // handle
+  ...[Code.uint, 0, 0, 0, 0], // delivery-id
+  ...[Code.binary8, 4, 0, 0, 0, 0], // delivery-tag
+  ...[Code.uint0, Code.false, Code.false], // message-format, settled, more
+);
+
+export const TRANSFER_BYTES = BLANK.length;
 
 export interface Transfer {
   readonly handle: number;
@@ -45,18 +54,12 @@ export function readTransfer(reader: Reader): Transfer {
 }
 
 export function writeTransfer(writer: Writer, handle: number, id: number, settled: boolean, more: boolean): void {
-  writer.descriptor(TRANSFER_CODE);
-  writer.byte(Code.list8);
-  const sizeAt = writer.claim(1);
-  writer.byte(6);
-  writer.uint(handle);
-  writer.uint(id);
-  // The tag only has to be unique among unsettled deliveries, as the id is.
-  writer.byte(Code.binary8);
-  writer.byte(4);
-  writer.uint32(id);
-  writer.uint(0); // message-format
-  writer.boolean(settled);
-  writer.boolean(more);
-  writer.bytes[sizeAt] = writer.length - sizeAt - 1;
+  const start = writer.length;
+  writer.raw(BLANK);
+  const { bytes } = writer;
+  putUint32(bytes, start + 7, handle);
+  putUint32(bytes, start + 12, id);
+  putUint32(bytes, start + 18, id);
+  if (settled) bytes[start + 23] = Code.true;
+  if (more) bytes[start + 24] = Code.true;
 }

@@ -1,7 +1,7 @@
 import type { Ending } from "../ending.ts";
 import { type Flow, Role } from "../frames/performatives.ts";
 import { advance, grantLeft } from "../serial.ts";
-import type { OutcomeListener } from "../session/outgoing.ts";
+import type { Origin, OutcomeListener } from "../session/outgoing.ts";
 import { Link, type LinkHandler } from "./link.ts";
 
 export interface SenderHandler extends LinkHandler {
@@ -10,8 +10,9 @@ export interface SenderHandler extends LinkHandler {
 }
 
 /** The sending end of a link, and its side of link flow control (AMQP 1.0 §2.6.7). */
-export class Sender extends Link<SenderHandler> {
+export class Sender extends Link<SenderHandler> implements Origin {
   readonly role = Role.sender;
+  unsettled = 0;
   #deliveryCount = 0;
   #credit = 0;
   #draining = false;
@@ -34,11 +35,11 @@ export class Sender extends Link<SenderHandler> {
     return this.#credit > 0 && this.attached && this.session.outgoing.hasRoom;
   }
 
-  /** Only when `ready`. Without a listener the message is sent settled. `head` goes before it, and may be reused. */
+  /** Only when `ready`. Without a listener the message is sent settled. `head` goes before it; only that may be reused. */
   send(message: Buffer, listener?: OutcomeListener, head?: Uint8Array): void {
     this.#credit--;
     this.#deliveryCount = advance(this.#deliveryCount);
-    this.session.outgoing.send(this.handle, message, listener, head);
+    this.session.outgoing.send(this, message, listener, head);
     if (this.#draining && this.#credit === 0) this.caughtUp();
   }
 
@@ -71,7 +72,7 @@ export class Sender extends Link<SenderHandler> {
   }
 
   protected override release(ending: Ending): void {
-    this.session.outgoing.forget(this.handle);
+    this.session.outgoing.forget(this);
     super.release(ending);
   }
 

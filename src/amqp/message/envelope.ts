@@ -2,7 +2,7 @@ import { decodeValue } from "../codec/decode.ts";
 import { type NamedValues, stringMap, symbolMap, uint } from "../codec/fields.ts";
 import { Code } from "../codec/format-codes.ts";
 import { Reader } from "../codec/reader.ts";
-import { type AmqpValue, textOf } from "../codec/values.ts";
+import type { AmqpValue } from "../codec/values.ts";
 import { Writer } from "../codec/writer.ts";
 import { DecodeError } from "../errors.ts";
 import { idToText } from "./id.ts";
@@ -62,7 +62,7 @@ export class Envelope {
 
   /** One message annotation, found without decoding the others. */
   annotation(name: string): AmqpValue | undefined {
-    return this.#annotationsAt === ABSENT ? undefined : this.#decode(this.#annotationsAt, (map) => lookUp(map, name));
+    return this.#annotationsAt === ABSENT ? undefined : this.#decode(this.#annotationsAt, lookUp, name);
   }
 
   annotations(): NamedValues {
@@ -166,9 +166,9 @@ export class Envelope {
     const count = reader.enterList();
     if (count > 0) this.messageId = readId(reader);
     if (count > 1) reader.skip(); // user-id
-    if (count > 2) this.to = reader.text();
+    if (count > 2) this.to = reader.name();
     if (count > 3) reader.skip(); // subject
-    if (count > 4) this.replyTo = reader.text();
+    if (count > 4) this.replyTo = reader.name();
     if (count > 5) this.correlationId = readId(reader);
     if (count > 6) reader.skip(); // content-type
     if (count > 7) reader.skip(); // content-encoding
@@ -181,9 +181,9 @@ export class Envelope {
   }
 
   /** A section that turns out to be malformed counts as absent: its sender is long past being told. */
-  #decode<Value>(at: number, read: (reader: Reader) => Value | undefined): Value | undefined {
+  #decode<Value>(at: number, read: (reader: Reader, name: string) => Value | undefined, name = ""): Value | undefined {
     try {
-      return at === ABSENT ? undefined : read(new Reader(this.#bytes, at));
+      return at === ABSENT ? undefined : read(new Reader(this.#bytes, at), name);
     } catch (error) {
       if (error instanceof DecodeError) return undefined;
       throw error;
@@ -195,9 +195,10 @@ function lookUp(map: Reader, name: string): AmqpValue | undefined {
   const code = map.byte();
   if (code !== Code.map8 && code !== Code.map) return undefined;
   for (let count = map.enterAfter(code); count > 0; count -= 2) {
-    const mayMatch = map.peek() === Code.symbol || map.bytes[map.position + 1] === name.length;
-    if (!mayMatch) map.skip();
-    else if (textOf(decodeValue(map)) === name) return decodeValue(map);
+    const keyCode = map.peek();
+    const isShort = keyCode === Code.symbol8 || keyCode === Code.string8;
+    if (!(isShort ? map.bytes[map.position + 1] === name.length : keyCode === Code.symbol)) map.skip();
+    else if (map.name() === name) return decodeValue(map);
     map.skip();
   }
   return undefined;

@@ -18,8 +18,10 @@ export interface AmqpMessage {
   body?: Body;
 }
 
+const ROOM_FOR_FIELDS = 512;
+
 export function encodeMessage(message: AmqpMessage): Buffer {
-  const writer = new Writer();
+  const writer = new Writer(ROOM_FOR_FIELDS + (message.body?.kind === "data" ? message.body.bytes.length : 0));
   if (message.header) header.write(writer, message.header);
   if (message.annotations?.size) {
     writer.descriptor(Section.messageAnnotations);

@@ -1,5 +1,5 @@
 import { composite, type ValueOf } from "../codec/composite.ts";
-import { any, binary, boolean, string, symbol, timestamp, ubyte, uint } from "../codec/fields.ts";
+import { any, binary, boolean, name, string, symbol, timestamp, ubyte, uint } from "../codec/fields.ts";
 import { hex } from "../codec/format-codes.ts";
 import type { Reader } from "../codec/reader.ts";
 import { DecodeError } from "../errors.ts";
@@ -49,9 +49,9 @@ export type Header = ValueOf<typeof header>;
 export const properties = composite("properties", Section.properties, {
   messageId: any,
   userId: binary,
-  to: string,
+  to: name,
   subject: string,
-  replyTo: string,
+  replyTo: name,
   correlationId: any,
   contentType: symbol,
   contentEncoding: symbol,

@@ -1,4 +1,4 @@
-import { BusyMap } from "../../base/busy-map.ts";
+import { SerialMap } from "../../base/serial-map.ts";
 import type { Output } from "../connection/output.ts";
 import type { DeliveryState } from "../frames/outcomes.ts";
 import { advance, distance } from "../serial.ts";
@@ -13,8 +13,15 @@ export interface OutcomeListener {
 /** For a message that is sent unsettled, but whose outcome changes nothing, so that no record of it need be kept. */
 export const UNHEEDED: OutcomeListener = { onOutcome(): void {} };
 
-interface Unsettled {
+/** A sending link, as far as its session cares. */
+export interface Origin {
   readonly handle: number;
+  /** How many of its messages the session has a record of. */
+  unsettled: number;
+}
+
+interface Unsettled {
+  readonly origin: Origin;
   readonly listener: OutcomeListener;
 }
 
@@ -30,7 +37,7 @@ export class Outgoing {
   readonly #output: Output;
   readonly #channel: number;
   readonly #windows: Windows;
-  #unsettled = new BusyMap<number, Unsettled>();
+  #unsettled = new SerialMap<Unsettled>();
   #nextDeliveryId = 0;
   #partlySent: PartlySent | undefined;
 
@@ -50,11 +57,15 @@ export class Outgoing {
   }
 
   /** Without a listener the message is sent settled. */
-  send(handle: number, message: Buffer, listener: OutcomeListener | undefined, head?: Uint8Array): void {
+  send(origin: Origin, message: Buffer, listener: OutcomeListener | undefined, head?: Uint8Array): void {
+    const { handle } = origin;
     const deliveryId = this.#nextDeliveryId;
     const settled = listener === undefined;
     this.#nextDeliveryId = advance(deliveryId);
-    if (!settled && listener !== UNHEEDED) this.#unsettled.set(deliveryId, { handle, listener });
+    if (!settled && listener !== UNHEEDED) {
+      origin.unsettled++;
+      this.#unsettled.add(deliveryId, { origin, listener });
+    }
     if ((head?.length ?? 0) + message.length <= this.#output.maxPayloadBytes) {
       this.#windows.onTransferSent();
       this.#output.transfer(this.#channel, handle, deliveryId, settled, false, message, head);
@@ -82,26 +93,28 @@ export class Outgoing {
       for (let step = 0; step <= span; step++) this.#settleOne(advance(first, step), outcome);
     } else {
       // A range may cover four billion ids, so walk whichever is shorter.
-      const covered = Array.from(this.#unsettled.entries(), ([id]) => id).filter((id) => distance(first, id) <= span);
-      for (const id of covered) this.#settleOne(id, outcome);
+      const steps = this.#unsettled.entries().map(([id]) => distance(first, id));
+      for (const step of steps.filter((step) => step <= span).sort((a, b) => a - b))
+        this.#settleOne(advance(first, step), outcome);
     }
   }
 
   /** Drops all that belongs to a link that has ended. */
-  forget(handle: number): void {
-    if (this.isSendingOn(handle)) this.#partlySent = undefined;
-    for (const [id, delivery] of this.#unsettled.entries()) if (delivery.handle === handle) this.#unsettled.delete(id);
+  forget(origin: Origin): void {
+    if (this.isSendingOn(origin.handle)) this.#partlySent = undefined;
+    if (origin.unsettled === 0) return;
+    for (const [id, delivery] of this.#unsettled.entries()) if (delivery.origin === origin) this.#unsettled.take(id);
   }
 
   /** Spares each link of a session that has ended a walk through the deliveries of all the others. */
   forgetAll(): void {
-    this.#unsettled = new BusyMap();
+    this.#unsettled = new SerialMap();
   }
 
   #settleOne(deliveryId: number, outcome: DeliveryState | undefined): void {
-    const delivery = this.#unsettled.get(deliveryId);
+    const delivery = this.#unsettled.take(deliveryId);
     if (delivery === undefined) return;
-    this.#unsettled.delete(deliveryId);
+    delivery.origin.unsettled--;
     delivery.listener.onOutcome(outcome);
   }
 }

@@ -1,5 +1,4 @@
 import type { Envelope } from "../../amqp/message/envelope.ts";
-import { BusyMap } from "../../base/busy-map.ts";
 import type { Clock } from "../../base/clock.ts";
 import type { Fields, Selector } from "../../selector/index.ts";
 import type { Backlog } from "./backlog.ts";
@@ -36,7 +35,8 @@ export class Consumer implements Feed {
   /** Whether it has acknowledged within a transaction. */
   transacted = false;
   readonly #options: ConsumerOptions;
-  readonly #held = new BusyMap<number, Delivery>();
+  /** In no order. Each knows its place. */
+  readonly #held: Delivery[] = [];
   #open = true;
 
   constructor(queue: Queue, backlog: Backlog, clock: Clock, options: ConsumerOptions) {
@@ -71,13 +71,17 @@ export class Consumer implements Feed {
   hand(entry: Entry, envelope: Envelope, lifetimeMs: number): void {
     const delivery = new Delivery(this, entry, envelope);
     delivery.record("delivered");
-    this.#held.set(entry.sequence, delivery);
+    delivery.place = this.#held.push(delivery) - 1;
     this.#options.onHanded?.(envelope);
     this.recipient.deliver(envelope.forHop(lifetimeMs, entry.deliveryCount), delivery);
   }
 
   letGo(delivery: Delivery): void {
-    if (this.#held.get(delivery.sequence) === delivery) this.#held.delete(delivery.sequence);
+    if (this.#held[delivery.place] !== delivery) return;
+    const last = this.#held.pop() as Delivery;
+    if (last === delivery) return;
+    last.place = delivery.place;
+    this.#held[last.place] = last;
   }
 
   /** Gives back all that it holds. */
@@ -85,7 +89,7 @@ export class Consumer implements Feed {
     if (!this.#open) return;
     this.#open = false;
     this.queue.dispatcher.remove(this, () => {
-      for (const delivery of inQueueOrder(this.#held.values())) {
+      for (const delivery of inQueueOrder(this.#held)) {
         if (how === "lost") delivery.fail("its consumer was lost");
         else if (how === "interrupted") delivery.interrupt();
         else delivery.release();

@@ -18,6 +18,8 @@ export class Delivery implements Marks {
   readonly messageId: string | undefined;
   readonly correlationId: string | undefined;
   readonly replyTo: string | undefined;
+  /** Among those that its consumer holds. */
+  place = 0;
   readonly #consumer: Consumer;
   readonly #entry: Entry;
   #settled = false;

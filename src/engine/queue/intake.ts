@@ -129,8 +129,9 @@ export class Intake {
     const isPremature = !needsCommit && entry.label !== undefined && labelling?.isPremature(entry.label);
     // A non-persistent message waits for those ahead of it, so that it does not overtake them.
     if (journal === undefined || !(needsCommit || isPremature || this.#committing > 0)) {
-      receipt.confirm();
       this.#enter(entry, message);
+      // Second, so that the consumer is written to before the sender.
+      receipt.confirm();
       return;
     }
     // The next engine takes a non-persistent message that another has overtaken for one that it has had.

@@ -32,8 +32,6 @@ export interface NeighbourOptions {
 }
 
 const ADVERTS = "adverts";
-/** The next engine starts on a batch while this one finishes it. On two cores that gave 18% more round trips. */
-const EARLY_WRITE_BYTES = 24 * 1024;
 const ADVERT_CREDIT = 100;
 const MAX_TABLE_BYTES = 64 * 1024 * 1024;
 
@@ -60,7 +58,6 @@ export class Neighbour {
     this.permissions = permissions;
     this.#connection = connection;
     this.#listener = listener;
-    connection.writeEarlyFrom(EARLY_WRITE_BYTES);
     this.#session = connection.beginSession();
     this.#session.onEnded = (error) => this.drop(error ?? BROKEN);
     this.#adverts = this.#session.createSender(ADVERTS);

@@ -1,0 +1,67 @@
+import { BusyMap } from "./busy-map.ts";
+
+const MAX_SLOTS = 4096;
+
+/**
+ * A map whose keys are numbered one after the other, and mostly leave soon. They go round a ring, which needs no hashing.
+ * One that is still there when its slot comes round again is put aside.
+ */
+export class SerialMap<Value> {
+  #keys: number[] = [0];
+  #values: (Value | undefined)[] = [undefined];
+  #inRing = 0;
+  #aside: BusyMap<number, Value> | undefined;
+
+  get size(): number {
+    return this.#inRing + (this.#aside?.size ?? 0);
+  }
+
+  /** The key must be new. */
+  add(key: number, value: Value): void {
+    if (this.#inRing === this.#keys.length && this.#inRing < MAX_SLOTS) this.#grow();
+    const slot = key & (this.#keys.length - 1);
+    const laggard = this.#values[slot];
+    if (laggard === undefined) {
+      this.#inRing++;
+    } else {
+      this.#aside ??= new BusyMap();
+      this.#aside.set(this.#keys[slot] as number, laggard);
+    }
+    this.#keys[slot] = key;
+    this.#values[slot] = value;
+  }
+
+  /** Removes a key, and returns what it had. */
+  take(key: number): Value | undefined {
+    const slot = key & (this.#keys.length - 1);
+    const value = this.#keys[slot] === key ? this.#values[slot] : undefined;
+    if (value === undefined) {
+      const laggard = this.#aside?.get(key);
+      this.#aside?.delete(key);
+      return laggard;
+    }
+    this.#values[slot] = undefined;
+    this.#inRing--;
+    return value;
+  }
+
+  /** In no order. */
+  entries(): [number, Value][] {
+    return [...(this.#aside?.entries() ?? []), ...this.#ring()];
+  }
+
+  #ring(): [number, Value][] {
+    const entries: [number, Value][] = [];
+    for (const [slot, value] of this.#values.entries())
+      if (value !== undefined) entries.push([this.#keys[slot] as number, value]);
+    return entries;
+  }
+
+  #grow(): void {
+    const [entries, slots] = [this.#ring(), 4 * this.#keys.length];
+    this.#keys = new Array(slots).fill(0);
+    this.#values = new Array(slots).fill(undefined);
+    this.#inRing = 0;
+    for (const [key, value] of entries) this.add(key, value);
+  }
+}
