@@ -1,6 +1,4 @@
-import { createServer, maxHeaderSize, type Server } from "node:http";
-import { createServer as createTlsServer } from "node:https";
-import type { SecureContextOptions } from "node:tls";
+import { maxHeaderSize, type RequestListener, type Server } from "node:http";
 import { fastify } from "fastify";
 import { validatorCompiler, type ZodTypeProvider } from "fastify-type-provider-zod";
 import type { Api, Backend } from "./api.ts";
@@ -16,26 +14,24 @@ import { monitoringRoutes } from "./routes/monitoring.ts";
 import { describeRoutes } from "./routes/openapi.ts";
 import { queueRoutes } from "./routes/queues.ts";
 
-export interface AdminOptions extends Backend {
+export interface AppOptions extends Backend {
   readonly doorman: Doorman;
-  readonly tls: SecureContextOptions | undefined;
   /** Undefined on a broker without users. */
   readonly logIn: LogIn | undefined;
   readonly version: string;
 }
 
-/** The HTTP API, on a server that is not yet listening. */
-export async function createAdminServer(options: AdminOptions): Promise<Server> {
-  const { tls, version } = options;
+/** The HTTP API, as what to do with each of a server's requests. */
+export async function createApp(server: Server, options: AppOptions): Promise<RequestListener> {
   const app: Api = fastify({
-    serverFactory: (handler) => (tls ? createTlsServer(tls, handler) : createServer(handler)),
+    serverFactory: () => server,
     routerOptions: { maxParamLength: maxHeaderSize },
     frameworkErrors: answerFailure,
   }).withTypeProvider<ZodTypeProvider>();
   speakJson(app);
   guard(app, options);
 
-  await describeRoutes(app, version);
+  await describeRoutes(app, options.version);
   monitoringRoutes(app, options);
   queueRoutes(app, options);
   conversationRoutes(app, options);
@@ -45,7 +41,7 @@ export async function createAdminServer(options: AdminOptions): Promise<Server> 
   consoleRoutes(app);
 
   await app.ready();
-  return app.server;
+  return app.routing;
 }
 
 function speakJson(app: Api): void {
@@ -61,7 +57,7 @@ function speakJson(app: Api): void {
 }
 
 /** It runs for every route, and before any body is read. */
-function guard(app: Api, { doorman, logIn }: AdminOptions): void {
+function guard(app: Api, { doorman, logIn }: AppOptions): void {
   app.decorateRequest("caller");
   app.addHook("onRequest", async (request, reply) => {
     reply.headers({ "x-content-type-options": "nosniff", "cache-control": "no-store" });

@@ -1,4 +1,3 @@
-import { createRequire } from "node:module";
 import { connect as connectTcp, isIP, Socket } from "node:net";
 import type { Duplex } from "node:stream";
 import { connect as connectTls } from "node:tls";
@@ -6,7 +5,7 @@ import type { Connection } from "../amqp/connection/connection.ts";
 import type { Transport } from "../amqp/connection/output.ts";
 import type { Endpoint } from "./endpoints.ts";
 import { drive } from "./stream-driver.ts";
-import { WEBSOCKET_OPTIONS, webSocketStream } from "./websocket-stream.ts";
+import { loadWebSockets, WEBSOCKET_OPTIONS, webSocketStream } from "./websocket-stream.ts";
 
 export type Dial = (endpoint: Endpoint, connect: (transport: Transport) => Connection) => Connection;
 
@@ -30,8 +29,7 @@ function openSocket({ host, port, tls }: Endpoint): Duplex {
 }
 
 function openWebSocket({ url, tls }: Endpoint, maxFrameBytes: () => number): Duplex {
-  // Loaded here, so that those who do not use it do not wait for it.
-  const { WebSocket }: typeof import("ws") = createRequire(import.meta.url)("ws");
+  const { WebSocket } = loadWebSockets();
   const socket = new WebSocket(url.replace(/^\w+/, tls ? "wss" : "ws"), "amqp", { ...WEBSOCKET_OPTIONS, ...tls });
   return webSocketStream(socket, maxFrameBytes);
 }

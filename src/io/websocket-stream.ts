@@ -1,3 +1,4 @@
+import { createRequire } from "node:module";
 import { Duplex } from "node:stream";
 import type { WebSocket } from "ws";
 
@@ -5,6 +6,11 @@ import type { WebSocket } from "ws";
 export const WEBSOCKET_OPTIONS = { maxPayload: 8 * 1024 * 1024, perMessageDeflate: false, autoPong: false } as const;
 
 const MAX_MESSAGE_BYTES = 1024 * 1024;
+
+/** Those who use none do not wait for the library. */
+export function loadWebSockets(): typeof import("ws") {
+  return createRequire(import.meta.url)("ws");
+}
 
 /**
  * A WebSocket as a byte stream. Qpid JMS takes no WebSocket frame larger than its AMQP frames, so a write is cut into

@@ -1,12 +1,14 @@
 import { readdir, readFile } from "node:fs/promises";
+import { createRequire } from "node:module";
 import { extname } from "node:path";
+import { pathToFileURL } from "node:url";
 import type { FastifyReply } from "fastify";
 import { z } from "zod";
 import type { Api } from "../api.ts";
 import { HttpError } from "../failures.ts";
 
-/** By way of the package's root, so that it is found from src/ as well as from dist/. */
-const BUILT = new URL("../../../dist/console/", import.meta.url);
+/** By way of the package's root, so that it is found from src/, dist/ and the command's bundle alike. */
+const BUILT = new URL("dist/console/", pathToFileURL(createRequire(import.meta.url).resolve("homeward/package.json")));
 
 const CONTENT_TYPES = new Map([
   [".html", "text/html; charset=utf-8"],

@@ -44,7 +44,7 @@ export async function serve(premises: Premises, config: Config, log: Log): Promi
   const services = engines.map((own) => serviceOf(own, true));
   const sideDoor = serviceOf(engines[0] as string, false);
   const doorman = new Doorman({ host, hasUsers: users.size > 0, allowedHosts, allowedOrigins });
-  const http = await createAdminServer({
+  const http = createAdminServer({
     own: engines,
     running: () => [...premises.engines.keys()],
     definitions: premises.definitions,
@@ -54,6 +54,7 @@ export async function serve(premises: Premises, config: Config, log: Log): Promi
     doorman,
     tls,
     logIn: authenticator && loginsOf(authenticator),
+    onBug: (err) => log.error({ err }, "an HTTP request could not be served"),
   });
   http.maxConnections = maxConnections + STANDING_ROOM + HTTP_CONNECTIONS;
   serveWebSockets(http, doorman, sideDoor);
