@@ -1,10 +1,12 @@
 // Usage: npm run bench [-- NAME...]. A run of everything rewrites the figures in docs/performance.md.
+import { keepHeapHeadroom } from "../dist/io/heap-headroom.js";
 import { CASES } from "./speed/cases.mjs";
 import { contest, stopBrokers } from "./speed/contest.mjs";
 import { publish, startUpOf, tableOf } from "./speed/report.mjs";
 import { startUp } from "./speed/start-up.mjs";
 import { chosenFrom } from "./support/arguments.mjs";
 
+keepHeapHeadroom();
 const ALL = [...Object.keys(CASES), "start-up"];
 const names = chosenFrom(ALL);
 const results = [];

@@ -5,6 +5,7 @@ import type { Load } from "../../bench/load.ts";
 import type { Figures } from "../../bench/round.ts";
 import { REPLY_PATTERNS, type ReplyPattern } from "../../bench/workload.ts";
 import { parseEndpoint } from "../../io/endpoints.ts";
+import { keepHeapHeadroom } from "../../io/heap-headroom.ts";
 import { duration, loginFromEnvironment, urlOption, wholeNumber } from "../options.ts";
 import { note, printJson, printTable } from "../output.ts";
 
@@ -58,6 +59,7 @@ async function bench(flags: BenchFlags): Promise<void> {
     persistent = false,
   } = flags;
   const { Load } = await import("../../bench/load.ts");
+  keepHeapHeadroom();
   const load = await Load.connect({
     requestors: parseEndpoint(url, loginFromEnvironment()),
     responder: parseEndpoint(responderUrl, loginFromEnvironment()),

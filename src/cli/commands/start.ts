@@ -1,4 +1,5 @@
 import { Command, Option } from "commander";
+import { keepHeapHeadroom } from "../../io/heap-headroom.ts";
 import type { BrokerOptions } from "../../server/index.ts";
 import { wholeNumber } from "../options.ts";
 import { interrupted } from "../signals.ts";
@@ -47,5 +48,6 @@ async function start({ config, nats, redefine, ...flags }: StartFlags): Promise<
   const shape =
     (flags.engines ?? 1) === 1 ? { engines: nats === undefined ? engines : undefined, cluster: joining } : {};
   await using _broker = await startBroker({ logLevel: "info", ...file, ...storage, ...shape, ...flags });
+  keepHeapHeadroom();
   await stop;
 }

@@ -1,0 +1,20 @@
+import { getHeapSpaceStatistics, setFlagsFromString } from "node:v8";
+
+const HEADROOM_BYTES = 96 * 1024 ** 2;
+const LEAST_PERCENT = 30;
+const INTERVAL_MS = 1000;
+
+/**
+ * V8 lets the heap grow by a factor between full collections, and counts buffers towards that. So a small heap is
+ * collected all the time under large messages, which cost a third of their rate, and a large one fills with garbage.
+ * This makes the growth an amount. It affects the whole process, so it is for one that is ours.
+ */
+export function keepHeapHeadroom(): void {
+  const adjust = (): void => {
+    const old = getHeapSpaceStatistics().find(({ space_name }) => space_name === "old_space");
+    const percent = Math.round((100 * HEADROOM_BYTES) / (old?.space_used_size ?? Infinity));
+    setFlagsFromString(`--heap-growing-percent=${Math.max(percent, LEAST_PERCENT)}`);
+  };
+  adjust();
+  setInterval(adjust, INTERVAL_MS).unref();
+}
