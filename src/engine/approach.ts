@@ -90,7 +90,8 @@ export class Approach {
 
   #route(posting: Posting, receipt: Receipt): void {
     // Subscriptions come and go, so a queue is remembered only while it blocks.
-    for (const queue of this.#blockingQueues) if (!queue.intake.isBlocked) this.#blockingQueues.delete(queue);
+    if (this.#blockingQueues.size > 0)
+      for (const queue of this.#blockingQueues) if (!queue.intake.isBlocked) this.#blockingQueues.delete(queue);
     for (const queue of this.#options.router.route(posting, receipt)) {
       if (queue.intake.isBlocked) this.#blockingQueues.add(queue);
     }

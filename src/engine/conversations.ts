@@ -138,7 +138,7 @@ export class Conversations {
     line.newer = undefined;
     line.listed = false;
     this.#size--;
-    const requests = this.#unanswered.get(line.replyQueue);
+    const requests = line.isAnswered ? undefined : this.#unanswered.get(line.replyQueue);
     if (requests) this.#unmatch(line, requests);
     line.call?.close();
   }

@@ -61,7 +61,7 @@ export class Service implements ServiceFigures {
   /** A timeout is noticed late, so its period may be any. */
   #periodOf(atMs: number): Figures {
     const { periods } = this;
-    const startMs = atMs - (atMs % PERIOD_MS);
+    const startMs = Math.floor(atMs / PERIOD_MS) * PERIOD_MS;
     let at = periods.length - 1;
     while (at >= 0 && (periods[at] as { startMs: number }).startMs > startMs) at--;
     const found = periods[at];

@@ -44,7 +44,16 @@ export class Consumers {
 
   /** Of the consumers that can take the entry now, the one that has waited longest. It goes to the back. */
   takerOf(entry: Entry, fields: Fields): Consumer | undefined {
-    let taker = this.#firstInLine(entry, fields);
+    const first = this.#firstInLine(entry, fields);
+    const taker = this.#byField.size === 0 ? first : this.#firstByIndex(entry, fields, first);
+    if (taker === undefined) return undefined;
+    taker.lastTurn = ++this.#turn;
+    if (this.#inLine.size > 1 && this.#inLine.delete(taker)) this.#inLine.add(taker);
+    return taker;
+  }
+
+  #firstByIndex(entry: Entry, fields: Fields, rival: Consumer | undefined): Consumer | undefined {
+    let taker = rival;
     for (const [field, byKey] of this.#byField) {
       const key = indexKey(fields.field(field));
       for (const consumer of (key !== undefined && byKey.get(key)) || []) {
@@ -52,9 +61,6 @@ export class Consumers {
         if (isDue && this.#takes(consumer, entry, fields)) taker = consumer;
       }
     }
-    if (taker === undefined) return undefined;
-    taker.lastTurn = ++this.#turn;
-    if (this.#inLine.size > 1 && this.#inLine.delete(taker)) this.#inLine.add(taker);
     return taker;
   }
 
