@@ -128,6 +128,7 @@ export class Journal {
         this.#onFailed(batch, error);
       } else {
         this.#arrears = undefined;
+        this.store.overrun?.lower();
         this.#finish(batch, undefined);
       }
     });

@@ -1,5 +1,7 @@
 /** Where an engine keeps what must outlive its process. */
 export interface Store {
+  /** Raised while messages beyond their queues' stored horizons may have been delivered. */
+  readonly overrun?: Flag;
   /** Every queue that has been saved. Read once, when the engine starts. */
   queues(): Iterable<StoredQueue>;
   /** A queue's entries in sequence order, without their messages, so that a deep backlog loads quickly. */
@@ -32,6 +34,14 @@ export class DamagedMessage extends Error {
     super("its bytes were damaged in the store");
     this.remains = remains;
   }
+}
+
+/** One bit that outlasts a crash, and can be set on a disk that is too full for any commit. */
+export interface Flag {
+  readonly isRaised: boolean;
+  /** Returns whether it could. */
+  raise(): boolean;
+  lower(): void;
 }
 
 export interface StoredQueue {

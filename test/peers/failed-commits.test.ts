@@ -100,3 +100,37 @@ test("nor is a transaction's, to one that is sent while its commit is overdue", 
   clock.run();
   expect(consumed(receiver)).toEqual(["a", "b", "c"]);
 });
+
+const BEYOND_A_HORIZON = Array.from({ length: 600 }, (_, n) => persistent(`${n}`));
+
+test("on a disk that takes no write at all, consumers get only what a crash would mark as redelivered", () => {
+  const { broker, peer, sender, store, clock } = queueScene();
+  sender.sendAll(...BEYOND_A_HORIZON);
+  const receiver = peer.receiver("q", { credit: 1 });
+  Object.assign(store, { failure: new Error("the disk has failed"), canRaiseFlag: false });
+  receiver.grant(1000);
+  clock.run(3 * RETRY_MS);
+  const seen = consumed(receiver).length;
+  expect(seen).toBeGreaterThan(100);
+  expect(seen).toBeLessThan(600);
+  broker.kill();
+  store.failure = undefined;
+  broker.revive();
+  const again = new Peer(broker).receiver("q", { credit: seen }).take();
+  expect(again.map(({ message }) => message.delivery_count)).toEqual(Array(seen).fill(1));
+});
+
+test("on a disk too full for a commit consumers go on, and what they had comes marked after one crash or two", () => {
+  const { broker, peer, sender, store } = queueScene();
+  sender.sendAll(...BEYOND_A_HORIZON);
+  store.failure = FULL;
+  expect(consumed(peer.receiver("q", { credit: 1000 }))).toHaveLength(600);
+  broker.kill();
+  store.failure = undefined;
+  broker.revive();
+  broker.clock.run(RETRY_MS);
+  expect(store.overrun.isRaised).toBe(false);
+  broker.crash();
+  const again = new Peer(broker).receiver("q", { credit: 1000 }).take();
+  expect(again.map(({ message }) => message.delivery_count)).toEqual(Array(600).fill(1));
+});

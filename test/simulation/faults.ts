@@ -94,7 +94,7 @@ function breakDisk(world: World, kind: string, hasRoomToRemove: boolean) {
   const { store } = brokers[engine];
   if (scenario.inMemory.includes(engine)) return;
   history.noteFault(kind, engine);
-  Object.assign(store, { failure: new Error("the disk has failed"), hasRoomToRemove });
+  Object.assign(store, { failure: new Error("the disk has failed"), hasRoomToRemove, canRaiseFlag: hasRoomToRemove });
   world.endFault(random.pick(OUTAGES_MS.slice(1)), () => {
     store.failure = undefined;
   });

@@ -3,6 +3,7 @@ import { constants } from "node:os";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { explainFailure } from "../../src/store/data-folder.ts";
+import { openLmdbStore } from "../../src/store/lmdb/lmdb-store.ts";
 import {
   add,
   commit,
@@ -112,4 +113,16 @@ describe("the data folder", () => {
     const error = explainFailure("/data", Object.assign(new Error("denied"), { code }));
     expect(error.message).toContain("The data folder /data is not writable; let this user write to it");
   });
+});
+
+test("the overrun flag outlasts the store's closing, until it is lowered", async () => {
+  const folder = scratchFolder();
+  const seen = [];
+  for (const action of ["raise", "lower", "lower"]) {
+    const store = await openLmdbStore(folder);
+    seen.push(store.overrun.isRaised);
+    store.overrun[action]();
+    await store.close();
+  }
+  expect(seen).toEqual([false, true, false]);
 });

@@ -16,6 +16,15 @@ export class WatchedStore extends MemoryStore {
   latencyMs: (() => number) | undefined;
   /** What is free on its disk. */
   diskBytes = Infinity;
+  /** A disk that is only full can. */
+  canRaiseFlag = true;
+  readonly overrun = {
+    isRaised: false,
+    raise: () => (this.overrun.isRaised ||= this.canRaiseFlag),
+    lower: () => {
+      this.overrun.isRaised = false;
+    },
+  };
   readonly #clock: Clock;
   #held: (() => void)[] | undefined;
   #underWay: Timer | undefined;

@@ -28,6 +28,7 @@ export class Shelf {
   #inheritedHorizon = 0;
   /** By sequence, the messages of which the store has an older version until the next commit. */
   readonly #rewritten = new Map<number, Envelope>();
+  readonly #awaitingHorizon: (() => void)[] = [];
 
   constructor(journal: Journal, queue: StoredQueue, saved: boolean) {
     this.journal = journal;
@@ -40,18 +41,22 @@ export class Shelf {
 
   *recover(): Generator<Entry> {
     if (!this.#saved) return;
-    for (const stored of this.journal.store.entries(this.#id)) {
+    const { store } = this.journal;
+    const wasOverrun = this.#mayOverrun && store.overrun?.isRaised;
+    for (const stored of store.entries(this.#id)) {
       const { sequence, deliveryCount } = stored;
       const entry = new Entry(sequence, stored.priority, stored.sizeBytes, stored.expiresAtMs);
       entry.availableAtMs = stored.availableAtMs;
       entry.groupId = stored.groupId;
       entry.label = stored.label;
-      const mayHaveBeenSeen = sequence <= this.#committedHorizon;
+      const mayHaveBeenSeen = wasOverrun || sequence <= this.#committedHorizon;
       if (mayHaveBeenSeen) this.#inheritedHorizon = sequence;
       entry.deliveryCount = Math.max(deliveryCount, mayHaveBeenSeen ? 1 : 0);
       entry.stored = true;
       yield entry;
     }
+    // The first commit lowers the flag, so it has to hold what the flag said.
+    if (this.#inheritedHorizon > this.#requestedHorizon) this.#requestHorizon(this.#inheritedHorizon);
   }
 
   /** No stored entry beyond this sequence has ever been delivered. */
@@ -129,30 +134,39 @@ export class Shelf {
     });
   }
 
-  /** Whether the entry may be delivered yet. If not, it may by the time of `whenReached`. */
+  /** Whether the entry may be delivered yet. If not, ask again at `whenReached`. */
   reach({ sequence }: Entry): boolean {
-    if (sequence + HORIZON_STEP / 2 > this.#requestedHorizon) {
-      const horizon = sequence + HORIZON_STEP;
-      this.#save(horizon);
-      this.whenReached(() => {
-        this.#committedHorizon = horizon;
-      });
-    }
+    if (sequence + HORIZON_STEP / 2 > this.#requestedHorizon) this.#requestHorizon(sequence + HORIZON_STEP);
     return sequence <= this.#committedHorizon;
   }
 
-  /**
-   * Consumers go on even if the commit fails, since they are what frees a full disk. An outbox does not: what it
-   * transmitted beyond its stored horizon could take another path after a crash, and arrive twice.
-   */
+  /** Calls back when the horizon next moves. */
   whenReached(reached: () => void): void {
-    if (this.#queue.name.startsWith(OUTBOX_PREFIX)) this.journal.onceStored(reached);
-    else this.journal.afterCommit(reached);
+    this.#awaitingHorizon.push(reached);
   }
 
   /** On a clean stop every delivery has been accounted for, so the next run need not guess. */
   close(): void {
     if (this.#saved && this.#requestedHorizon !== this.#inheritedHorizon) this.#save(this.#inheritedHorizon);
+  }
+
+  /**
+   * Consumers are what frees a full disk, so they go on without a stored horizon if the store can flag that. An outbox
+   * does not: what it transmitted beyond its horizon could take another path after a crash, and arrive twice.
+   */
+  get #mayOverrun(): boolean {
+    return !this.#queue.name.startsWith(OUTBOX_PREFIX);
+  }
+
+  #requestHorizon(horizon: number): void {
+    const { journal } = this;
+    const advance = (): void => {
+      this.#committedHorizon = Math.max(this.#committedHorizon, horizon);
+      for (const reached of this.#awaitingHorizon.splice(0)) reached();
+    };
+    this.#save(horizon);
+    journal.onceStored(advance);
+    if (this.#mayOverrun) journal.afterCommit((error) => error && journal.store.overrun?.raise() && advance());
   }
 
   #save(deliveryHorizon: number): void {

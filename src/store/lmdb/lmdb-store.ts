@@ -1,17 +1,15 @@
 import { endianness } from "node:os";
-import { resolve } from "node:path";
+import { join, resolve } from "node:path";
 import { createFolder, explainFailure } from "../data-folder.ts";
 import { DataFolderError } from "../data-folder-error.ts";
 import { decodeEntry, decodeNote, decodeQueue, entryKey } from "../layouts.ts";
 import { type Change, DamagedMessage, type Store, type StoredEntry, type StoredQueue } from "../store.ts";
 import { createDatabases, type Databases, openDatabases, rangeOf } from "./databases.ts";
+import { FileFlag } from "./file-flag.ts";
 import { type FolderLock, lockFolder } from "./folder-lock.ts";
-
 import { freeBytesOf } from "./free-space.ts";
-
 import { hasStore } from "./reading/snapshots.ts";
 import { checkAtStartUp } from "./reading/start-up-check.ts";
-
 import { contentOf, isIntact } from "./records.ts";
 import { writeChanges } from "./writes.ts";
 
@@ -42,12 +40,14 @@ function checkMachine(folder: string): void {
 const DAMAGE_CODES = [-30797, -30796];
 
 class LmdbStore implements Store {
+  readonly overrun: FileFlag;
   readonly #databases: Databases;
   readonly #lock: FolderLock;
   readonly #folder: string;
   #closed: Promise<void> | undefined;
 
   constructor(databases: Databases, lock: FolderLock, folder: string) {
+    this.overrun = new FileFlag(join(folder, "overrun"));
     this.#folder = folder;
     this.#databases = databases;
     this.#lock = lock;

@@ -63,11 +63,11 @@ export function* nothingIsDoubled(world: World) {
       for (let at = 1; at < copy.length; at++) {
         const [before, again] = [copy[at - 1], copy[at]];
         const isMarked = again.deliveryCount > 0 || again.from === UNDELIVERED;
-        // An engine that ends while its commits fail has stored neither acknowledgements nor marks.
+        // An engine that ends while its commits fail has not stored its acknowledgements.
         const isForgotten = ({ target, atMs, hadFailedCommit }) =>
           hadFailedCommit && target === before.engine && atMs >= before.atMs && atMs <= again.atMs;
-        if (message.durable && before.fate !== "committed" && world.history.deaths.some(isForgotten)) continue;
-        if (!mayComeAgain(world, message, before, again)) yield ["was doubled", message];
+        const wasForgotten = message.durable && before.fate !== "committed" && world.history.deaths.some(isForgotten);
+        if (!wasForgotten && !mayComeAgain(world, message, before, again)) yield ["was doubled", message];
         else if (before.fate !== "released" && !isMarked) yield ["came again unmarked", message];
       }
     }
