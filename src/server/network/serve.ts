@@ -57,7 +57,7 @@ export async function serve(premises: Premises, config: Config, log: Log): Promi
     onBug: (err) => log.error({ err }, "an HTTP request could not be served"),
   });
   http.maxConnections = maxConnections + STANDING_ROOM + HTTP_CONNECTIONS;
-  serveWebSockets(http, doorman, sideDoor);
+  serveWebSockets(http, doorman, sideDoor, log);
 
   const ports = new Ports(log);
   const close = (): Promise<void> => {

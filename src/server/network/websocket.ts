@@ -5,20 +5,28 @@ import type { WebSocketServer } from "ws";
 import type { Doorman } from "../../admin/doorman.ts";
 import type { Connection } from "../../amqp/connection/connection.ts";
 import { loadWebSockets, WEBSOCKET_OPTIONS, webSocketStream } from "../../io/websocket-stream.ts";
+import type { Log } from "../log.ts";
 import type { AmqpService } from "./amqp-service.ts";
 
 /** The standard's name, then those that older clients use. */
 const SUBPROTOCOLS = ["amqp", "AMQPWSB10", "binary"];
 
 /** AMQP over WebSocket, at any path of the HTTP port. The client logs in through SASL, as on any other port. */
-export function serveWebSockets(server: Server, doorman: Doorman, service: AmqpService): void {
+export function serveWebSockets(server: Server, doorman: Doorman, service: AmqpService, log: Log): void {
   let upgrader: WebSocketServer | undefined;
   server.on("upgrade", (request: IncomingMessage, socket: Duplex, head: Buffer) => {
     if (request.headers.upgrade?.toLowerCase() !== "websocket") {
       ignoreUpgrade(server, request, socket, head);
       return;
     }
-    upgrader ??= createUpgrader(doorman);
+    try {
+      upgrader ??= createUpgrader(doorman);
+    } catch (err) {
+      // Its library is read from files, and the process may have no descriptor left.
+      log.error({ err }, "a WebSocket could not be served");
+      socket.destroy();
+      return;
+    }
     upgrader.handleUpgrade(request, socket, head, (webSocket) => {
       const stream = webSocketStream(webSocket, () => connection.peerMaxFrameBytes);
       const connection: Connection = service.serve(stream, request.socket.remoteAddress);
