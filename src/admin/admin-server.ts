@@ -2,6 +2,10 @@ import { createServer, type RequestListener, type Server } from "node:http";
 import { createServer as createTlsServer } from "node:https";
 import type { SecureContextOptions } from "node:tls";
 import type { AppOptions } from "./app.ts";
+import { canOpenFiles } from "./descriptors.ts";
+
+/** Loading takes a few at a time. The rest are for the connections that come meanwhile. */
+const FILES_FOR_LOADING = 64;
 
 export interface AdminOptions extends AppOptions {
   readonly tls: SecureContextOptions | undefined;
@@ -13,6 +17,12 @@ export function createAdminServer(options: AdminOptions): Server {
   const server = options.tls ? createTlsServer(options.tls) : createServer();
   let app: Promise<RequestListener> | undefined;
   return server.on("request", async (request, response) => {
+    // Node remembers an import that failed, so the one attempt must not be made without the means.
+    if (app === undefined && !canOpenFiles(FILES_FOR_LOADING)) {
+      response.writeHead(503, { "content-type": "application/json", connection: "close" });
+      response.end(JSON.stringify({ error: "the broker has too many open files; raise its limit (ulimit -n)" }));
+      return;
+    }
     app ??= import("./app.ts").then(({ createApp }) => createApp(server, options));
     try {
       (await app)(request, response);

@@ -31,3 +31,12 @@ test("a first WebSocket that finds no descriptor free does not end the broker", 
   const { httpUrl } = await askWhileCrowded((socket, url) => openWebSocket(url, { createConnection: () => socket }));
   await expect.poll(() => openWebSocket(httpUrl), { timeout: 5000 }).toBe("open");
 });
+
+test("a first HTTP request that finds no descriptor free is told so, and later ones are served", async () => {
+  const { answer, httpUrl } = await askWhileCrowded((socket) => {
+    socket.write("GET /healthz HTTP/1.1\r\nHost: 127.0.0.1\r\n\r\n");
+    return socket.toArray().then(String);
+  });
+  await expect.poll(async () => (await fetch(`${httpUrl}/healthz`)).status, { timeout: 5000 }).toBe(200);
+  expect(answer).toMatch(/^HTTP\/1.1 503 .*too many open files/s);
+});
