@@ -86,8 +86,15 @@ export class Journal {
   }
 
   /** Calls back once all that has been written so far is committed, however many attempts that takes. */
-  onceStored(stored: () => void): void {
-    const committed: Committed = (error) => (error ? this.#outlasting.push(committed) : stored());
+  onceStored(stored: () => void, onFailedAttempt?: () => void): void {
+    const committed: Committed = (error) => {
+      if (error) {
+        this.#outlasting.push(committed);
+        onFailedAttempt?.();
+      } else {
+        stored();
+      }
+    };
     this.afterCommit(committed);
   }
 

@@ -134,3 +134,15 @@ test("on a disk too full for a commit consumers go on, and what they had comes m
   const again = new Peer(broker).receiver("q", { credit: 1000 }).take();
   expect(again.map(({ message }) => message.delivery_count)).toEqual(Array(600).fill(1));
 });
+
+test("consumers that wait for want of the flag go on once it can be raised, though commits still fail", () => {
+  const { peer, sender, store, clock } = queueScene();
+  sender.sendAll(...BEYOND_A_HORIZON);
+  Object.assign(store, { failure: FULL, canRaiseFlag: false });
+  const receiver = peer.receiver("q", { credit: 1000 });
+  clock.run(3 * RETRY_MS);
+  expect(consumed(receiver)).toEqual([]);
+  store.canRaiseFlag = true;
+  clock.run(RETRY_MS);
+  expect(consumed(receiver)).toHaveLength(600);
+});

@@ -165,8 +165,9 @@ export class Shelf {
       for (const reached of this.#awaitingHorizon.splice(0)) reached();
     };
     this.#save(horizon);
-    journal.onceStored(advance);
-    if (this.#mayOverrun) journal.afterCommit((error) => error && journal.store.overrun?.raise() && advance());
+    journal.onceStored(advance, () => {
+      if (horizon > this.#committedHorizon && this.#mayOverrun && journal.store.overrun?.raise()) advance();
+    });
   }
 
   #save(deliveryHorizon: number): void {
