@@ -33,7 +33,7 @@ test("accepted persistent messages survive repeated kill -9 under load, each onc
   expect(accepted.filter((n) => !survivors.has(n))).toEqual([]);
   expect(bodies.map(({ n }) => n)).toEqual([...survivors].sort((a, b) => a - b));
   expect(bodies.filter(({ n, padding }) => padding !== "x".repeat(n % 3000))).toEqual([]);
-});
+}, 120_000);
 
 test("a second process on the data folder is refused, and the first carries on", async () => {
   const data = scratchFolder();

@@ -94,10 +94,11 @@ export class Output {
     writeTransfer(this.#writer, handle, id, settled, more);
     if (head) this.#writer.raw(head);
     // A large payload is not worth copying.
-    const rest = payload.length < EARLY_WRITE_BYTES ? undefined : payload;
-    if (rest === undefined) this.#writer.raw(payload);
-    this.#endFrame(start, FrameType.amqp, channel, rest?.length);
-    if (rest !== undefined || this.#writer.length >= EARLY_WRITE_BYTES) this.#bytesWrittenEarly += this.#write(rest);
+    const uncopied = payload.length < EARLY_WRITE_BYTES ? undefined : payload;
+    if (uncopied === undefined) this.#writer.raw(payload);
+    this.#endFrame(start, FrameType.amqp, channel, uncopied?.length);
+    if (uncopied !== undefined || this.#writer.length >= EARLY_WRITE_BYTES)
+      this.#bytesWrittenEarly += this.#write(uncopied);
   }
 
   heartbeat(): void {
@@ -133,20 +134,21 @@ export class Output {
     else if (!hadRoom && this.hasRoom) this.#listener.onRoom();
   };
 
-  /** Writes what is gathered, and then `rest`. Returns how much that was. */
-  #write(rest?: Buffer): number {
-    const length = this.#writer.length + (rest?.length ?? 0);
+  /** Writes what is gathered, and then `uncopied`. Returns how much that was. */
+  #write(uncopied?: Buffer): number {
+    const length = this.#writer.length + (uncopied?.length ?? 0);
     if (length === 0) return 0;
     if (this.#transportFull) this.#bytesWhileFull += length;
     this.active = true;
-    if (rest) this.#transport.write(this.#writer.take(), true);
-    this.#transportFull = !this.#transport.write(rest ?? this.#writer.take());
+    const gathered = this.#writer.take();
+    if (uncopied) this.#transport.write(gathered, true);
+    this.#transportFull = !this.#transport.write(uncopied ?? gathered);
     return length;
   }
 
-  #endFrame(start: number, type: number, channel: number, restBytes = 0): void {
+  #endFrame(start: number, type: number, channel: number, uncopiedBytes = 0): void {
     const { bytes, length } = this.#writer;
-    putUint32(bytes, start, length - start + restBytes);
+    putUint32(bytes, start, length - start + uncopiedBytes);
     bytes[start + 4] = HEADER_BYTES / 4;
     bytes[start + 5] = type;
     bytes[start + 6] = channel >> 8;

@@ -18,6 +18,7 @@ const BLANK = Uint8Array.of(
   ...[Code.binary8, 4, 0, 0, 0, 0], // delivery-tag
   ...[Code.uint0, Code.false, Code.false], // message-format, settled, more
 );
+const BLANK_AT = { handle: 7, deliveryId: 12, tag: 18, settled: 23, more: 24 } as const;
 
 export const TRANSFER_BYTES = BLANK.length;
 
@@ -57,9 +58,9 @@ export function writeTransfer(writer: Writer, handle: number, id: number, settle
   const start = writer.length;
   writer.raw(BLANK);
   const { bytes } = writer;
-  putUint32(bytes, start + 7, handle);
-  putUint32(bytes, start + 12, id);
-  putUint32(bytes, start + 18, id);
-  if (settled) bytes[start + 23] = Code.true;
-  if (more) bytes[start + 24] = Code.true;
+  putUint32(bytes, start + BLANK_AT.handle, handle);
+  putUint32(bytes, start + BLANK_AT.deliveryId, id);
+  putUint32(bytes, start + BLANK_AT.tag, id);
+  if (settled) bytes[start + BLANK_AT.settled] = Code.true;
+  if (more) bytes[start + BLANK_AT.more] = Code.true;
 }

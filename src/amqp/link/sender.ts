@@ -1,7 +1,7 @@
 import type { Ending } from "../ending.ts";
 import { type Flow, Role } from "../frames/performatives.ts";
 import { advance, grantLeft } from "../serial.ts";
-import type { Origin, OutcomeListener } from "../session/outgoing.ts";
+import type { OutcomeListener, SendingLink } from "../session/outgoing.ts";
 import { Link, type LinkHandler } from "./link.ts";
 
 export interface SenderHandler extends LinkHandler {
@@ -10,7 +10,7 @@ export interface SenderHandler extends LinkHandler {
 }
 
 /** The sending end of a link, and its side of link flow control (AMQP 1.0 §2.6.7). */
-export class Sender extends Link<SenderHandler> implements Origin {
+export class Sender extends Link<SenderHandler> implements SendingLink {
   readonly role = Role.sender;
   unsettled = 0;
   #deliveryCount = 0;

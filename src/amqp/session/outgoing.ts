@@ -14,14 +14,14 @@ export interface OutcomeListener {
 export const UNHEEDED: OutcomeListener = { onOutcome(): void {} };
 
 /** A sending link, as far as its session cares. */
-export interface Origin {
+export interface SendingLink {
   readonly handle: number;
   /** How many of its messages the session has a record of. */
   unsettled: number;
 }
 
 interface Unsettled {
-  readonly origin: Origin;
+  readonly link: SendingLink;
   readonly listener: OutcomeListener;
 }
 
@@ -57,14 +57,14 @@ export class Outgoing {
   }
 
   /** Without a listener the message is sent settled. */
-  send(origin: Origin, message: Buffer, listener: OutcomeListener | undefined, head?: Uint8Array): void {
-    const { handle } = origin;
+  send(link: SendingLink, message: Buffer, listener: OutcomeListener | undefined, head?: Uint8Array): void {
+    const { handle } = link;
     const deliveryId = this.#nextDeliveryId;
     const settled = listener === undefined;
     this.#nextDeliveryId = advance(deliveryId);
     if (!settled && listener !== UNHEEDED) {
-      origin.unsettled++;
-      this.#unsettled.add(deliveryId, { origin, listener });
+      link.unsettled++;
+      this.#unsettled.add(deliveryId, { link, listener });
     }
     if ((head?.length ?? 0) + message.length <= this.#output.maxPayloadBytes) {
       this.#windows.onTransferSent();
@@ -100,10 +100,10 @@ export class Outgoing {
   }
 
   /** Drops all that belongs to a link that has ended. */
-  forget(origin: Origin): void {
-    if (this.isSendingOn(origin.handle)) this.#partlySent = undefined;
-    if (origin.unsettled === 0) return;
-    for (const [id, delivery] of this.#unsettled.entries()) if (delivery.origin === origin) this.#unsettled.take(id);
+  forget(link: SendingLink): void {
+    if (this.isSendingOn(link.handle)) this.#partlySent = undefined;
+    if (link.unsettled === 0) return;
+    for (const [id, delivery] of this.#unsettled.entries()) if (delivery.link === link) this.#unsettled.take(id);
   }
 
   /** Spares each link of a session that has ended a walk through the deliveries of all the others. */
@@ -114,7 +114,7 @@ export class Outgoing {
   #settleOne(deliveryId: number, outcome: DeliveryState | undefined): void {
     const delivery = this.#unsettled.take(deliveryId);
     if (delivery === undefined) return;
-    delivery.origin.unsettled--;
+    delivery.link.unsettled--;
     delivery.listener.onOutcome(outcome);
   }
 }

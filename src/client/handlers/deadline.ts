@@ -1,7 +1,7 @@
 import type { Clock, Timer } from "../../base/clock.ts";
 
 /** A getter of its own on each request is costly to make, and more so to collect. */
-class Request {
+class Signalling {
   readonly #deadline: Deadline;
 
   constructor(deadline: Deadline) {
@@ -33,7 +33,7 @@ export class Deadline {
 
   /** The message, with the signal. */
   signalling<Message extends object>(message: Message): Message & { readonly signal: AbortSignal } {
-    return Object.assign(new Request(this), message);
+    return Object.assign(new Signalling(this), message);
   }
 
   release(): void {

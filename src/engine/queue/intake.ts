@@ -32,6 +32,10 @@ interface Blocked {
   readonly receipt: Receipt;
 }
 
+interface Admitted extends Blocked {
+  readonly entry: Entry;
+}
+
 /** The way into a queue. A message may wait here for room, and then for its commit, and never loses its turn. */
 export class Intake {
   lastSequence = 0;
@@ -119,7 +123,7 @@ export class Intake {
 
   #admit(message: Message, receipt: Receipt, withCommit = false): void {
     const { envelope } = message;
-    const { shelf, journal, capacity, labelling, isWaitedFor, onTurnedAway } = this.#options;
+    const { shelf, journal, labelling, isWaitedFor } = this.#options;
     const entry = entryFor(message.formerSequence ?? ++this.lastSequence, message, labelling);
     if (shelf !== undefined && envelope.durable) {
       shelf.add(entry, envelope, receipt.sender !== undefined);
@@ -132,8 +136,19 @@ export class Intake {
       this.#enter(entry, message);
       // Second, so that the consumer is written to before the sender.
       receipt.confirm();
-      return;
+    } else {
+      this.#awaitCommit(journal, { entry, message, receipt }, withCommit, isPremature);
     }
+  }
+
+  #awaitCommit(
+    journal: Journal,
+    { entry, message, receipt }: Admitted,
+    withCommit: boolean,
+    isPremature = false,
+  ): void {
+    const { shelf, capacity, labelling, onTurnedAway } = this.#options;
+    const needsCommit = entry.stored || withCommit;
     // The next engine takes a non-persistent message that another has overtaken for one that it has had.
     const keepsTurn = labelling !== undefined && !entry.stored;
     // A client can be told that it has waited in vain. A message on its way between queues has nowhere else to be.

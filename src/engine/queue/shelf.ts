@@ -21,7 +21,8 @@ export class Shelf {
   #queue: StoredQueue;
   /** Whether the queue itself is in the store, or on its way there. */
   #saved: boolean;
-  #committedHorizon: number;
+  /** How far a crash would mark messages: by the stored horizon, or by the store's flag. */
+  #safeHorizon: number;
   #requestedHorizon: number;
   #deleted = false;
   /** The last entry that an earlier run may have delivered. */
@@ -35,7 +36,7 @@ export class Shelf {
     this.#id = queue.id;
     this.#queue = queue;
     this.#saved = saved;
-    this.#committedHorizon = queue.deliveryHorizon;
+    this.#safeHorizon = queue.deliveryHorizon;
     this.#requestedHorizon = queue.deliveryHorizon;
   }
 
@@ -49,7 +50,7 @@ export class Shelf {
       entry.availableAtMs = stored.availableAtMs;
       entry.groupId = stored.groupId;
       entry.label = stored.label;
-      const mayHaveBeenSeen = wasOverrun || sequence <= this.#committedHorizon;
+      const mayHaveBeenSeen = wasOverrun || sequence <= this.#safeHorizon;
       if (mayHaveBeenSeen) this.#inheritedHorizon = sequence;
       entry.deliveryCount = Math.max(deliveryCount, mayHaveBeenSeen ? 1 : 0);
       entry.stored = true;
@@ -137,7 +138,7 @@ export class Shelf {
   /** Whether the entry may be delivered yet. If not, ask again at `whenReached`. */
   reach({ sequence }: Entry): boolean {
     if (sequence + HORIZON_STEP / 2 > this.#requestedHorizon) this.#requestHorizon(sequence + HORIZON_STEP);
-    return sequence <= this.#committedHorizon;
+    return sequence <= this.#safeHorizon;
   }
 
   /** Calls back when the horizon next moves. */
@@ -161,12 +162,12 @@ export class Shelf {
   #requestHorizon(horizon: number): void {
     const { journal } = this;
     const advance = (): void => {
-      this.#committedHorizon = Math.max(this.#committedHorizon, horizon);
+      this.#safeHorizon = Math.max(this.#safeHorizon, horizon);
       for (const reached of this.#awaitingHorizon.splice(0)) reached();
     };
     this.#save(horizon);
     journal.onceStored(advance, () => {
-      if (horizon > this.#committedHorizon && this.#mayOverrun && journal.store.overrun?.raise()) advance();
+      if (horizon > this.#safeHorizon && this.#mayOverrun && journal.store.overrun?.raise()) advance();
     });
   }
 
