@@ -24,8 +24,8 @@ export function tableOf(results) {
   return [HEADINGS, widths.map((width) => "-".repeat(width)), ...rows].map(lineOf).join("\n");
 }
 
-export function startUpOf({ firstReplyMs, idleMiB }) {
-  return `From the start of its process to its first reply Homeward takes ${rounded(firstReplyMs / 1000)} s, and it then idles in ${idleMiB} MiB.`;
+export function startUpOf({ firstReplyMs, idleMiB, withHttpMiB }) {
+  return `From the start of its process to its first reply Homeward takes ${rounded(firstReplyMs / 1000)} s, and it then idles in ${idleMiB} MiB,\nor in ${withHttpMiB} MiB once it has served an HTTP request.`;
 }
 
 export function publish(results, startUp) {

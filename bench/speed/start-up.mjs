@@ -7,7 +7,7 @@ const STARTS = 7;
 const IDLE_MS = 2000;
 
 export async function startUp() {
-  const [times, sizes] = [[], []];
+  const [times, sizes, sizesWithHttp] = [[], [], []];
   while (times.length < STARTS) {
     const startMs = performance.now();
     const broker = await startHomeward();
@@ -17,8 +17,11 @@ export async function startUp() {
     times.push(performance.now() - startMs);
     await sleep(IDLE_MS);
     sizes.push(broker.residentMiB());
+    await (await fetch(`${broker.httpUrl}/healthz`)).text();
+    await sleep(IDLE_MS);
+    sizesWithHttp.push(broker.residentMiB());
     await client.close();
     await broker.stop();
   }
-  return { firstReplyMs: median(times), idleMiB: median(sizes) };
+  return { firstReplyMs: median(times), idleMiB: median(sizes), withHttpMiB: median(sizesWithHttp) };
 }
