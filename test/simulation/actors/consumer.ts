@@ -51,6 +51,8 @@ export class Consumer extends Actor {
     const { address, selector, credit } = this.plan;
     const durably = address === TOPIC ? { name: "subscription", source: { durable: 2 } } : {};
     this.#link = this.peer.receiver(address, { selector, credit, ...durably });
+    // A large backlog is written at once, and so has come before the link was known here.
+    this.observe();
   }
 
   #leave() {
