@@ -38,6 +38,8 @@ public final class Artemis {
                     .setName("bench")
                     .setConnectorName(args[1])
                     .setStaticConnectors(others)
+                    // With it, the journal records an id for each message that crosses, persistent or not.
+                    .setDuplicateDetection(false)
                     .setMessageLoadBalancingType(MessageLoadBalancingType.ON_DEMAND));
         }
 
