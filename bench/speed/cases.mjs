@@ -32,7 +32,12 @@ export const CASES = {
   lone: { title: "One in flight", workload: { inFlight: 1 }, sides: [homeward, rabbitMq, artemis] },
   crowd: { title: "1,000 connections", workload: { connections: 1000 }, sides: [homeward, rabbitMq, artemis] },
   large: { title: "64 KiB bodies", workload: { bodyBytes: 64 * 1024 }, sides: [homeward, rabbitMq, artemis] },
-  spring: { title: "A temporary queue for each call", workload: { pattern: "per-call" }, sides: [homeward, artemis] },
+  spring: {
+    title: "A temporary queue for each call",
+    workload: { pattern: "per-call" },
+    // With a journal, Artemis syncs it for each temporary queue. Homeward stores nothing of one.
+    sides: [homeward, { ...artemis, start: () => startArtemis({ memory: true }) }],
+  },
   selector: {
     title: "A selector for each call",
     workload: { pattern: "selector" },
@@ -46,7 +51,7 @@ export const CASES = {
     sides: [
       { name: "Homeward, two processes", start: startPair, drive: across },
       { ...homeward, name: "Homeward, one engine" },
-      { name: "Artemis, two nodes", start: () => startArtemis(2), drive: across },
+      { name: "Artemis, two nodes", start: () => startArtemis({ nodes: 2 }), drive: across },
     ],
   },
   library: {

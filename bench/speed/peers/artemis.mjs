@@ -1,10 +1,10 @@
 import { freePorts, printed, scratchFolder, together } from "../../support/processes.mjs";
 import { launchJava } from "./java.mjs";
 
-export async function startArtemis(nodes = 1) {
+export async function startArtemis({ nodes = 1, memory = false } = {}) {
   const ports = await freePorts(nodes);
   const servers = ports.map((port) =>
-    launchJava("Artemis", scratchFolder(), port, ...ports.filter((other) => other !== port)),
+    launchJava("Artemis", memory ? "memory" : scratchFolder(), port, ...ports.filter((other) => other !== port)),
   );
   await Promise.all(servers.map((server) => printed(server, /^ready$/)));
   const urls = ports.map((port) => `amqp://127.0.0.1:${port}`);

@@ -10,7 +10,10 @@ import org.apache.activemq.artemis.core.server.cluster.impl.MessageLoadBalancing
 import org.apache.activemq.artemis.core.server.embedded.EmbeddedActiveMQ;
 import org.apache.activemq.artemis.core.settings.impl.AddressSettings;
 
-/** Artemis with a synced journal, and nothing else that costs time. Arguments: a folder, its port, and any other nodes' ports. */
+/**
+ * Artemis with a synced journal, and nothing else that costs time. Arguments: a folder, or "memory" for no journal; its
+ * port; and any other nodes' ports.
+ */
 public final class Artemis {
     /** The default of 3.3 ms is for spinning disks, and would leave the journal idle most of the time. */
     private static final int JOURNAL_BUFFER_TIMEOUT_NS = 100_000;
@@ -18,16 +21,18 @@ public final class Artemis {
     public static void main(String[] args) throws Exception {
         var tuning = "?protocols=AMQP,CORE;tcpSendBufferSize=1048576;tcpReceiveBufferSize=1048576"
                 + ";amqpDuplicateDetection=false;amqpMinLargeMessageSize=-1";
+        var inMemory = args[0].equals("memory");
         var configuration = new ConfigurationImpl()
                 .setSecurityEnabled(false)
                 .setJMXManagementEnabled(false)
+                .setPersistenceEnabled(!inMemory)
                 .setJournalType(JournalType.NIO)
                 .setJournalBufferTimeout_NIO(JOURNAL_BUFFER_TIMEOUT_NS)
                 .setJournalMinFiles(10)
                 .setMaxDiskUsage(-1)
                 .addAddressSetting("#", new AddressSettings().setRedistributionDelay(0))
                 .addAcceptorConfiguration("amqp", urlOf(args[1]) + tuning);
-        configuration.setBrokerInstance(new File(args[0]));
+        if (!inMemory) configuration.setBrokerInstance(new File(args[0]));
 
         var others = Arrays.asList(args).subList(2, args.length);
         if (!others.isEmpty()) {
