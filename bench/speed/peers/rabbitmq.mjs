@@ -8,6 +8,10 @@ const VERSION = "4.2.5";
 /** A classic queue is the quickest. It confirms a message before it is synced, so for stored ones there is a quorum queue. */
 const QUEUES = { bench: "classic", stored: "quorum" };
 
+/** With its default flow control, about a fifth of the sends wait for credit when 256 calls are in flight. */
+const WINDOWS = ["max_link_credit", "max_queue_credit", "max_incoming_window", "quorum_commands_soft_limit"];
+const ADVANCED = `[{rabbit, [${WINDOWS.map((name) => `{${name}, 2000}`)}]}].\n`;
+
 export async function startRabbitMq() {
   const install = (tools) => [
     "create",
@@ -55,6 +59,7 @@ export async function startRabbitMq() {
     RABBITMQ_MNESIA_BASE: folder,
     RABBITMQ_LOG_BASE: folder,
     RABBITMQ_CONFIG_FILE: file("rabbitmq.conf", `${settings.join("\n")}\n`),
+    RABBITMQ_ADVANCED_CONFIG_FILE: file("advanced.config", ADVANCED),
     RABBITMQ_ENABLED_PLUGINS_FILE: file("plugins", "[]."),
     // With this the script becomes the server, instead of leaving one behind.
     RABBITMQ_ALLOW_INPUT: "1",
