@@ -12,6 +12,8 @@ const amqp = (broker, workload) => loadOn(broker.url, { ...workload, ...broker.a
 const across = ({ urls }, workload) => loadOn(urls[0], { ...workload, responderUrl: urls[1] });
 
 const homeward = { name: "Homeward", start: startHomeward, drive: amqp };
+/** A control for a side whose process is new, so it must not be the one that has served the earlier cases. */
+const newHomeward = (name) => ({ ...homeward, name, start: () => startHomeward() });
 const rabbitMq = { name: "RabbitMQ", start: startRabbitMq, drive: amqp };
 const artemis = { name: "Artemis", start: startArtemis, drive: amqp };
 const nats = { name: "NATS core", start: startNats, drive: natsCore };
@@ -43,14 +45,14 @@ export const CASES = {
     workload: { pattern: "selector" },
     sides: [
       { name: "Homeward, behind 100,000 replies", start: startLittered, drive: amqp },
-      { ...homeward, name: "Homeward, empty queue" },
+      newHomeward("Homeward, empty queue"),
     ],
   },
   across: {
     title: "Across two engines",
     sides: [
       { name: "Homeward, two processes", start: startPair, drive: across },
-      { ...homeward, name: "Homeward, one engine" },
+      newHomeward("Homeward, one engine"),
       { name: "Artemis, two nodes", start: () => startArtemis({ nodes: 2 }), drive: across },
     ],
   },
