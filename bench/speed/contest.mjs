@@ -3,7 +3,7 @@ import { median } from "../support/loads.mjs";
 const WARM_UP_MS = 3000;
 const TURNS = { count: 7, lengthMs: 1000 };
 
-/** By the function that starts them. A broker serves one case after another, so it is warm from then on. */
+/** By the function that starts them. A broker serves one case after another. */
 const brokers = new Map();
 
 /**
@@ -23,11 +23,10 @@ export async function contest({ sides, workload = {}, turns = TURNS, starts = 1 
 async function heat(entries, workload, turns) {
   const runners = [];
   for (const entry of entries) {
-    const isNew = !brokers.has(entry.start);
-    if (isNew) brokers.set(entry.start, await entry.start());
+    if (!brokers.has(entry.start)) brokers.set(entry.start, await entry.start());
     const broker = brokers.get(entry.start);
     const load = await entry.drive(broker, workload);
-    await load.run(load.warmUpMs ?? (isNew ? broker.warmUpMs : undefined) ?? WARM_UP_MS);
+    await load.run(load.warmUpMs ?? broker.warmUpMs ?? WARM_UP_MS);
     runners.push({ entry, broker, load });
   }
   for (let turn = 0; turn < turns.count; turn++) {
