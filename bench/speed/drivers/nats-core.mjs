@@ -6,6 +6,8 @@ import { Round } from "../../../dist/bench/round.js";
 
 const LINE_END = Buffer.from("\r\n");
 const SPACE = 32;
+/** As in src/amqp/connection/output.ts: the server starts on a batch while we finish it. */
+const EARLY_WRITE_BYTES = 16 * 1024;
 
 /** The load of `homeward bench` in NATS's own protocol, with as little work for each message. */
 export async function natsCore({ url }, { inFlight = 256, bodyBytes = 256 }) {
@@ -34,7 +36,7 @@ async function subscribe(url, subject, onMessage) {
   const socket = connect({ host: "127.0.0.1", port: Number(new URL(url).port), noDelay: true });
   let [unread, out, length] = [Buffer.alloc(0), Buffer.allocUnsafe(1 << 20), 0];
   const flush = () => {
-    socket.write(Buffer.from(out.subarray(0, length)));
+    if (length > 0) socket.write(Buffer.from(out.subarray(0, length)));
     length = 0;
   };
   socket.on("data", (chunk) => {
@@ -65,6 +67,7 @@ async function subscribe(url, subject, onMessage) {
         out.set(part, length);
         length += part.length;
       }
+      if (length >= EARLY_WRITE_BYTES) flush();
     },
   };
 }
