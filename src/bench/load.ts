@@ -62,10 +62,10 @@ export class Load {
 
   async #connect(): Promise<void> {
     const [workload, stationery] = [this.#workload, this.#stationery];
-    const onReply = (reply: Buffer): void => this.#check(reply);
     await respond(await this.#open(workload.responder), stationery, workload);
     while (this.#asks.length < workload.connections) {
-      const station = await this.#open(workload.requestors);
+      const [connection, station] = [this.#asks.length, await this.#open(workload.requestors)];
+      const onReply = (reply: Buffer, awaited?: number): void => this.#check(reply, connection, awaited);
       this.#asks.push(await REQUESTORS[workload.pattern]({ station, stationery, workload, onReply }));
     }
   }
@@ -76,11 +76,13 @@ export class Load {
     return station;
   }
 
-  #check(reply: Buffer): void {
+  #check(reply: Buffer, connection: number, awaited: number | undefined): void {
     const stationery = this.#stationery;
     const { correlationId } = new Envelope(reply);
     const call = stationery.callOf(correlationId);
     if (call === undefined) this.#fail(`a reply came with a wrong correlation id, ${correlationId}`);
+    else if (call % this.#asks.length !== connection || call !== (awaited ?? call))
+      this.#fail(`reply ${correlationId} came to the wrong requestor`);
     else if (!stationery.bodyIn(reply).equals(stationery.bodyOf(call)))
       this.#fail(`reply ${correlationId} has a wrong body`);
     else if (!this.#round?.onReply(call)) this.#fail(`reply ${correlationId} came twice`);

@@ -13,7 +13,8 @@ export interface Requesting {
   readonly station: Station;
   readonly stationery: Stationery;
   readonly workload: Workload;
-  onReply(message: Buffer): void;
+  /** `awaited` is the call, if the consumer was made for only one. */
+  onReply(message: Buffer, awaited?: number): void;
 }
 
 /** For each pattern, makes a connection ready to call. */
@@ -38,7 +39,7 @@ async function withOwnQueue(requesting: Requesting, capability: string): Promise
 function withQueuePerCall(requesting: Requesting): Ask {
   const { station, stationery, workload } = requesting;
   return (call) =>
-    awaitReply(requesting, dynamicSource(Capability.temporaryQueue), (replyTo) => {
+    awaitReply(requesting, call, dynamicSource(Capability.temporaryQueue), (replyTo) => {
       const chute = station.sendTo(workload.queue);
       chute.send(requestForm(requesting, replyTo).headOf(call), stationery.filler);
       chute.close();
@@ -52,18 +53,23 @@ function withSelectorPerCall(requesting: Requesting): Ask {
     chute.send(form.headOf(call), stationery.filler);
     const filter = filterSet(`JMSCorrelationID = '${stationery.idOf(call)}'`);
     const source: Source = { kind: "source", address: workload.replyQueue, filter, capabilities: [Capability.queue] };
-    awaitReply(requesting, source, () => {});
+    awaitReply(requesting, call, source, () => {});
   };
 }
 
-function awaitReply({ station, onReply }: Requesting, source: Source, onAttached: (address: string) => void): void {
+function awaitReply(
+  { station, onReply }: Requesting,
+  call: number,
+  source: Source,
+  onAttached: (address: string) => void,
+): void {
   const stop = station.listen({
     source,
     credit: CREDIT,
     onAttached,
     onMessage(reply): void {
       stop();
-      onReply(reply);
+      onReply(reply, call);
     },
   });
 }

@@ -38,6 +38,26 @@ test("a wrong reply ends the run", async () => {
   expect(await bench(broker.url)).toMatchObject({ code: 1, stderr: expect.stringContaining("has a wrong body") });
 });
 
+test.each(["--connections 2", "--pattern per-call"])(
+  "so does a reply to the wrong requestor, with %s",
+  async (flags) => {
+    const broker = await socketBroker();
+    const [client, held] = [await broker.connect(), []];
+    // Beside the load's own responder they get three of the first four calls, so an odd one and an even one.
+    const swap = async (request) => {
+      const isOdd = ({ messageId }) => Number.parseInt(messageId.at(-1), 16) % 2;
+      const other = held.find((each) => isOdd(each) !== isOdd(request));
+      held.push(request);
+      if (other) await client.send(other.replyTo, request.body, { correlationId: request.messageId });
+    };
+    for (const _ of [1, 2, 3]) await client.consume("homeward.bench", swap);
+    expect(await bench(broker.url, flags)).toMatchObject({
+      code: 1,
+      stderr: expect.stringContaining("wrong requestor"),
+    });
+  },
+);
+
 test("so does a refusal, or a broker that is not there", async () => {
   const { url } = await socketBroker({ maxMessageSize: 100 });
   expect(await bench(url)).toMatchObject({ code: 1, stderr: expect.stringContaining("maxMessageSize") });
