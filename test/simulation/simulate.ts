@@ -75,7 +75,7 @@ function drain(world: World) {
   world.runUntil(() => isWhole(world) && isEmpty(world), RECOVERY_MS);
   for (let step = 0, quietSteps = 0; step < MAX_DRAIN_STEPS && quietSteps < 12 && !isEmpty(world); step++) {
     const before = history.receipts.length;
-    for (const engine of scenario.engines) sweepUndelivered(world, engine);
+    for (const engine of scenario.engines) sweepUndelivered(world, engine, step);
     // An uneven step, or a demand's renewal could be on its way at every look.
     clock.run(random.between(1, DRAIN_STEP_MS));
     quietSteps = history.receipts.length === before ? quietSteps + 1 : 0;
@@ -91,13 +91,14 @@ function isEmpty(world: World) {
   return leftovers(world).next().done;
 }
 
-function sweepUndelivered(world: World, engine: string) {
+/** Each has a name of its own: two with one name are the same client to an engine, and would oust each other. */
+function sweepUndelivered(world: World, engine: string, step: number) {
   const queue = world.brokers[engine].queue(UNDELIVERED);
-  if (queue?.depth > 0 && queue.consumers === 0) sweep(world, engine, UNDELIVERED);
+  if (queue?.depth > 0 && queue.consumers === 0) sweep(world, engine, UNDELIVERED, `sweeper${step}`);
 }
 
-function sweep(world: World, engine: string, address: string) {
-  new Consumer(world, `sweeper-${address}@${engine}`, { engine, address, credit: 100 });
+function sweep(world: World, engine: string, address: string, name = "sweeper") {
+  new Consumer(world, `${name}-${address}@${engine}`, { engine, address, credit: 100 });
 }
 
 function report({ scenario, history }: World, seed: number, violations: string[]) {
