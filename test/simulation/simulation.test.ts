@@ -1,4 +1,6 @@
+import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
+import { PLANTS } from "./campaign/plants.mjs";
 import { simulate } from "./simulate.ts";
 
 test.each(Array.from({ length: 200 }, (_, n) => n + 1))("the guarantees hold for seed %i", (seed) => {
@@ -11,4 +13,8 @@ test.each([1, 2, 3])("seed %i always plays out in the same way", (seed) => {
     return [faults, receipts.map(({ id, atMs, consumer, fate, replyTo }) => [id, atMs, consumer, fate, replyTo])];
   };
   expect(trace()).toEqual(trace());
+});
+
+test.each(Object.entries(PLANTS))("the source has one place for the planted bug %s", (_, { file, sound }) => {
+  expect(readFileSync(file, "utf8").split(sound).length - 1).toBe(1);
 });

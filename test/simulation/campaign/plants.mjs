@@ -12,7 +12,7 @@ export const PLANTS = {
   },
   "forget-sequences": {
     file: "src/peers/forward/inbox.ts",
-    sound: "notedNonce === nonce ? Number(upTo) : 0",
+    sound: "noted?.nonce === nonce ? noted.upTo : 0",
     broken: "0",
   },
   "no-pinning": {
