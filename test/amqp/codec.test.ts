@@ -130,6 +130,7 @@ describe("bad input", () => {
     ["a size of four gigabytes", "b0 ffffffff 00", /past the end/],
     ["four billion nulls in ten bytes", "f0 00000005 ffffffff 40", /elements/],
     ["arrays that are too long only together", `c0 15 02 ${"f0 00000005 000927c0 40".repeat(2)}`, /elements/],
+    ["257 nulls, whatever follows them", `f0 00000005 00000101 40 ${"40".repeat(100)}`, /elements that take no bytes/],
     ["descriptors that never end", "00".repeat(100_000), /nested too deeply/],
   ])("%s is a DecodeError", (_, text, reason) => {
     expect(() => decoded(hex(text))).toThrow(DecodeError);

@@ -56,13 +56,12 @@ export function decodeValue(reader: Reader): AmqpValue {
 
 class Decoder {
   readonly #reader: Reader;
-  readonly #maxElements: number;
   #depth = 0;
   #elements = 0;
+  #elementsWithoutBytes = 0;
 
   constructor(reader: Reader) {
     this.#reader = reader;
-    this.#maxElements = reader.end - reader.position + MAX_ELEMENTS_WITHOUT_BYTES;
   }
 
   value(): AmqpValue {
@@ -92,9 +91,18 @@ class Decoder {
       const descriptor = itemCode === Code.described ? this.value() : undefined;
       if (descriptor !== undefined) itemCode = reader.byte();
       const { type, read } = encodingOf(itemCode);
-      const items = repeat(count, () => read(reader, itemCode, this));
+      const items = repeat(count, () => this.#item(read, itemCode));
       return new AmqpArray(type, items, descriptor);
     });
+  }
+
+  #item(read: Encoding["read"], code: number): AmqpValue {
+    const start = this.#reader.position;
+    const item = read(this.#reader, code, this);
+    if (this.#reader.position === start && ++this.#elementsWithoutBytes > MAX_ELEMENTS_WITHOUT_BYTES) {
+      throw new DecodeError(`a value has more than ${MAX_ELEMENTS_WITHOUT_BYTES} elements that take no bytes`);
+    }
+    return item;
   }
 
   #compound<Value>(code: number, readItems: (count: number) => Value): Value {
@@ -103,7 +111,6 @@ class Decoder {
     this.#elements += count;
     const { elements } = this.#reader.limits;
     if (this.#elements > elements.most) throw new DecodeError(`a value has too many elements (${elements})`);
-    if (this.#elements > this.#maxElements) throw new DecodeError("a value has more elements than its bytes can hold");
     const value = this.#nested(() => readItems(count));
     this.#reader.leave(outerEnd);
     return value;
