@@ -44,3 +44,14 @@ test("a broker on a full disk takes sends again once consumers have made room", 
   await take(client, "orders", accepted);
   await expect.poll(send, { timeout: 20_000 }).toBe(true);
 });
+
+test("the room that a single commit makes on a full disk takes the very next send", async () => {
+  const { url, httpUrl } = await spawnBrokerUnder(CRAMPED, "--data", scratchFolder());
+  const client = await clientOf(url);
+  const send = () => client.send("orders", "x".repeat(100_000)).then(Boolean, () => false);
+  let accepted = 0;
+  while (await send()) accepted++;
+  const purge = await fetch(`${httpUrl}/api/queues/orders/messages`, { method: "DELETE" });
+  expect(await purge.json()).toEqual({ purged: accepted });
+  expect(await send()).toBe(true);
+});

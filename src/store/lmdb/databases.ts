@@ -8,6 +8,7 @@ import { FORMAT_VERSION, STORE_FILE } from "./records.ts";
 
 export interface Databases {
   readonly root: RootDatabase;
+  readonly meta: Database<string>;
   readonly notes: Database<Buffer, Buffer>;
   readonly queues: Database<Buffer, Buffer>;
   readonly entries: Database<Buffer, Buffer>;
@@ -31,7 +32,7 @@ export async function createDatabases(folder: string, fill?: (databases: Databas
   await rm(draft, { force: true });
   const databases = await openFile(draft);
   try {
-    databases.root.openDB<string>({ name: "meta", encoding: "string" }).putSync("format", String(FORMAT_VERSION));
+    databases.meta.putSync("format", String(FORMAT_VERSION));
     await fill?.(databases);
   } finally {
     await databases.root.close();
@@ -55,6 +56,7 @@ async function openFile(path: string): Promise<Databases> {
   try {
     return root.transactionSync(() => ({
       root,
+      meta: root.openDB<string>({ name: "meta", encoding: "string" }),
       notes: root.openDB({ name: "notes", ...binary }),
       queues: root.openDB({ name: "queues", ...binary }),
       entries: root.openDB({ name: "entries", ...binary }),

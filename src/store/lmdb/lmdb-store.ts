@@ -11,7 +11,7 @@ import { freeBytesOf } from "./free-space.ts";
 import { hasStore } from "./reading/snapshots.ts";
 import { checkAtStartUp } from "./reading/start-up-check.ts";
 import { contentOf, isIntact } from "./records.ts";
-import { writeChanges } from "./writes.ts";
+import { releaseFreedPages, writeChanges } from "./writes.ts";
 
 /** Opens the store in a folder, creating both if need be, and keeps other brokers out. Fails with a `DataFolderError`. */
 export async function openLmdbStore(folder: string): Promise<Store> {
@@ -45,6 +45,8 @@ class LmdbStore implements Store {
   readonly #lock: FolderLock;
   readonly #folder: string;
   #closed: Promise<void> | undefined;
+  /** Whether the latest commit, which at first is one of an earlier run, may have made room. */
+  #hasFreedPages = true;
 
   constructor(databases: Databases, lock: FolderLock, folder: string) {
     this.overrun = new FileFlag(join(folder, "overrun"));
@@ -100,6 +102,13 @@ class LmdbStore implements Store {
 
   async #write(changes: readonly Change[]): Promise<void> {
     if (this.#closed) throw new Error("The store is closed");
-    await writeChanges(this.#databases, changes);
+    try {
+      await writeChanges(this.#databases, changes);
+    } catch (error) {
+      if (!this.#hasFreedPages || this.#closed || !(await releaseFreedPages(this.#databases))) throw error;
+      this.#hasFreedPages = false;
+      return this.#write(changes);
+    }
+    this.#hasFreedPages = changes.some(({ kind }) => kind === "remove" || kind === "remove-queue");
   }
 }
