@@ -21,6 +21,17 @@ export function rangeOf(queueId: number): RangeOptions {
   return { start: entryKey(queueId, 0), end: entryKey(queueId, MAX_SEQUENCE), inclusiveEnd: true };
 }
 
+/** Once LMDB has failed to write its header it begins no transaction, and lmdb-js leaves a batch unanswered for ever. */
+export function hasGivenUp({ root, meta }: Databases): boolean {
+  try {
+    root.resetReadTxn();
+    meta.get("format");
+    return false;
+  } catch {
+    return true;
+  }
+}
+
 /** Opens a store that has been checked. */
 export function openDatabases(folder: string): Promise<Databases> {
   return openFile(join(folder, STORE_FILE));

@@ -11,12 +11,16 @@ interface PageCounts {
 
 /** What is free on the disk, and within the file, which never shrinks. Without that, consuming would free nothing. */
 export function freeBytesOf({ root, notes, queues, entries, messages }: Databases, folder: string): number {
-  const { bavail, bsize } = statfsSync(folder);
   const { pageSize, lastPageNumber } = root.getStats() as PageCounts;
   let freePages = lastPageNumber;
   for (const database of [notes, queues, entries, messages]) {
     const { treeBranchPageCount, treeLeafPageCount, overflowPages } = database.getStats() as PageCounts;
     freePages -= treeBranchPageCount + treeLeafPageCount + overflowPages;
   }
-  return bavail * bsize + freePages * pageSize;
+  return freeDiskBytesOf(folder) + freePages * pageSize;
+}
+
+export function freeDiskBytesOf(folder: string): number {
+  const { bavail, bsize } = statfsSync(folder);
+  return bavail * bsize;
 }

@@ -4,10 +4,10 @@ import { createFolder, explainFailure } from "../data-folder.ts";
 import { DataFolderError } from "../data-folder-error.ts";
 import { decodeEntry, decodeNote, decodeQueue, entryKey } from "../layouts.ts";
 import { type Change, DamagedMessage, type Store, type StoredEntry, type StoredQueue } from "../store.ts";
-import { createDatabases, type Databases, openDatabases, rangeOf } from "./databases.ts";
+import { createDatabases, type Databases, hasGivenUp, openDatabases, rangeOf } from "./databases.ts";
 import { FileFlag } from "./file-flag.ts";
 import { type FolderLock, lockFolder } from "./folder-lock.ts";
-import { freeBytesOf } from "./free-space.ts";
+import { freeBytesOf, freeDiskBytesOf } from "./free-space.ts";
 import { hasStore } from "./reading/snapshots.ts";
 import { checkAtStartUp } from "./reading/start-up-check.ts";
 import { contentOf, isIntact } from "./records.ts";
@@ -47,6 +47,8 @@ class LmdbStore implements Store {
   #closed: Promise<void> | undefined;
   /** Whether the latest commit, which at first is one of an earlier run, may have made room. */
   #hasFreedPages = true;
+  /** Why the store is of no use until it is opened again. */
+  #breakdown: Error | undefined;
 
   constructor(databases: Databases, lock: FolderLock, folder: string) {
     this.overrun = new FileFlag(join(folder, "overrun"));
@@ -82,7 +84,8 @@ class LmdbStore implements Store {
   }
 
   freeBytes(): number {
-    return this.#closed ? 0 : freeBytesOf(this.#databases, this.#folder);
+    if (this.#closed) return 0;
+    return this.#breakdown ? freeDiskBytesOf(this.#folder) : freeBytesOf(this.#databases, this.#folder);
   }
 
   close(): Promise<void> {
@@ -102,13 +105,29 @@ class LmdbStore implements Store {
 
   async #write(changes: readonly Change[]): Promise<void> {
     if (this.#closed) throw new Error("The store is closed");
+    if (this.#breakdown) throw this.#breakdown;
     try {
       await writeChanges(this.#databases, changes);
     } catch (error) {
-      if (!this.#hasFreedPages || this.#closed || !(await releaseFreedPages(this.#databases))) throw error;
-      this.#hasFreedPages = false;
-      return this.#write(changes);
+      if (await this.#recoverFrom(error)) return this.#write(changes);
+      throw this.#breakdown ?? error;
     }
     this.#hasFreedPages = changes.some(({ kind }) => kind === "remove" || kind === "remove-queue");
+  }
+
+  /** Resolves to whether a write that has failed is worth another try. */
+  async #recoverFrom(cause: unknown): Promise<boolean> {
+    if (!this.#isUsableAfter(cause) || !this.#hasFreedPages) return false;
+    this.#hasFreedPages = !(await releaseFreedPages(this.#databases));
+    return this.#isUsableAfter(cause) && !this.#hasFreedPages;
+  }
+
+  #isUsableAfter(cause: unknown): boolean {
+    if (this.#closed) return false;
+    if (!hasGivenUp(this.#databases)) return true;
+    this.#breakdown = new Error("the disk failed to write the store's header, so the broker must be restarted", {
+      cause,
+    });
+    return false;
   }
 }
