@@ -68,3 +68,13 @@ test("several data sections are one body, and so are several sequences", () => {
 test("a message without a body is written with a null one", () => {
   expect(encodeMessage({})).toEqual(hex("00 5377 40"));
 });
+
+test("the sections of a body share the limits of one value", () => {
+  const zeros = "00 5376 e0 02 ff 43";
+  expect(decodeMessage(hex(zeros)).body.kind).toBe("value");
+  expect(() => decodeMessage(hex(zeros.repeat(2)))).toThrow(/more than 256 elements that take no bytes/);
+});
+
+test("a body of more sections than a value may have elements is not read", () => {
+  expect(() => decodeMessage(Buffer.alloc(4 * 1_000_001, hex("00 5376 45")))).toThrow(/too many sections/);
+});

@@ -54,7 +54,8 @@ export function decodeValue(reader: Reader): AmqpValue {
   return new Decoder(reader).value();
 }
 
-class Decoder {
+/** The values that one decoder reads share the limits on elements. */
+export class Decoder {
   readonly #reader: Reader;
   #depth = 0;
   #elements = 0;

@@ -1,9 +1,10 @@
-import { decodeValue } from "../codec/decode.ts";
+import { Decoder } from "../codec/decode.ts";
 import { encodeValue } from "../codec/encode.ts";
 import { type NamedValues, stringMap, symbolMap } from "../codec/fields.ts";
 import { Reader } from "../codec/reader.ts";
 import type { AmqpValue } from "../codec/values.ts";
 import { Writer } from "../codec/writer.ts";
+import { DecodeError } from "../errors.ts";
 import { type Header, header, type Properties, properties, readSectionCode, Section } from "./sections.ts";
 
 export type Body =
@@ -52,15 +53,18 @@ export function decodeMessage(bytes: Buffer): AmqpMessage {
   const message: AmqpMessage = {};
   const data: Buffer[] = [];
   const sequences: AmqpValue[] = [];
-  while (reader.position < reader.end) {
+  const body = new Decoder(reader);
+  const { elements } = reader.limits;
+  for (let count = 1; reader.position < reader.end; count++) {
+    if (count > elements.most) throw new DecodeError(`a message has too many sections (${elements})`);
     const section = readSectionCode(reader);
     if (section === Section.header) message.header = header.readFields(reader);
     else if (section === Section.messageAnnotations) message.annotations = symbolMap.read(reader);
     else if (section === Section.properties) message.properties = properties.readFields(reader);
     else if (section === Section.applicationProperties) message.applicationProperties = stringMap.read(reader);
     else if (section === Section.data) data.push(reader.binary() ?? Buffer.alloc(0));
-    else if (section === Section.sequence) sequences.push(decodeValue(reader));
-    else if (section === Section.value) message.body = { kind: "value", value: decodeValue(reader) };
+    else if (section === Section.sequence) sequences.push(body.value());
+    else if (section === Section.value) message.body = { kind: "value", value: body.value() };
     else reader.skip();
   }
   if (data.length > 0) message.body = { kind: "data", bytes: Buffer.concat(data) };
