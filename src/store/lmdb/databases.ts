@@ -4,7 +4,7 @@ import { type Database, open, type RangeOptions, type RootDatabase } from "lmdb"
 import { syncFolder } from "../data-folder.ts";
 import { entryKey, MAX_SEQUENCE } from "../layouts.ts";
 import { checkRoomForLock } from "./lock-file.ts";
-import { FORMAT_VERSION, STORE_FILE } from "./records.ts";
+import { FORMAT_KEY, FORMAT_VERSION, STORE_FILE } from "./records.ts";
 
 export interface Databases {
   readonly root: RootDatabase;
@@ -25,7 +25,7 @@ export function rangeOf(queueId: number): RangeOptions {
 export function hasGivenUp({ root, meta }: Databases): boolean {
   try {
     root.resetReadTxn();
-    meta.get("format");
+    meta.get(FORMAT_KEY);
     return false;
   } catch {
     return true;
@@ -43,7 +43,7 @@ export async function createDatabases(folder: string, fill?: (databases: Databas
   await rm(draft, { force: true });
   const databases = await openFile(draft);
   try {
-    databases.meta.putSync("format", String(FORMAT_VERSION));
+    databases.meta.putSync(FORMAT_KEY, String(FORMAT_VERSION));
     await fill?.(databases);
   } finally {
     await databases.root.close();

@@ -39,6 +39,8 @@ function checkMachine(folder: string): void {
 /** MDB_PAGE_NOTFOUND and MDB_CORRUPTED. */
 const DAMAGE_CODES = [-30797, -30796];
 
+const HEADER_FAILED = "the disk failed to write the store's header, so the broker must be restarted";
+
 class LmdbStore implements Store {
   readonly overrun: FileFlag;
   readonly #databases: Databases;
@@ -104,30 +106,26 @@ class LmdbStore implements Store {
   }
 
   async #write(changes: readonly Change[]): Promise<void> {
-    if (this.#closed) throw new Error("The store is closed");
-    if (this.#breakdown) throw this.#breakdown;
+    const write = (databases: Databases): Promise<void> => writeChanges(databases, changes);
     try {
-      await writeChanges(this.#databases, changes);
+      await this.#transact(write);
     } catch (error) {
-      if (await this.#recoverFrom(error)) return this.#write(changes);
-      throw this.#breakdown ?? error;
+      if (!this.#hasFreedPages) throw error;
+      await this.#transact(releaseFreedPages).catch(() => Promise.reject(this.#breakdown ?? error));
+      this.#hasFreedPages = false;
+      await this.#transact(write);
     }
     this.#hasFreedPages = changes.some(({ kind }) => kind === "remove" || kind === "remove-queue");
   }
 
-  /** Resolves to whether a write that has failed is worth another try. */
-  async #recoverFrom(cause: unknown): Promise<boolean> {
-    if (!this.#isUsableAfter(cause) || !this.#hasFreedPages) return false;
-    this.#hasFreedPages = !(await releaseFreedPages(this.#databases));
-    return this.#isUsableAfter(cause) && !this.#hasFreedPages;
-  }
-
-  #isUsableAfter(cause: unknown): boolean {
-    if (this.#closed) return false;
-    if (!hasGivenUp(this.#databases)) return true;
-    this.#breakdown = new Error("the disk failed to write the store's header, so the broker must be restarted", {
-      cause,
-    });
-    return false;
+  async #transact(write: (databases: Databases) => Promise<void>): Promise<void> {
+    if (this.#closed) throw new Error("The store is closed");
+    if (this.#breakdown) throw this.#breakdown;
+    try {
+      await write(this.#databases);
+    } catch (cause) {
+      if (!this.#closed && hasGivenUp(this.#databases)) this.#breakdown = new Error(HEADER_FAILED, { cause });
+      throw this.#breakdown ?? cause;
+    }
   }
 }

@@ -3,6 +3,8 @@ import { crc32 } from "node:zlib";
 
 /** Goes up with any change that an earlier release would misread. */
 export const FORMAT_VERSION = 1;
+/** Where the `meta` database has the version. */
+export const FORMAT_KEY = "format";
 export const STORE_FILE = "homeward.mdb";
 export const CHECKSUM_BYTES = 4;
 

@@ -3,7 +3,7 @@ import { type Database, IF_EXISTS } from "lmdb";
 import { encodeEntry, encodeNote, encodeQueue, entryKey, queueKey } from "../layouts.ts";
 import type { Change } from "../store.ts";
 import { type Databases, rangeOf } from "./databases.ts";
-import { FORMAT_VERSION, noteKey, seal } from "./records.ts";
+import { FORMAT_KEY, FORMAT_VERSION, noteKey, seal } from "./records.ts";
 
 const PROBLEMS = new Map([
   [constants.errno.ENOSPC, "the disk is full"],
@@ -39,13 +39,10 @@ export async function writeChanges(databases: Databases, changes: readonly Chang
 
 /**
  * LMDB reuses the pages that a commit frees only once a later commit has landed, which on a full disk no send can. This is
- * that later commit, and changes nothing. It resolves to whether it landed.
+ * that later commit, and changes nothing.
  */
-export function releaseFreedPages({ root, meta }: Databases): Promise<boolean> {
-  return root
-    .batch(() => meta.put("format", String(FORMAT_VERSION)))
-    .catch(throwCause)
-    .catch(() => false);
+export async function releaseFreedPages({ root, meta }: Databases): Promise<void> {
+  await root.batch(() => meta.put(FORMAT_KEY, String(FORMAT_VERSION))).catch(throwCause);
 }
 
 function writesFor({ notes, queues, entries, messages }: Databases, changes: readonly Change[]): Write[] {

@@ -1,7 +1,7 @@
 import { newerFormat } from "../../data-folder-error.ts";
 import { decodeEntry, decodeNote, decodeQueue, ENTRY_KEY_BYTES, sequenceOf } from "../../layouts.ts";
 import type { Change, StoredQueue } from "../../store.ts";
-import { contentOf, FORMAT_VERSION, isIntact } from "../records.ts";
+import { contentOf, FORMAT_KEY, FORMAT_VERSION, isIntact } from "../records.ts";
 import { Damage, type OnDamage, Ruin } from "./damage.ts";
 import { FreePages } from "./free-pages.ts";
 import { TREE_BYTES, type Tree, treeAt } from "./header.ts";
@@ -76,7 +76,7 @@ export class StoreReader {
 
   #checkFormat(): void {
     const meta = [...new TreeWalk(this.#pages, this.#tree("meta"), { onDamage: ruin })];
-    const version = Number(meta.find(({ key }) => key.toString() === "format")?.value.toString());
+    const version = Number(meta.find(({ key }) => key.toString() === FORMAT_KEY)?.value.toString());
     if (version > FORMAT_VERSION) throw newerFormat(this.folder, version, FORMAT_VERSION);
     if (version !== FORMAT_VERSION) throw new Ruin("it does not tell its format");
   }
