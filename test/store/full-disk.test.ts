@@ -36,21 +36,23 @@ test("a full disk refuses sends with the cause, lets consumers go on, and loses 
   expect(taken.slice(0, -1).map(({ body }) => body)).toEqual(accepted);
 });
 
-test("a broker on a full disk takes sends again once consumers have made room", async () => {
-  const client = await clientOf((await spawnBrokerUnder(CRAMPED, "--data", scratchFolder())).url);
-  const send = () => client.send("orders", "x".repeat(100_000)).then(Boolean, () => false);
-  let accepted = 0;
-  while (await send()) accepted++;
-  await take(client, "orders", accepted);
-  await expect.poll(send, { timeout: 20_000 }).toBe(true);
-});
-
-test("the room that a single commit makes on a full disk takes the very next send", async () => {
+async function filledBroker() {
   const { url, httpUrl } = await spawnBrokerUnder(CRAMPED, "--data", scratchFolder());
   const client = await clientOf(url);
   const send = () => client.send("orders", "x".repeat(100_000)).then(Boolean, () => false);
   let accepted = 0;
   while (await send()) accepted++;
+  return { client, httpUrl, send, accepted };
+}
+
+test("a broker on a full disk takes sends again once consumers have made room", async () => {
+  const { client, send, accepted } = await filledBroker();
+  await take(client, "orders", accepted);
+  await expect.poll(send, { timeout: 20_000 }).toBe(true);
+});
+
+test("the room that a single commit makes on a full disk takes the very next send", async () => {
+  const { httpUrl, send, accepted } = await filledBroker();
   const purge = await fetch(`${httpUrl}/api/queues/orders/messages`, { method: "DELETE" });
   expect(await purge.json()).toEqual({ purged: accepted });
   expect(await send()).toBe(true);
