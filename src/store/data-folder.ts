@@ -1,10 +1,11 @@
 import { existsSync } from "node:fs";
 import { chmod, mkdir, open, readFile, rename, stat } from "node:fs/promises";
-import { constants } from "node:os";
 import { dirname, join } from "node:path";
 import { DataFolderError } from "./data-folder-error.ts";
+import { errorNameOf } from "./disk-failure.ts";
 
 export const STORE_FILE = "homeward.mdb";
+export const LOG_FILE = "homeward.wal";
 /** The mode of every file in a data folder. */
 export const PRIVATE_MODE = 0o600;
 
@@ -90,9 +91,7 @@ const EXPLANATIONS: Record<string, readonly [problem: string, remedy: string]> =
 /** Turns a failure to open a folder into an error for the operator. */
 export function explainFailure(folder: string, cause: Error & { code?: string | number }): DataFolderError {
   if (cause instanceof DataFolderError) return cause;
-  // Node gives an error's name as its code, and LMDB its number.
-  const name = Object.entries(constants.errno).find(([, number]) => number === cause.code)?.[0] ?? String(cause.code);
-  const [problem, remedy] = EXPLANATIONS[name] ?? [
+  const [problem, remedy] = EXPLANATIONS[errorNameOf(cause)] ?? [
     `cannot be opened (${cause.message})`,
     "put that right or choose another folder",
   ];

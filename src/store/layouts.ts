@@ -1,15 +1,20 @@
+import { createHash } from "node:crypto";
 import { count, listOf, record as object, optional, type Schema, text } from "../base/schema.ts";
+import type { KeyRange } from "./contents/tables.ts";
 import { DamagedRecord, parseStored } from "./damaged-record.ts";
 import type { StoredEntry, StoredQueue } from "./store.ts";
 
 // docs/contributing/formats.md has these layouts. Numbers are big-endian, so that keys sort in numeric order.
-// Both stores write them, so a change here is a new format version of each.
+
+/** Of the log's records and of LMDB's tables. It goes up with any change that an earlier release would misread. */
+export const FORMAT_VERSION = 2;
 
 export const MAX_SEQUENCE = 2 ** 48 - 1;
 
-const SEQUENCE_BYTES = 6;
+export const SEQUENCE_BYTES = 6;
 export const QUEUE_KEY_BYTES = 4;
 export const ENTRY_KEY_BYTES = QUEUE_KEY_BYTES + SEQUENCE_BYTES;
+export const BODY_KEY_BYTES = 6;
 const GROUP_AT = 27;
 const MAX_UINT32 = 2 ** 32 - 1;
 
@@ -40,6 +45,11 @@ export function queueIdOf(key: Buffer): number {
   return key.readUInt32BE();
 }
 
+/** A digest, because a note's key may be longer than LMDB's keys can be. */
+export function noteKey(key: string): Buffer {
+  return createHash("sha256").update(key).digest();
+}
+
 export function encodeNote(key: string, value: string): Buffer {
   return Buffer.from(JSON.stringify([key, value]));
 }
@@ -48,12 +58,31 @@ export function decodeNote(record: Buffer): [string, string] {
   return parseStored(record.toString(), noteRecord, "a note");
 }
 
-/** The key of both an entry and its message. */
+export function bodyKey(bodyId: number): Buffer {
+  const key = Buffer.allocUnsafe(BODY_KEY_BYTES);
+  key.writeUIntBE(bodyId, 0, BODY_KEY_BYTES);
+  return key;
+}
+
+export function bodyIdOf(key: Buffer): number {
+  if (key.length !== BODY_KEY_BYTES) throw new DamagedRecord("a key");
+  return key.readUIntBE(0, BODY_KEY_BYTES);
+}
+
+/** The key of an entry, and of its message or its reference to a shared body. */
 export function entryKey(queueId: number, sequence: number): Buffer {
   const key = Buffer.allocUnsafe(ENTRY_KEY_BYTES);
-  key.writeUInt32BE(queueId);
-  key.writeUIntBE(sequence, QUEUE_KEY_BYTES, SEQUENCE_BYTES);
+  writeEntryKey(key, 0, queueId, sequence);
   return key;
+}
+
+/** Returns the offset after the key. */
+export function writeEntryKey(target: Buffer, at: number, queueId: number, sequence: number): number {
+  return target.writeUIntBE(sequence, target.writeUInt32BE(queueId, at), SEQUENCE_BYTES);
+}
+
+export function entryRange(queueId: number): KeyRange {
+  return { start: entryKey(queueId, 0), end: entryKey(queueId, MAX_SEQUENCE) };
 }
 
 export function sequenceOf(key: Buffer): number {
@@ -61,38 +90,48 @@ export function sequenceOf(key: Buffer): number {
   return key.readUIntBE(QUEUE_KEY_BYTES, SEQUENCE_BYTES);
 }
 
-export function entryBytes({ groupId = "", peerHeader = "" }: StoredEntry): number {
-  return GROUP_AT + Buffer.byteLength(groupId) + Buffer.byteLength(peerHeader);
+export function entryBytes({ groupId, peerHeader }: StoredEntry): number {
+  return GROUP_AT + (groupId ? Buffer.byteLength(groupId) : 0) + (peerHeader ? Buffer.byteLength(peerHeader) : 0);
 }
 
 export function encodeEntry(entry: StoredEntry): Buffer {
-  const { groupId = "", peerHeader = "" } = entry;
-  const groupBytes = Buffer.byteLength(groupId);
-  const record = Buffer.allocUnsafe(GROUP_AT + groupBytes + Buffer.byteLength(peerHeader));
-  record.writeUInt8(entry.priority, 0);
-  record.writeUInt32BE(entry.sizeBytes, 1);
-  record.writeDoubleBE(entry.expiresAtMs, 5);
-  // A sender may start the count at the most that AMQP can carry.
-  record.writeUInt32BE(Math.min(entry.deliveryCount, MAX_UINT32), 13);
-  record.writeDoubleBE(entry.availableAtMs, 17);
-  record.writeUInt16BE(groupBytes, 25);
-  record.write(groupId, GROUP_AT);
-  record.write(peerHeader, GROUP_AT + groupBytes);
+  const record = Buffer.allocUnsafe(entryBytes(entry));
+  writeEntry(record, 0, entry);
   return record;
 }
 
+/** Returns the offset after the entry. */
+export function writeEntry(target: Buffer, at: number, entry: StoredEntry): number {
+  const { groupId, peerHeader } = entry;
+  target.writeUInt8(entry.priority, at);
+  target.writeUInt32BE(entry.sizeBytes, at + 1);
+  target.writeDoubleBE(entry.expiresAtMs, at + 5);
+  // A sender may start the count at the most that AMQP can carry.
+  target.writeUInt32BE(Math.min(entry.deliveryCount, MAX_UINT32), at + 13);
+  target.writeDoubleBE(entry.availableAtMs, at + 17);
+  const groupBytes = groupId ? target.write(groupId, at + GROUP_AT) : 0;
+  target.writeUInt16BE(groupBytes, at + 25);
+  const peerHeaderAt = at + GROUP_AT + groupBytes;
+  return peerHeaderAt + (peerHeader ? target.write(peerHeader, peerHeaderAt) : 0);
+}
+
 export function decodeEntry(key: Buffer, record: Buffer): StoredEntry {
-  const peerHeaderAt = record.length < GROUP_AT ? Infinity : GROUP_AT + record.readUInt16BE(25);
-  if (peerHeaderAt > record.length) throw new DamagedRecord("an entry");
+  return readEntry(record, 0, record.length, sequenceOf(key));
+}
+
+export function readEntry(source: Buffer, at: number, end: number, sequence: number): StoredEntry {
+  const groupAt = at + GROUP_AT;
+  const peerHeaderAt = groupAt > end ? Infinity : groupAt + source.readUInt16BE(at + 25);
+  if (peerHeaderAt > end) throw new DamagedRecord("an entry");
   return {
-    sequence: sequenceOf(key),
-    priority: record.readUInt8(0),
-    sizeBytes: record.readUInt32BE(1),
-    expiresAtMs: timeAt(record, 5),
-    deliveryCount: record.readUInt32BE(13),
-    availableAtMs: timeAt(record, 17),
-    groupId: peerHeaderAt > GROUP_AT ? record.toString("utf8", GROUP_AT, peerHeaderAt) : undefined,
-    peerHeader: record.length > peerHeaderAt ? record.toString("utf8", peerHeaderAt) : undefined,
+    sequence,
+    priority: source.readUInt8(at),
+    sizeBytes: source.readUInt32BE(at + 1),
+    expiresAtMs: timeAt(source, at + 5),
+    deliveryCount: source.readUInt32BE(at + 13),
+    availableAtMs: timeAt(source, at + 17),
+    groupId: peerHeaderAt > groupAt ? source.toString("utf8", groupAt, peerHeaderAt) : undefined,
+    peerHeader: end > peerHeaderAt ? source.toString("utf8", peerHeaderAt, end) : undefined,
   };
 }
 

@@ -1,5 +1,5 @@
 import assert from "node:assert";
-import { decodeChanges, encodeChanges } from "../../src/store/jetstream/changes.ts";
+import { decodeChanges, encodeChanges } from "../../src/store/log/changes.ts";
 import { Peer } from "../support/peer.ts";
 import { persistent } from "../support/scene.ts";
 import type { VirtualBroker } from "../support/virtual-broker.ts";

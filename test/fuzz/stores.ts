@@ -1,4 +1,4 @@
-import { encodeChanges } from "../../src/store/jetstream/changes.ts";
+import { encodeChanges } from "../../src/store/log/changes.ts";
 import type { Change } from "../../src/store/store.ts";
 import { Network, routesTo } from "../support/network.ts";
 import { noLocalFilter, Peer } from "../support/peer.ts";

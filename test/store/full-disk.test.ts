@@ -4,7 +4,7 @@ import { clientOf, socketBroker, take } from "../support/socket-broker.ts";
 import { scratchFolder } from "./support.ts";
 
 /** A limit on the size of files is the full disk that any user can make. Node ignores the signal that comes with it. */
-const CRAMPED = ["sh", "-c", 'ulimit -f 1024; exec "$@" 2>/dev/null', "sh"];
+const CRAMPED = ["sh", "-c", 'ulimit -f 8192; exec "$@" 2>/dev/null', "sh"];
 
 test("a full disk refuses sends with the cause, lets consumers go on, and loses nothing that was accepted", async () => {
   const data = scratchFolder();

@@ -1,11 +1,11 @@
 // A second process on a data folder. It answers each line of input with a line of output.
 import { createInterface } from "node:readline";
-import { openLmdbStore } from "../../dist/store/lmdb/lmdb-store.js";
+import { openLocalStore } from "../../dist/store/local/open.js";
 
 let store;
 const commands = {
   async open() {
-    store = await openLmdbStore(process.argv[2]);
+    store = await openLocalStore(process.argv[2]);
   },
   /** Commits one message of each size, at the sequences that follow `after`. */
   add(after, ...sizes) {

@@ -3,7 +3,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { expect, onTestFinished } from "vitest";
 import { DataFolderError } from "../../src/store/data-folder-error.ts";
-import { openLmdbStore } from "../../src/store/lmdb/lmdb-store.ts";
+import { openLocalStore } from "../../src/store/local/open.ts";
 import type { Change, Store, StoredEntry } from "../../src/store/store.ts";
 
 export function scratchFolder() {
@@ -13,7 +13,7 @@ export function scratchFolder() {
 }
 
 export async function openStore(folder = scratchFolder()) {
-  const store = await openLmdbStore(folder);
+  const store = await openLocalStore(folder);
   onTestFinished(() => store.close());
   return store;
 }

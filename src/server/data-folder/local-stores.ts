@@ -13,10 +13,10 @@ export function folderOf(dataFolder: string, engine: string): string {
 }
 
 /** Opens a store that `checkDataFolder` has prepared. The native module is loaded only by a broker that needs it. */
-export async function openLocalStore(folder: string): Promise<Store> {
+export async function openPreparedStore(folder: string): Promise<Store> {
   if (fileIdOf(folder) === undefined) throw lostStores(folder, [ALONE]);
-  const { openLmdbStore } = await import("../../store/lmdb/lmdb-store.ts");
-  return checked(await openLmdbStore(folder));
+  const { openLocalStore } = await import("../../store/local/open.ts");
+  return checked(await openLocalStore(folder));
 }
 
 /** Refuses to start if messages would be missed, and otherwise makes the stores ready to be opened. */

@@ -65,10 +65,10 @@ async function adoptStores(dataFolder: string, places: readonly string[], list: 
     Object.fromEntries(places.map((place) => [place, fileIdOf(join(dataFolder, place)) ?? ""]));
   const found = current();
   if (isDeepStrictEqual(found, list)) return;
-  const { openLmdbStore } = await import("../../store/lmdb/lmdb-store.ts");
+  const { openLocalStore } = await import("../../store/local/open.ts");
   // Each is opened, so that a second broker is refused before it changes the list of one that runs.
   for (const place of places) {
-    const store = await checked(await openLmdbStore(join(dataFolder, place)));
+    const store = await checked(await openLocalStore(join(dataFolder, place)));
     try {
       if (found[place] !== list[place]) await markRestored(store);
     } catch (error) {

@@ -1,7 +1,7 @@
 import { applyOverrides } from "../../cluster/membership/definition-overrides.ts";
 import { type Declared, declarationsOf } from "../config/declarations.ts";
 import type { Config } from "../config/resolve.ts";
-import { checkDataFolder, openLocalStore } from "../data-folder/local-stores.ts";
+import { checkDataFolder, openPreparedStore } from "../data-folder/local-stores.ts";
 import { keyIn } from "../data-folder/reply-key.ts";
 import { liveDefinitions, warnOfOverrides } from "../definitions/live-definitions.ts";
 import { OverridesFile } from "../definitions/overrides-file.ts";
@@ -24,7 +24,7 @@ export async function standaloneRuntime(config: Config, log: Log): Promise<Engin
   const current = (): Declared => applyOverrides(config.declared, file.overrides) as Declared;
   const settings = { ...config.engine, declarations: declarationsOf(current(), name) };
   const sign = signerOf(await keyIn(dataFolder));
-  const store = dataFolder === undefined ? undefined : await openLocalStore(dataFolder);
+  const store = dataFolder === undefined ? undefined : await openPreparedStore(dataFolder);
   const hosted = new HostedEngine({ settings, ports: { ...systemPorts(config, log), store, sign }, peers, log });
   const apply = (): void => hosted.engine.definitions.replace(declarationsOf(current(), name), engines);
   return {

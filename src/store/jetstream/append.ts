@@ -1,6 +1,6 @@
+import { commitRecord, HEADER_BYTES } from "../log/records.ts";
 import type { Log, Pause } from "./log.ts";
 import type { LogState } from "./log-state.ts";
-import { commitRecord, HEADER_BYTES } from "./records.ts";
 
 export interface LogWriter {
   readonly log: Log;

@@ -1,7 +1,8 @@
+import { unshared } from "../../base/retained.ts";
+import { changeBytes, decodeChanges } from "../log/changes.ts";
+import { damaged, decodeRecord, HEADER_BYTES } from "../log/records.ts";
 import type { Change } from "../store.ts";
 import { StoreState } from "../store-state.ts";
-import { changeBytes, decodeChanges } from "./changes.ts";
-import { decodeRecord, HEADER_BYTES } from "./records.ts";
 
 /**
  * Roughly what NATS stores beside each record. Counting it also gets a log of tiny records, which is slow to replay,
@@ -86,7 +87,11 @@ export class LogState {
     this.#latestCommit = commit.offset;
     const body = begins ? bytes : Buffer.concat(commit.parts);
     for (const change of decodeChanges(body)) {
-      this.contents.apply(change, commit.offset);
+      if (change.kind === "add-body" || change.kind === "add-shared") throw damaged();
+      this.contents.apply(
+        change.kind === "add" ? { ...change, message: unshared(change.message as Buffer) } : change,
+        commit.offset,
+      );
       if (change.kind === "note" && change.key === POSITION_NOTE) this.#positionOffset = Number(change.value);
     }
     if (isEpoch) return;

@@ -1,7 +1,7 @@
+import { encodeChanges } from "../log/changes.ts";
 import type { Change, Store, StoredEntry, StoredQueue, StoreTotals } from "../store.ts";
 import { messageFootprint } from "../store-state.ts";
 import { appendCommit, type LogWriter } from "./append.ts";
-import { encodeChanges } from "./changes.ts";
 import { type Log, LogFullError, UnusableLogError } from "./log.ts";
 import { type LogState, POSITION_NOTE, type TrimLimits } from "./log-state.ts";
 import { type TakeoverOptions, takeOver } from "./takeover.ts";

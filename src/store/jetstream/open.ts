@@ -1,9 +1,9 @@
 import { randomBytes } from "node:crypto";
 import { setTimeout as delay } from "node:timers/promises";
+import { NONCE_BYTES } from "../log/records.ts";
 import { type Log, UnusableLogError } from "./log.ts";
 import type { LogState } from "./log-state.ts";
 import { LogStore, type LogWriterOptions } from "./log-store.ts";
-import { NONCE_BYTES } from "./records.ts";
 import { takeOver } from "./takeover.ts";
 import { writeBack } from "./write-back.ts";
 

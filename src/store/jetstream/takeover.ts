@@ -1,6 +1,6 @@
+import { damaged, decodeRecord, epochRecord } from "../log/records.ts";
 import { type Log, type Pause, UnusableLogError } from "./log.ts";
 import { LogState } from "./log-state.ts";
-import { damaged, decodeRecord, epochRecord } from "./records.ts";
 
 const EPOCH_FAN_OUTS = [1, 4, 16, 64];
 const READ_AHEAD_BYTES = 4 * 2 ** 20;

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
+import { encodeChanges } from "../log/changes.ts";
 import type { Change } from "../store.ts";
 import { appendCommit, type LogWriter } from "./append.ts";
-import { encodeChanges } from "./changes.ts";
 import { type LogState, POSITION_NOTE } from "./log-state.ts";
 
 type Item = Extract<Change, { kind: "note" | "save-queue" | "add" }>;

@@ -1,8 +1,10 @@
+import { Contents } from "../contents/contents.ts";
 import { createFolder, explainFailure } from "../data-folder.ts";
 import type { Change } from "../store.ts";
 import { createDatabases } from "./databases.ts";
+import { LmdbTables } from "./lmdb-tables.ts";
 import type { StoreReader } from "./reading/store-reader.ts";
-import { writeChanges } from "./writes.ts";
+import { writeBatch } from "./writes.ts";
 
 const BATCH_BYTES = 16 * 2 ** 20;
 /** About what a change takes in memory, apart from its message. */
@@ -14,8 +16,11 @@ export async function copyStore(reader: StoreReader, target: string): Promise<nu
   let messageCount = 0;
   await createFolder(target).catch(failAsTarget);
   await createDatabases(target, async (databases) => {
+    const contents = new Contents(new LmdbTables(databases));
     for (const batch of batchesOf(reader.changes())) {
-      await writeChanges(databases, batch).catch(failAsTarget);
+      contents.apply(contents.encode(batch));
+      await writeBatch(databases, [...contents.checkpointWrites()]).catch(failAsTarget);
+      contents.onCheckpointed();
       messageCount += batch.filter(({ kind }) => kind === "add").length;
     }
   });

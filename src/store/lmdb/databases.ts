@@ -1,24 +1,15 @@
 import { rename, rm } from "node:fs/promises";
 import { join } from "node:path";
-import type { Database, RangeOptions, RootDatabase } from "lmdb";
+import type { Database, RootDatabase } from "lmdb";
+import type { TableName } from "../contents/tables.ts";
 import { STORE_FILE, syncFolder } from "../data-folder.ts";
-import { entryKey, MAX_SEQUENCE } from "../layouts.ts";
+import { FORMAT_VERSION } from "../layouts.ts";
 import { openEnvironment } from "./environment.ts";
-import { FORMAT_KEY, FORMAT_VERSION } from "./records.ts";
+import { FORMAT_KEY } from "./records.ts";
 
-export interface Databases {
+export interface Databases extends Readonly<Record<TableName, Database<Buffer, Buffer>>> {
   readonly root: RootDatabase;
   readonly meta: Database<string>;
-  readonly notes: Database<Buffer, Buffer>;
-  readonly queues: Database<Buffer, Buffer>;
-  readonly entries: Database<Buffer, Buffer>;
-  /** Separate from the entries, so that recovery reads no message. */
-  readonly messages: Database<Buffer, Buffer>;
-}
-
-/** The keys of a queue's entries, and of its messages. */
-export function rangeOf(queueId: number): RangeOptions {
-  return { start: entryKey(queueId, 0), end: entryKey(queueId, MAX_SEQUENCE), inclusiveEnd: true };
 }
 
 /**
@@ -70,6 +61,8 @@ async function openFile(path: string): Promise<Databases> {
       queues: root.openDB({ name: "queues", ...binary }),
       entries: root.openDB({ name: "entries", ...binary }),
       messages: root.openDB({ name: "messages", ...binary }),
+      references: root.openDB({ name: "references", ...binary }),
+      bodies: root.openDB({ name: "bodies", ...binary }),
     }));
   } catch (error) {
     await root.close();

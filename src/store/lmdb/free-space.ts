@@ -1,3 +1,4 @@
+import { TABLE_NAMES } from "../contents/tables.ts";
 import type { Databases } from "./databases.ts";
 import { freeDiskBytesOf } from "./disk-space.ts";
 
@@ -10,11 +11,11 @@ interface PageCounts {
 }
 
 /** Free space on the disk plus free pages in the file. The file never shrinks, so consuming frees only the latter. */
-export function freeBytesOf({ root, notes, queues, entries, messages }: Databases, folder: string): number {
-  const { pageSize, lastPageNumber } = root.getStats() as PageCounts;
+export function freeBytesOf(databases: Databases, folder: string): number {
+  const { pageSize, lastPageNumber } = databases.root.getStats() as PageCounts;
   let freePages = lastPageNumber;
-  for (const database of [notes, queues, entries, messages]) {
-    const { treeBranchPageCount, treeLeafPageCount, overflowPages } = database.getStats() as PageCounts;
+  for (const table of TABLE_NAMES) {
+    const { treeBranchPageCount, treeLeafPageCount, overflowPages } = databases[table].getStats() as PageCounts;
     freePages -= treeBranchPageCount + treeLeafPageCount + overflowPages;
   }
   return freeDiskBytesOf(folder) + freePages * pageSize;

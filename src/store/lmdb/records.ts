@@ -1,16 +1,9 @@
-import { createHash } from "node:crypto";
 import { crc32 } from "node:zlib";
 
-/** Goes up with any change that an earlier release would misread. */
-export const FORMAT_VERSION = 1;
-/** Where the `meta` database has the version. */
+/** Where the `meta` database has the format version, and the nonce of the log's generation. */
 export const FORMAT_KEY = "format";
+export const LOG_KEY = "log";
 export const CHECKSUM_BYTES = 4;
-
-/** A digest, because a note's key may be longer than LMDB's keys can be. */
-export function noteKey(key: string): Buffer {
-  return createHash("sha256").update(key).digest();
-}
 
 /** Appends a checksum, as LMDB has none. It covers the key too, so that a value under the wrong key is detected. */
 export function withChecksum(key: Buffer, content: Uint8Array): Buffer {

@@ -3,11 +3,11 @@ import { ftruncateSync, mkdtempSync, openSync, readFileSync, rmSync, writeSync }
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { DataFolderError } from "../../../src/store/data-folder-error.ts";
-import { openLmdbStore } from "../../../src/store/lmdb/lmdb-store.ts";
 import { Damage, FatalDamage } from "../../../src/store/lmdb/reading/damage.ts";
 import { latestOf, readHeaders } from "../../../src/store/lmdb/reading/header.ts";
 import { Pages } from "../../../src/store/lmdb/reading/pages.ts";
 import { StoreReader } from "../../../src/store/lmdb/reading/store-reader.ts";
+import { openLocalStore } from "../../../src/store/local/open.ts";
 import { add, commit, remove, saveQueue, storeFile } from "../../store/support.ts";
 import { unlessRefused, withMemoryLimit } from "../oracles.ts";
 import { variantsBy } from "../variants.ts";
@@ -64,7 +64,7 @@ function read() {
 /** A store file with branches, large values and free pages. It is open and unlinked, so nothing is left to clean up. */
 async function usedFile() {
   const folder = mkdtempSync(join(tmpdir(), "homeward-fuzz-"));
-  const store = await openLmdbStore(folder);
+  const store = await openLocalStore(folder);
   const adds = BODIES.slice(0, 14).map((body, at) => add(1, at + 1, body));
   await commit(store, [saveQueue(1), saveQueue(2, "käse"), { kind: "note", key: "identity", value: "me" }, ...adds]);
   await commit(store, [remove(1, 2), add(2, 15, BODIES[14])]);

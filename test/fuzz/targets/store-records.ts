@@ -1,10 +1,10 @@
 import assert from "node:assert";
 import { DamagedRecord } from "../../../src/store/damaged-record.ts";
-import { decodeChanges, encodeChanges } from "../../../src/store/jetstream/changes.ts";
 import { UnusableLogError } from "../../../src/store/jetstream/log.ts";
 import { LogState } from "../../../src/store/jetstream/log-state.ts";
-import { commitRecord, decodeRecord, HEADER_BYTES, NONCE_BYTES } from "../../../src/store/jetstream/records.ts";
 import { contentOf, isIntact, withChecksum } from "../../../src/store/lmdb/records.ts";
+import { decodeChanges, encodeChanges } from "../../../src/store/log/changes.ts";
+import { commitRecord, decodeRecord, HEADER_BYTES, NONCE_BYTES } from "../../../src/store/log/records.ts";
 import type { Change } from "../../../src/store/store.ts";
 import { Network } from "../../support/network.ts";
 import { hex } from "../../support/wire.ts";

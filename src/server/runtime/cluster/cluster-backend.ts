@@ -5,7 +5,7 @@ import type { Store } from "../../../store/store.ts";
 import type { Config } from "../../config/resolve.ts";
 import type { ClusterConfig } from "../../config/resolve-cluster.ts";
 import { checked } from "../../data-folder/check-records.ts";
-import { folderOf, openLocalStore } from "../../data-folder/local-stores.ts";
+import { folderOf, openPreparedStore } from "../../data-folder/local-stores.ts";
 import type { Log } from "../../log.ts";
 import { loadAuthorities, loadFile } from "../../network/certificate.ts";
 
@@ -31,7 +31,7 @@ export async function openBackend(
     isShared: false,
     outage: () => undefined,
     reconnections: () => 0,
-    openStore: (engine) => openLocalStore(folderOf(dataFolder, engine)),
+    openStore: (engine) => openPreparedStore(folderOf(dataFolder, engine)),
     async close(): Promise<void> {},
   };
 }

@@ -1,7 +1,7 @@
 import { newerFormat } from "../../data-folder-error.ts";
-import { decodeEntry, decodeNote, decodeQueue, ENTRY_KEY_BYTES, sequenceOf } from "../../layouts.ts";
+import { decodeEntry, decodeNote, decodeQueue, ENTRY_KEY_BYTES, FORMAT_VERSION, sequenceOf } from "../../layouts.ts";
 import type { Change, StoredQueue } from "../../store.ts";
-import { contentOf, FORMAT_KEY, FORMAT_VERSION, isIntact } from "../records.ts";
+import { contentOf, FORMAT_KEY, isIntact } from "../records.ts";
 import { Damage, FatalDamage, type OnDamage } from "./damage.ts";
 import { FreePages } from "./free-pages.ts";
 import { TREE_BYTES, type Tree, treeAt } from "./header.ts";
@@ -75,7 +75,7 @@ export class StoreReader {
       if (body !== undefined) yield this.#addition(key, entry, contentOf(body));
       else if (isWanted === undefined) this.#report(`${this.#nameOf(key)} has lost its body`);
     }
-    const bodyCount = this.#tree("messages").recordCount;
+    const bodyCount = this.#tree("messages").recordCount + (this.#trees.get("references")?.recordCount ?? 0);
     if (bodyCount !== this.messageCount) this.#report(`it has ${this.messageCount} entries and ${bodyCount} bodies`);
     this.#freePages.checkUnused();
   }
@@ -84,7 +84,7 @@ export class StoreReader {
     const meta = [...new TreeWalk(this.#pages, this.#tree("meta"), { onDamage: throwFatalDamage })];
     const version = Number(meta.find(({ key }) => key.toString() === FORMAT_KEY)?.value.toString());
     if (version > FORMAT_VERSION) throw newerFormat(this.folder, version, FORMAT_VERSION);
-    if (version !== FORMAT_VERSION) throw new FatalDamage("it does not tell its format");
+    if (!(version >= 1)) throw new FatalDamage("it does not tell its format");
   }
 
   #tree(name: Name): Tree {

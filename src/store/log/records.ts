@@ -1,15 +1,15 @@
 import { crc32 } from "node:zlib";
-import { UnusableLogError } from "./log.ts";
+import { UnusableLogError } from "../jetstream/log.ts";
+import { FORMAT_VERSION } from "../layouts.ts";
 
 // A record is the format version, a checksum of the rest, its flags, its writer's nonce, the log's floor, then a part
-// of one commit's changes.
+// of one commit's changes. Format 1 has the same layout, and fewer kinds of change.
 
-/** Goes up with any change that an earlier release would misread. */
-export const FORMAT_VERSION = 1;
 export const NONCE_BYTES = 16;
 const CHECKSUM_AT = 1;
 const FLAGS_AT = 5;
-const FLOOR_AT = FLAGS_AT + 1 + NONCE_BYTES;
+export const NONCE_AT = FLAGS_AT + 1;
+const FLOOR_AT = NONCE_AT + NONCE_BYTES;
 const FLOOR_BYTES = 6;
 export const HEADER_BYTES = FLOOR_AT + FLOOR_BYTES;
 
@@ -52,14 +52,14 @@ export function decodeRecord(record: Buffer): LogRecord {
       `was written by a newer Homeward (format ${version}; this one reads format ${FORMAT_VERSION}); upgrade Homeward`,
     );
   }
-  if (version !== FORMAT_VERSION || record.length < HEADER_BYTES) throw damaged();
+  if (version === 0 || record.length < HEADER_BYTES) throw damaged();
   if (record.readUInt32BE(CHECKSUM_AT) !== crc32(record.subarray(FLAGS_AT))) throw damaged();
   const flags = record.readUInt8(FLAGS_AT);
   return {
     begins: (flags & BEGINS) !== 0,
     ends: (flags & ENDS) !== 0,
     isEpoch: (flags & EPOCH) !== 0,
-    nonce: record.subarray(FLAGS_AT + 1, FLOOR_AT),
+    nonce: record.subarray(NONCE_AT, FLOOR_AT),
     floor: record.readUIntBE(FLOOR_AT, FLOOR_BYTES),
     bytes: record.subarray(HEADER_BYTES),
   };

@@ -3,7 +3,7 @@ import { constants } from "node:os";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { explainFailure } from "../../src/store/data-folder.ts";
-import { openLmdbStore } from "../../src/store/lmdb/lmdb-store.ts";
+import { openLocalStore } from "../../src/store/local/open.ts";
 import {
   add,
   commit,
@@ -119,7 +119,7 @@ test("the overrun flag outlasts the store's closing, until it is lowered", async
   const folder = scratchFolder();
   const seen = [];
   for (const action of ["raise", "lower", "lower"]) {
-    const store = await openLmdbStore(folder);
+    const store = await openLocalStore(folder);
     seen.push(store.overrun.isRaised);
     store.overrun[action]();
     await store.close();

@@ -1,0 +1,107 @@
+import { bodyIdOf, bodyKey, decodeEntry, encodeEntry, entryKey, entryRange, sequenceOf } from "../layouts.ts";
+import type { LogChange } from "../log/changes.ts";
+import { DamagedMessage, type StoredEntry } from "../store.ts";
+import type { SharedBodies } from "./shared-bodies.ts";
+import type { Tables, Write } from "./tables.ts";
+
+type MessageChange = Extract<LogChange, { kind: "add" | "add-shared" | "update" | "remove" }>;
+
+/** One queue's messages: the changes since the last checkpoint, over what the tables have. */
+export class QueueContents {
+  readonly #id: number;
+  readonly #tables: Tables;
+  readonly #bodies: SharedBodies;
+  /** By sequence, the one change that has the effect of all since the checkpoint. */
+  readonly #pending = new Map<number, MessageChange>();
+  /** The highest sequence in the tables. A message beyond it comes and goes without a look at them. */
+  #lastStored: number | undefined;
+
+  constructor(id: number, tables: Tables, bodies: SharedBodies) {
+    this.#id = id;
+    this.#tables = tables;
+    this.#bodies = bodies;
+  }
+
+  get pendingCount(): number {
+    return this.#pending.size;
+  }
+
+  *entries(): Iterable<StoredEntry> {
+    const added = [...this.#pending.values()]
+      .flatMap((change) => (change.kind === "remove" ? [] : change.entry))
+      .sort((a, b) => b.sequence - a.sequence);
+    for (const { key, value } of this.#tables.rows("entries", entryRange(this.#id))) {
+      const sequence = sequenceOf(key);
+      while ((added.at(-1)?.sequence ?? Infinity) <= sequence) yield added.pop() as StoredEntry;
+      if (!this.#pending.has(sequence)) yield decodeEntry(key, value);
+    }
+    yield* added.reverse();
+  }
+
+  message(sequence: number): Buffer | undefined {
+    const change = this.#pending.get(sequence);
+    if (change?.kind === "remove") return undefined;
+    if (change?.kind === "add") return Buffer.from(change.message);
+    const bodyId = this.#bodyIdOf(sequence);
+    const key = entryKey(this.#id, sequence);
+    const message = bodyId === undefined ? this.#tables.get("messages", key) : this.#bodies.get(bodyId);
+    if (message === undefined && (change !== undefined || this.#tables.has("entries", key))) throw new DamagedMessage();
+    return message;
+  }
+
+  apply(change: MessageChange): void {
+    if (change.kind === "update") {
+      this.#update(change);
+      return;
+    }
+    const sequence = change.kind === "remove" ? change.sequence : change.entry.sequence;
+    const formerBodyId = this.#bodyIdOf(sequence);
+    if (formerBodyId !== undefined) this.#bodies.release(formerBodyId);
+    if (change.kind === "add-shared") this.#bodies.retain(change.bodyId);
+    if (change.kind === "remove" && !this.#mayBeStored(sequence)) this.#pending.delete(sequence);
+    else this.#pending.set(sequence, change);
+  }
+
+  removeAll(): void {
+    const stored = Array.from(this.#tables.keys("entries", entryRange(this.#id)), sequenceOf);
+    for (const sequence of [...stored, ...this.#pending.keys()])
+      this.apply({ kind: "remove", queueId: this.#id, sequence });
+  }
+
+  *checkpointWrites(): Iterable<Write> {
+    for (const [sequence, change] of this.#pending) {
+      const key = entryKey(this.#id, sequence);
+      if (change.kind !== "update" && this.#mayBeStored(sequence))
+        yield* (["entries", "messages", "references"] as const).map((table) => ({ table, key }));
+      if (change.kind !== "remove") yield { table: "entries", key, value: encodeEntry(change.entry) };
+      if (change.kind === "add") yield { table: "messages", key, value: change.message };
+      if (change.kind === "add-shared") yield { table: "references", key, value: bodyKey(change.bodyId) };
+    }
+  }
+
+  /** A trimmed log can hold an update whose message comes later, as a copy. That update is ignored. */
+  #update(update: Extract<MessageChange, { kind: "update" }>): void {
+    const { entry } = update;
+    const earlier = this.#pending.get(entry.sequence);
+    if (earlier?.kind === "remove") return;
+    if (earlier !== undefined) this.#pending.set(entry.sequence, { ...earlier, entry });
+    else if (this.#tables.has("entries", entryKey(this.#id, entry.sequence))) this.#pending.set(entry.sequence, update);
+  }
+
+  #bodyIdOf(sequence: number): number | undefined {
+    if (this.#bodies.count === 0) return undefined;
+    const change = this.#pending.get(sequence);
+    if (change?.kind === "add-shared") return change.bodyId;
+    if (change?.kind === "add" || change?.kind === "remove" || !this.#mayBeStored(sequence)) return undefined;
+    const reference = this.#tables.get("references", entryKey(this.#id, sequence));
+    return reference && bodyIdOf(reference);
+  }
+
+  #mayBeStored(sequence: number): boolean {
+    if (this.#lastStored === undefined) {
+      const key = this.#tables.lastKey("entries", entryRange(this.#id));
+      this.#lastStored = key ? sequenceOf(key) : 0;
+    }
+    return sequence <= this.#lastStored;
+  }
+}

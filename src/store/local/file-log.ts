@@ -1,0 +1,99 @@
+import { constants, existsSync } from "node:fs";
+import { type FileHandle, open } from "node:fs/promises";
+import { join } from "node:path";
+import { unshared } from "../../base/retained.ts";
+import { LOG_FILE, PRIVATE_MODE, syncFolder } from "../data-folder.ts";
+import { explainWriteFailure } from "../disk-failure.ts";
+import { throwDamage } from "../lmdb/reading/damage.ts";
+import { commitRecord, HEADER_BYTES } from "../log/records.ts";
+import { LENGTH_BYTES, LogDamage, readLog } from "./log-reader.ts";
+
+/** The file is filled with zeros in advance, so that a synced write changes no metadata and needs no free space. */
+export const LOG_BYTES = 3 * 2 ** 20;
+
+/**
+ * The commits since a store's last checkpoint. Each checkpoint starts a generation, which overwrites the last from the
+ * start of the file. Its records carry a random nonce, which tells them from older ones and from any message's bytes.
+ */
+export class FileLog {
+  readonly #file: FileHandle;
+  #nonce: Buffer | undefined;
+  #end = 0;
+
+  private constructor(file: FileHandle) {
+    this.#file = file;
+  }
+
+  /** Replays the generation that has this nonce. Without one the log holds nothing, and is created if need be. */
+  static async open(folder: string, nonce: Buffer | undefined, replay: (commit: Buffer) => void): Promise<FileLog> {
+    const path = join(folder, LOG_FILE);
+    if (nonce && !existsSync(path)) throw new LogDamage("the log is missing");
+    const log = new FileLog(await open(path, constants.O_RDWR | constants.O_CREAT | constants.O_DSYNC, PRIVATE_MODE));
+    try {
+      if (nonce) await log.#replay(nonce, replay);
+      else await log.#preallocate();
+      // A killed process may have left a record unsynced, and a later one must not outlast it.
+      await log.#file.sync();
+      await syncFolder(folder);
+      return log;
+    } catch (error) {
+      await log.close();
+      throw error;
+    }
+  }
+
+  /** Infinity until a generation has been started, since nothing can be appended before. */
+  get usedBytes(): number {
+    return this.#nonce ? this.#end : Infinity;
+  }
+
+  /** Resolves once the commit would survive a power cut. One that does not fit makes the file grow. */
+  async append(commit: Buffer): Promise<void> {
+    if (this.#nonce === undefined) throw new Error("the log has not been started");
+    const record = commitRecord(this.#nonce, 0, commit, 0, Infinity);
+    const length = Buffer.allocUnsafe(LENGTH_BYTES);
+    length.writeUInt32BE(record.length);
+    try {
+      await this.#write([length, record], this.#end);
+    } catch (error) {
+      // The record may have reached the disk all the same, and a refused message must not come back after a crash.
+      await this.#write([Buffer.alloc(LENGTH_BYTES + HEADER_BYTES)], this.#end).catch(() => {});
+      throw explainWriteFailure(error as Error);
+    }
+    this.#end += LENGTH_BYTES + record.length;
+  }
+
+  /** Call once a checkpoint has stored the new generation's nonce. */
+  async recycle(nonce: Buffer | undefined): Promise<void> {
+    const hasGrown = this.#end > LOG_BYTES;
+    [this.#nonce, this.#end] = [nonce, 0];
+    if (hasGrown) await this.#file.truncate(LOG_BYTES);
+  }
+
+  close(): Promise<void> {
+    return this.#file.close();
+  }
+
+  async #replay(nonce: Buffer, replay: (commit: Buffer) => void): Promise<void> {
+    const bytes = await this.#file.readFile();
+    if (bytes.length < LOG_BYTES) throw new LogDamage("the log has been cut short");
+    this.#nonce = nonce;
+    for (const { commit, end } of readLog(bytes, nonce, throwDamage)) {
+      replay(unshared(commit));
+      this.#end = end;
+    }
+  }
+
+  async #preallocate(): Promise<void> {
+    const { size } = await this.#file.stat();
+    if (size < LOG_BYTES) await this.#write([Buffer.alloc(LOG_BYTES - size)], size);
+  }
+
+  async #write(parts: readonly Buffer[], at: number): Promise<void> {
+    const { bytesWritten } = await this.#file.writev(parts, at);
+    if (bytesWritten < parts.reduce((sum, part) => sum + part.length, 0))
+      throw Object.assign(new Error("a write was cut short"), { code: "ENOSPC" });
+    // Only on Linux does O_DSYNC also flush the drive's cache.
+    if (process.platform !== "linux") await this.#file.datasync();
+  }
+}

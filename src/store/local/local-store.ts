@@ -1,0 +1,139 @@
+import { randomBytes } from "node:crypto";
+import { join } from "node:path";
+import type { Contents } from "../contents/contents.ts";
+import { LOG_FILE, STORE_FILE } from "../data-folder.ts";
+import type { Databases } from "../lmdb/databases.ts";
+import { freeDiskBytesOf } from "../lmdb/disk-space.ts";
+import { LOCK_FILE } from "../lmdb/folder-lock.ts";
+import { freeBytesOf } from "../lmdb/free-space.ts";
+import { NONCE_BYTES } from "../log/records.ts";
+import type { Change, Store, StoredEntry, StoredQueue } from "../store.ts";
+import { RestartNeeded, writeCheckpoint } from "./checkpoints.ts";
+import { FileFlag } from "./file-flag.ts";
+import type { FileLog } from "./file-log.ts";
+import { WatchedFiles } from "./watched-files.ts";
+
+export const LOCK_FILES = [LOCK_FILE, `${LOCK_FILE}-lock`, `${STORE_FILE}-lock`];
+/** The rest of the log is for the commit that passes this mark, and for acknowledgements while checkpoints fail. */
+export const MAX_CHECKPOINT_BYTES = 2 * 2 ** 20;
+
+export interface LocalStoreParts {
+  readonly folder: string;
+  readonly databases: Databases;
+  readonly contents: Contents;
+  readonly log: FileLog;
+  readonly checkpointBytes: number;
+  /** Closes the files, and unlocks the folder. */
+  release(): Promise<void>;
+}
+
+/** A commit is one record in the log. A checkpoint moves what has lasted to LMDB, while the next commit waits. */
+export class LocalStore implements Store {
+  readonly overrun: FileFlag;
+  readonly #parts: LocalStoreParts;
+  readonly #contents: Contents;
+  readonly #files: WatchedFiles;
+  /** Resolves when the commit or checkpoint that is under way has ended. */
+  #idle: Promise<void>;
+  #closed: Promise<void> | undefined;
+  #restartNeeded: RestartNeeded | undefined;
+
+  constructor(parts: LocalStoreParts) {
+    const { folder, contents } = parts;
+    this.overrun = new FileFlag(join(folder, "overrun"));
+    this.#parts = parts;
+    this.#contents = contents;
+    this.#files = new WatchedFiles([STORE_FILE, LOG_FILE, ...LOCK_FILES].map((name) => join(folder, name)));
+    this.#idle = Promise.resolve();
+  }
+
+  get memoryBytes(): number {
+    return this.#contents.memoryBytes;
+  }
+
+  queues(): Iterable<StoredQueue> {
+    return this.#contents.queues();
+  }
+
+  notes(): Iterable<readonly [string, string]> {
+    return this.#contents.notes();
+  }
+
+  entries(queueId: number): Iterable<StoredEntry> {
+    return this.#contents.entries(queueId);
+  }
+
+  message(queueId: number, sequence: number): Buffer | undefined {
+    if (this.#restartNeeded) throw this.#restartNeeded;
+    return this.#contents.message(queueId, sequence);
+  }
+
+  commit(changes: readonly Change[], done: (error?: Error) => void): void {
+    const committed = this.#commit(changes);
+    committed.then(() => done(), done);
+    // A checkpoint that fails here is tried again, and reported, by the next commit.
+    this.#idle = committed.then(() => (this.#isCheckpointDue ? this.#checkpoint() : undefined)).catch(() => {});
+  }
+
+  freeBytes(): number {
+    const { databases, folder } = this.#parts;
+    if (this.#closed) return 0;
+    return this.#restartNeeded ? freeDiskBytesOf(folder) : freeBytesOf(databases, folder);
+  }
+
+  close(): Promise<void> {
+    // If the last checkpoint fails, the next start replays the log.
+    this.#closed ??= this.#idle.then(() => this.#checkpointTo(undefined).catch(() => {})).then(this.#parts.release);
+    return this.#closed;
+  }
+
+  get #isCheckpointDue(): boolean {
+    const { log, checkpointBytes } = this.#parts;
+    return log.usedBytes >= MAX_CHECKPOINT_BYTES || this.#contents.pendingBytes >= checkpointBytes;
+  }
+
+  async #commit(changes: readonly Change[]): Promise<void> {
+    if (this.#closed) throw new Error("The store is closed");
+    if (this.#restartNeeded) throw this.#restartNeeded;
+    const commit = this.#contents.encode(changes);
+    await this.#idle;
+    if (this.#isCheckpointDue) await this.#checkpoint().catch((error) => this.#refuseMessages(changes, error));
+    this.#checkUsable();
+    await this.#parts.log.append(commit);
+    try {
+      this.#contents.apply(commit);
+      this.#contents.dropUnusedBodies();
+    } catch (cause) {
+      // The commit is in the log, so it has succeeded. A restart checks the store, and replays it.
+      this.#restartNeeded = new RestartNeeded("the store cannot be read", { cause });
+    }
+  }
+
+  /** While checkpoints fail, the log takes no messages. It does take the acknowledgements that free a full disk. */
+  #refuseMessages(changes: readonly Change[], error: Error): void {
+    if (this.#parts.log.usedBytes === Infinity || changes.some(({ kind }) => kind === "add")) throw error;
+  }
+
+  #checkpoint(): Promise<void> {
+    return this.#checkpointTo(randomBytes(NONCE_BYTES));
+  }
+
+  /** Without a nonce no generation follows, and the store opens without its log. */
+  async #checkpointTo(nonce: Buffer | undefined): Promise<void> {
+    this.#checkUsable();
+    try {
+      await writeCheckpoint(this.#parts.databases, [...this.#contents.checkpointWrites()], nonce);
+    } catch (error) {
+      if (error instanceof RestartNeeded) this.#restartNeeded = error;
+      throw error;
+    }
+    this.#contents.onCheckpointed();
+    await this.#parts.log.recycle(nonce);
+  }
+
+  #checkUsable(): void {
+    const lost = this.#files.findLost();
+    if (lost) this.#restartNeeded ??= new RestartNeeded(`${lost} has been deleted or replaced`);
+    if (this.#restartNeeded) throw this.#restartNeeded;
+  }
+}
