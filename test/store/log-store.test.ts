@@ -163,8 +163,8 @@ test.each([0, 100])(
 
 test("a newer format is refused, and its holder is not fenced", async () => {
   const log = new FakeLog(1_000);
-  await log.append(Buffer.of(2), 0);
-  await expect(openOn(log)).rejects.toThrow(/newer Homeward \(format 2; .*upgrade Homeward/);
+  await log.append(Buffer.of(3), 0);
+  await expect(openOn(log)).rejects.toThrow(/newer Homeward \(format 3; .*upgrade Homeward/);
   expect(log.last).toBe(1);
 });
 
@@ -174,7 +174,7 @@ test("a record with any byte changed, or cut short, is refused, and its holder i
   for (const sequence of [1, 2]) await commit(holder, [add(1, sequence)]);
   const whole = log.records.get(2) as Buffer;
   for (let at = 0; at < whole.length; at++) {
-    for (const damaged of [whole.subarray(0, at), Buffer.from(whole).fill(whole[at] ^ 1, at, at + 1)]) {
+    for (const damaged of [whole.subarray(0, at), Buffer.from(whole).fill(whole[at] ^ 2, at, at + 1)]) {
       log.records.set(2, damaged);
       await expect(openOn(log)).rejects.toThrow("holds a damaged record; restore its stream from a backup");
     }
