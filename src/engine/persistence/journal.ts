@@ -11,6 +11,8 @@ type Committed = (error?: Error) => void;
 /** Longer than it takes a replicated store to elect a new leader. */
 export const STORE_TIMEOUT_MS = 15_000;
 const RETRY_MS = 1000;
+/** A sync for acknowledgements alone would hold up the caller's next request, which can share one with them instead. */
+const LINGER_MS = 2;
 
 /** A commit that has timed out may still succeed, and only a later commit can undo it. */
 const MAY_BE_STORED = "; it may yet be delivered if its engine fails now";
@@ -25,6 +27,8 @@ class Batch {
   waiting: Committed[] = [];
   /** The waiters that are also called when the commit times out. */
   readonly timedWaiters: Committed[] = [];
+  /** Whether it is committed as soon as the store is free. */
+  isDue = false;
 }
 
 /**
@@ -49,6 +53,7 @@ export class Journal {
   /** The waiters that are called once `#retryBatch` is stored. */
   readonly #retryWaiters: Committed[] = [];
   #retry: Timer | undefined;
+  #linger: Timer | undefined;
   #stopped = false;
 
   constructor(store: Store, clock: Clock, onFailure: (error: Error) => void, lease?: Lease) {
@@ -67,6 +72,13 @@ export class Journal {
   write(change: Change): void {
     this.#next.mandatory.push(change);
     this.writeRefusable(change);
+  }
+
+  /** Like `write`, but the commit may wait a moment for one that somebody needs. */
+  writeLazily(change: Change): void {
+    this.#next.mandatory.push(change);
+    this.#next.changes.push(change);
+    this.#linger ??= this.#clock.after(LINGER_MS, () => this.#schedule());
   }
 
   /** For a change that is forgotten if its commit fails. The writer must not act on it before `afterCommit`. */
@@ -110,6 +122,7 @@ export class Journal {
   }
 
   #schedule(): void {
+    this.#next.isDue = true;
     if (this.#busy) return;
     this.#busy = true;
     this.#clock.atEndOfTurn(() => this.#commit());
@@ -119,6 +132,8 @@ export class Journal {
     const batch = this.#next;
     this.#next = new Batch();
     this.#retry?.cancel();
+    this.#linger?.cancel();
+    this.#linger = undefined;
     const changes = this.#retryBatch ? [...this.#retryBatch.changes, ...batch.changes] : batch.changes;
     if (this.#retryWaiters.length > 0) batch.waiting = [...this.#retryWaiters.splice(0), ...batch.waiting];
     if (changes.length === 0) {
@@ -170,7 +185,7 @@ export class Journal {
   #finish({ waiting }: Batch, error: Error | undefined): void {
     for (const committed of waiting) committed(error);
     this.#busy = false;
-    if (this.#next.changes.length > 0 || this.#next.waiting.length > 0) this.#schedule();
+    if (this.#next.isDue) this.#schedule();
   }
 
   #failTimedWaiters(): void {

@@ -276,7 +276,8 @@ export class Queue implements SourceQueue {
   }
 
   consume(entry: Entry): void {
-    this.#remove(entry);
+    if (entry.stored) this.queueStore?.acknowledge(entry);
+    this.#release(entry);
     if (entry.answers) this.#listener.onReplyConsumed(entry.answers);
   }
 
@@ -388,9 +389,13 @@ export class Queue implements SourceQueue {
   }
 
   #remove(entry: Entry): void {
+    if (entry.stored) this.queueStore?.remove(entry);
+    this.#release(entry);
+  }
+
+  #release(entry: Entry): void {
     this.capacity.held.remove(entry.sizeBytes);
     this.#account.remove(entry);
-    if (entry.stored) this.queueStore?.remove(entry);
     this.intake.onRoom();
     this.dispatcher.onRemoved(entry);
   }

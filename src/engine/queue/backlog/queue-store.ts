@@ -142,6 +142,11 @@ export class QueueStore {
     this.journal.write({ kind: "remove", queueId: this.#id, sequence });
   }
 
+  /** Like `remove`, for a message that has been consumed, and so at worst comes again if a crash comes first. */
+  acknowledge({ sequence }: Entry): void {
+    this.journal.writeLazily({ kind: "remove", queueId: this.#id, sequence });
+  }
+
   /** Like `remove`, for an entry that goes back to its queue if the commit fails. */
   unstore(entry: Entry): void {
     this.journal.writeRefusable({ kind: "remove", queueId: this.#id, sequence: entry.sequence });
