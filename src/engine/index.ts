@@ -17,6 +17,7 @@ export type { Producer } from "./clients/producer.ts";
 export type { Transaction } from "./clients/transaction.ts";
 export { Engine, type EnginePorts } from "./engine.ts";
 export { Memory } from "./flow/memory.ts";
+export { MemoryShare } from "./flow/memory-shares.ts";
 export type { DropCounts, ManagedQueue, QueueSummary, TraceReader } from "./management-api.ts";
 export { type ClientIdentity, INTERNAL_SENDER } from "./model/client-identity.ts";
 export type { Answered, ClusterPort } from "./model/cluster-port.ts";
@@ -45,7 +46,7 @@ export {
   TEMPORARY_PREFIX,
   UNDELIVERED,
 } from "./model/names.ts";
-export { notStored, Oversize, overLimit, Refusal, type RefusalReason } from "./model/refusal.ts";
+export { NeverFits, notStored, overLimit, Refusal, type RefusalReason } from "./model/refusal.ts";
 export { type RemoteDestinations, unknownEngine } from "./model/remote-destinations.ts";
 export {
   type ApplicationSettings,

@@ -60,7 +60,7 @@ export class Transaction {
   send(pendingSend: PendingSend): Refusal | undefined {
     const { destination, envelope, sender } = pendingSend;
     const queues = destination.queuesFor(envelope, sender);
-    const decision = this.#options.flowControl.decideFor(destination, envelope, queues);
+    const decision = this.#options.flowControl.decide(destination, envelope, queues);
     if (decision instanceof Refusal) return decision;
     this.#isSlowed ||= decision === "slow";
     const refusal = this.#grow(envelope.bytes.length) ?? this.#options.ingress.check(pendingSend, queues);

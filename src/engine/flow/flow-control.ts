@@ -2,16 +2,12 @@ import type { Envelope } from "../../amqp/message/envelope.ts";
 import type { Clock, Timer } from "../../base/clock.ts";
 import { formatSize } from "../../base/units.ts";
 import type { Store } from "../../store/store.ts";
-import type { ClientIdentity } from "../model/client-identity.ts";
-import { Oversize, type Refusal, Shortage } from "../model/refusal.ts";
+import { NeverFits, type Refusal, Shortage } from "../model/refusal.ts";
 import { type Memory, queueingCost } from "./memory.ts";
+import { MemoryShare } from "./memory-shares.ts";
 
-/** The shares of `maxMemory` at which messages that would join a backlog are slowed, and refused. The rest is kept for replies and short backlogs. */
-const SLOWING_SHARE = 0.8;
-const REFUSING_SHARE = 0.9;
-/** A queue with a consumer is keeping up while fewer messages wait, and it holds no more than this share of `maxMemory`. */
+/** A queue with a consumer is keeping up while fewer messages wait, and it holds no more than `MemoryShare.shortBacklog`. */
 const SHORT_BACKLOG = 100;
-const SHORT_BACKLOG_SHARE = 0.05;
 /** How often free disk space is read, and slowed producers try again. */
 const POLL_MS = 100;
 const WARNING_INTERVAL_MS = 60_000;
@@ -30,13 +26,6 @@ export interface MeteredQueue {
 interface MeteredDestination {
   readonly name: string;
   readonly temporary: boolean;
-  queuesFor(envelope: Envelope, sender: ClientIdentity): readonly MeteredQueue[];
-}
-
-interface MeteredSend {
-  readonly destination: MeteredDestination;
-  readonly envelope: Envelope;
-  readonly sender: ClientIdentity;
 }
 
 export interface Slowed {
@@ -71,42 +60,30 @@ export class FlowControl {
   get freeDiskBytes(): number {
     const { store, clock } = this.#options;
     const nowMs = clock.now();
-    if (Math.abs(nowMs - this.#disk.seenAtMs) >= POLL_MS)
+    if (nowMs - this.#disk.seenAtMs >= POLL_MS)
       this.#disk = { freeBytes: store?.freeBytes?.() ?? Infinity, seenAtMs: nowMs };
     return this.#disk.freeBytes;
   }
 
   /** Why a persistent message for a backlog would be refused now, if it would. */
   get shortage(): Refusal | undefined {
-    return this.#memoryShortage(REFUSING_SHARE) ?? this.#diskShortage();
+    return this.#memoryShortage(MemoryShare.refusing) ?? this.#diskShortage();
   }
 
-  decide({ destination, envelope, sender }: MeteredSend): FlowDecision {
-    // Finding a topic's subscriptions is worth it only if their number could matter.
-    const isCopiedInMemory = envelope.durable && this.#options.store?.memoryCostOf !== undefined;
-    if (!isCopiedInMemory && this.#hasAmpleRoomFor(envelope)) return "go";
-    return this.decideFor(destination, envelope, destination.queuesFor(envelope, sender));
-  }
-
-  decideFor(destination: MeteredDestination, envelope: Envelope, queues: readonly MeteredQueue[]): FlowDecision {
+  decide(destination: MeteredDestination, envelope: Envelope, queues: readonly MeteredQueue[]): FlowDecision {
     const costBytes = this.#costOf(envelope, queues);
     if (this.#hasAmpleRoomFor(envelope, costBytes)) return "go";
     const isExempt = this.#isExempt(destination, envelope, queues);
     const refusal =
-      this.#memoryShortage(isExempt ? 1 : REFUSING_SHARE, costBytes) ??
+      this.#memoryShortage(isExempt ? 1 : MemoryShare.refusing, costBytes) ??
       (!isExempt && isStored(envelope, queues) ? this.#diskShortage() : undefined);
     if (refusal) this.#warn(`messages are refused: ${refusal.detail}`);
-    return refusal ?? (!isExempt && this.slows(destination, envelope, queues) ? "slow" : "go");
+    return refusal ?? (!isExempt && this.#slowsBacklogs(envelope, queues) ? "slow" : "go");
   }
 
-  /** Counts only queued messages. If held messages counted too, they could keep themselves slowed for ever. */
   slows(destination: MeteredDestination, envelope: Envelope, queues: readonly MeteredQueue[]): boolean {
     if (this.#hasAmpleRoomFor(envelope) || this.#isExempt(destination, envelope, queues)) return false;
-    const { keptBytes, limitBytes } = this.#options.memory;
-    const isMemoryShort = keptBytes > limitBytes * SLOWING_SHARE;
-    if (!isMemoryShort && !(isStored(envelope, queues) && this.#isDiskShort)) return false;
-    this.#warn(`producers are slowed: ${isMemoryShort ? this.#memoryUse : this.#diskUse}`);
-    return true;
+    return this.#slowsBacklogs(envelope, queues);
   }
 
   outOfMemory(): Refusal {
@@ -135,9 +112,18 @@ export class FlowControl {
     return queueingCost(envelope, queues.length) + storeBytes;
   }
 
+  /** Counts only queued messages. If held messages counted too, they could keep themselves slowed for ever. */
+  #slowsBacklogs(envelope: Envelope, queues: readonly MeteredQueue[]): boolean {
+    const { keptBytes, limitBytes } = this.#options.memory;
+    const isMemoryShort = keptBytes > limitBytes * MemoryShare.slowing;
+    if (!isMemoryShort && !(isStored(envelope, queues) && this.#isDiskShort)) return false;
+    this.#warn(`producers are slowed: ${isMemoryShort ? this.#memoryUse : this.#diskUse}`);
+    return true;
+  }
+
   #hasAmpleRoomFor({ durable }: Envelope, costBytes = 0): boolean {
     const { memory } = this.#options;
-    return memory.totalBytes + costBytes <= memory.limitBytes * SLOWING_SHARE && !(durable && this.#isDiskShort);
+    return memory.totalBytes + costBytes <= memory.limitBytes * MemoryShare.slowing && !(durable && this.#isDiskShort);
   }
 
   get #isDiskShort(): boolean {
@@ -146,7 +132,7 @@ export class FlowControl {
 
   #isExempt(destination: MeteredDestination, envelope: Envelope, queues: readonly MeteredQueue[]): boolean {
     const { memory, requestTracker } = this.#options;
-    const maxBytes = memory.limitBytes * SHORT_BACKLOG_SHARE;
+    const maxBytes = memory.limitBytes * MemoryShare.shortBacklog;
     return queues.every((queue) => isKeepingUp(queue, maxBytes)) || requestTracker.awaits(destination, envelope);
   }
 
@@ -156,7 +142,7 @@ export class FlowControl {
     if (memory.totalBytes + costBytes <= allowedBytes) return undefined;
     if (memory.totalBytes > allowedBytes) return this.outOfMemory();
     const detail = `the broker is out of memory: this message would take ${formatSize(costBytes)} more, and ${this.#memoryUse}`;
-    return costBytes > allowedBytes ? new Oversize("no-room", detail) : new Shortage("no-room", detail);
+    return costBytes > allowedBytes ? new NeverFits("no-room", detail) : new Shortage("no-room", detail);
   }
 
   #diskShortage(): Refusal | undefined {

@@ -3,6 +3,7 @@ import type { Envelope } from "../../amqp/message/envelope.ts";
 import type { Total } from "../../base/budget.ts";
 import { bufferFootprint, textFootprint } from "../../base/retained.ts";
 import type { Store } from "../../store/store.ts";
+import { MemoryShare } from "./memory-shares.ts";
 
 /** What the account needs to know of a queue's entry. */
 interface CountedEntry {
@@ -15,8 +16,6 @@ interface CountedEntry {
 /** An entry with its times and its place in the queue's lists, and an envelope's own fields. `bench:scale` checks both. */
 export const ENTRY_BYTES = 340;
 const ENVELOPE_BYTES = 220;
-/** One link's unsettled transfers must fit well between the level that slows producers and the one that refuses them. */
-const LINK_SHARE = 0.02;
 const MAX_LINK_BYTES = 32 * 1024 ** 2;
 
 /**
@@ -57,7 +56,7 @@ export class MemoryAccount {
     this.memory = memory;
     this.arriving = {
       bytes: 0,
-      perLinkBytes: Math.min(MAX_LINK_BYTES, memory.limitBytes * LINK_SHARE),
+      perLinkBytes: Math.min(MAX_LINK_BYTES, memory.limitBytes * MemoryShare.link),
       isOverLimit: (): boolean => memory.totalBytes > memory.limitBytes,
     };
     this.#store = store;
@@ -70,7 +69,7 @@ export class MemoryAccount {
 
   /** Whether a stored message may stay in memory as well, to be delivered sooner. */
   get canSpare(): boolean {
-    return this.memory.keptBytes < this.memory.limitBytes / 2;
+    return this.memory.keptBytes < this.memory.limitBytes * MemoryShare.caching;
   }
 
   add(entry: CountedEntry): void {

@@ -7,7 +7,7 @@ import type { Destinations } from "../address/destinations.ts";
 import type { FlowControl } from "../flow/flow-control.ts";
 import { type ClientIdentity, INTERNAL_SENDER } from "../model/client-identity.ts";
 import { deliveryTime, jointCallback, Message, ownExpiry, type SendCallback } from "../model/message.ts";
-import { Oversize, Refusal, Shortage, tooLarge } from "../model/refusal.ts";
+import { NeverFits, Refusal, Shortage, tooLarge } from "../model/refusal.ts";
 import { makesRoom } from "../model/settings.ts";
 import type { ServiceMonitors } from "../monitor/service-monitor.ts";
 import type { PendingSend } from "../queue/destination.ts";
@@ -65,9 +65,8 @@ export class Ingress {
   }
 
   /** Returns the queues that took it, where it may now be waiting for room. */
-  fromClient(pendingSend: PendingSend, callback: SendCallback): readonly Queue[] {
-    const { destination, envelope, sender } = pendingSend;
-    const queues = destination.queuesFor(envelope, sender);
+  fromClient({ pendingSend, queues }: PlacedSend, callback: SendCallback): readonly Queue[] {
+    const { destination, envelope } = pendingSend;
     const refusal = checkSend(pendingSend, queues);
     if (refusal !== undefined) {
       this.noteRefusal(destination.name, envelope, refusal);
@@ -131,7 +130,7 @@ export class Ingress {
     const full = destination.temporary ? undefined : queues.find((queue) => this.mustPeerWait(queue, envelope, true));
     if (full !== undefined) return full;
 
-    const decision = flowControl.decideFor(destination, envelope, queues);
+    const decision = flowControl.decide(destination, envelope, queues);
     if (destination.temporary && decision instanceof Refusal) return decision;
     const { length } = envelope.bytes;
     if (length > maxMessageBytes + TRANSIT_GROWTH_BYTES) return tooLarge(length, maxMessageBytes);
@@ -255,7 +254,8 @@ function queueFull(
 ): Refusal {
   const isReplyQueue = kind === "temporary";
   const detail = `${kind === "outbox" ? "outbox" : "queue"} "${name}" is full: ${shortage}${isReplyQueue ? " (maxTemporaryQueueSize)" : ""}`;
-  if (load.messages > settings.maxMessages || load.bytes > settings.maxBytes) return new Oversize("queue-full", detail);
+  if (load.messages > settings.maxMessages || load.bytes > settings.maxBytes)
+    return new NeverFits("queue-full", detail);
   // Waiting does not cure a requestor that has stopped reading its replies.
   return isReplyQueue ? new Refusal("queue-full", detail) : new Shortage("queue-full", detail);
 }

@@ -1,14 +1,14 @@
 import type { Envelope } from "../../amqp/message/envelope.ts";
 import type { AddressResolver } from "../address/address-resolver.ts";
 import type { Destinations } from "../address/destinations.ts";
-import type { FlowControl } from "../flow/flow-control.ts";
+import type { FlowControl, FlowDecision } from "../flow/flow-control.ts";
 import { ProducerThrottle } from "../flow/producer-throttle.ts";
 import type { SendCallback } from "../model/message.ts";
 import { Refusal } from "../model/refusal.ts";
 import type { TraceLog } from "../monitor/trace-log.ts";
 import { type PendingSend, wouldBeStored } from "../queue/destination.ts";
 import type { Queue } from "../queue/queue.ts";
-import type { Ingress } from "./ingress.ts";
+import type { Ingress, PlacedSend } from "./ingress.ts";
 import type { LeaseGate } from "./lease-gate.ts";
 
 export interface SendGateOptions {
@@ -61,9 +61,10 @@ export class SendGate {
 
   #passFlowControl(given: string, pendingSend: PendingSend, callback: SendCallback): void {
     const { flowControl, traceLog } = this.#options;
-    const decision = flowControl.decide(pendingSend);
+    const placed = place(pendingSend);
+    const decision = this.#decide(placed);
     if (decision instanceof Refusal || (decision === "go" && !this.#throttle?.holds(given))) {
-      this.#passLease(given, decision instanceof Refusal ? decision : pendingSend, pendingSend.envelope, callback);
+      this.#passLease(given, decision instanceof Refusal ? decision : placed, pendingSend.envelope, callback);
       return;
     }
     pendingSend.envelope.compact();
@@ -71,17 +72,17 @@ export class SendGate {
     this.#throttle ??= new ProducerThrottle(flowControl);
     this.#throttle.hold(given, {
       // A client that left without an answer would send the message again, on its next engine.
-      isSlowed: () => !this.#sender.isLeaving() && flowControl.decide(pendingSend) === "slow",
+      isSlowed: () => !this.#sender.isLeaving() && this.#decide(place(pendingSend)) === "slow",
       proceed: () => {
-        const latest = flowControl.decide(pendingSend);
-        this.#passLease(
-          given,
-          latest instanceof Refusal ? latest : this.#resolvedAgain(pendingSend),
-          pendingSend.envelope,
-          callback,
-        );
+        const latest = this.#placedAgain(pendingSend);
+        const outcome = latest instanceof Refusal ? latest : this.#decide(latest);
+        this.#passLease(given, outcome instanceof Refusal ? outcome : latest, pendingSend.envelope, callback);
       },
     });
+  }
+
+  #decide({ pendingSend: { destination, envelope }, queues }: PlacedSend): FlowDecision {
+    return this.#options.flowControl.decide(destination, envelope, queues);
   }
 
   refuse(given: string, envelope: Envelope, refusal: Refusal, callback: SendCallback): void {
@@ -96,23 +97,23 @@ export class SendGate {
     for (const queue of this.#blockingQueues) queue.withdrawSends(this.#sender);
   }
 
-  #passLease(given: string, pendingSend: PendingSend | Refusal, envelope: Envelope, callback: SendCallback): void {
-    if (pendingSend instanceof Refusal) this.refuse(given, envelope, pendingSend, callback);
-    else if (this.#mustWait(given, pendingSend)) this.#wait(given, pendingSend, callback);
-    else this.#route(pendingSend, callback);
+  #passLease(given: string, placed: PlacedSend | Refusal, envelope: Envelope, callback: SendCallback): void {
+    if (placed instanceof Refusal) this.refuse(given, envelope, placed, callback);
+    else if (this.#mustWait(given, placed.pendingSend)) this.#wait(given, placed.pendingSend, callback);
+    else this.#route(placed, callback);
   }
 
   /** While a message waited, its destination may have gone. */
-  #resolvedAgain(pendingSend: PendingSend): PendingSend | Refusal {
+  #placedAgain(pendingSend: PendingSend): PlacedSend | Refusal {
     const destination = this.#options.destinations.resolve(pendingSend.destination.name);
-    return destination instanceof Refusal ? destination : { ...pendingSend, destination };
+    return destination instanceof Refusal ? destination : place({ ...pendingSend, destination });
   }
 
-  #route(pendingSend: PendingSend, callback: SendCallback): void {
+  #route(placed: PlacedSend, callback: SendCallback): void {
     // Subscriptions come and go, so a queue is remembered only while it blocks.
     if (this.#blockingQueues.size > 0)
       for (const queue of this.#blockingQueues) if (!queue.isBlocked) this.#blockingQueues.delete(queue);
-    for (const queue of this.#options.ingress.fromClient(pendingSend, callback)) {
+    for (const queue of this.#options.ingress.fromClient(placed, callback)) {
       if (queue.isBlocked) this.#blockingQueues.add(queue);
     }
   }
@@ -132,9 +133,14 @@ export class SendGate {
       if (others > 0) this.#waiting.set(given, others);
       else this.#waiting.delete(given);
       const refusal = this.#closed ? WITHDRAWN : wouldBeStored(pendingSend) ? outage : undefined;
-      const resolvedAgain = refusal ?? this.#resolvedAgain(pendingSend);
-      if (resolvedAgain instanceof Refusal) this.refuse(given, pendingSend.envelope, resolvedAgain, callback);
-      else this.#route(resolvedAgain, callback);
+      const placed = refusal ?? this.#placedAgain(pendingSend);
+      if (placed instanceof Refusal) this.refuse(given, pendingSend.envelope, placed, callback);
+      else this.#route(placed, callback);
     });
   }
+}
+
+function place(pendingSend: PendingSend): PlacedSend {
+  const { destination, envelope, sender } = pendingSend;
+  return { pendingSend, queues: destination.queuesFor(envelope, sender) };
 }

@@ -33,8 +33,8 @@ export class Refusal {
 /** A refusal for want of room or of a working store. It is temporary, and the message is not at fault. */
 export class Shortage extends Refusal {}
 
-/** A refusal of what would not fit its queue even if that were empty. */
-export class Oversize extends Refusal {}
+/** A refusal of what would not fit its queue, or the memory, even if that were empty. */
+export class NeverFits extends Refusal {}
 
 export function notStored(cause: Error): Refusal {
   return new Shortage("not-stored", `it could not be stored: ${cause.message}`);

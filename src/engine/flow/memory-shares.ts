@@ -1,0 +1,21 @@
+/** Every threshold that is a share of `maxMemory`. Their order matters, so they are listed together, lowest first. */
+export const MemoryShare = {
+  /** One link's unsettled transfers, which must fit well between `slowing` and `refusing`. */
+  link: 0.02,
+  /** The most that a queue may hold and still count as keeping up. */
+  shortBacklog: 0.05,
+  /** Below this, a stored message may stay in memory as well, to be delivered sooner. */
+  caching: 0.5,
+  /** An engine asks the others to migrate no more to it at `handoffPaused`, and takes that back at `handoffResumed`. */
+  handoffResumed: 0.7,
+  handoffPaused: 0.75,
+  /** Messages that would join a backlog are slowed. A takeover usually fills a process no further. */
+  slowing: 0.8,
+  /**
+   * Messages that are handed over stay in their outbox. This leaves room for those that were on their way, and for those
+   * that would otherwise be lost.
+   */
+  handoffWaiting: 0.85,
+  /** Messages that would join a backlog are refused. The rest is kept for replies and short backlogs. */
+  refusing: 0.9,
+} as const;
