@@ -32,6 +32,10 @@ export interface StoreTotals {
   readonly messages: number;
   /** The memory that their group ids and peer headers take. */
   readonly entryTextBytes: number;
+  /** The part of the store's `memoryBytes` that its next checkpoint frees. */
+  readonly pendingBytes?: number;
+  /** About how much of its own disk another process would need to open the store. */
+  readonly cacheBytes?: number;
 }
 
 /** The store has a message's entry, but not the bytes that it was given. */

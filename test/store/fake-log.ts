@@ -64,7 +64,7 @@ export class FakeLog implements Log {
 /** The store retries at the next turn of the event loop, and closes with the test. */
 export async function openOn(log: Log, options: Partial<LogStoreOptions> = {}, onFenced = () => {}) {
   const store = await openLogStore(log, onFenced, { pause: () => nextTurn(), ...options });
-  onTestFinished(() => store.close());
+  onTestFinished(() => store.close().then(() => store.logState.close()));
   return store;
 }
 

@@ -5,6 +5,8 @@ import { dump, FakeLog, openOn } from "./fake-log.ts";
 import { add, commit, dice, entry, remove } from "./support.ts";
 
 const LIMITS = { slackBytes: 1_500, stepBytes: 400 };
+/** Stored once if a commit adds them twice. */
+const SHARED = ["a", "b"].map((letter) => Buffer.alloc(60, letter));
 
 type Roll = ReturnType<typeof dice>;
 
@@ -41,7 +43,8 @@ function anyChange(roll: Roll): Change {
   if (kind === 1) return { kind: "save-queue", queue: { id: queueId, name: text, deliveryHorizon: sequence } };
   if (kind === 2) return { kind: "remove-queue", queueId };
   if (kind <= 4) return { kind: "update", queueId, entry: entry(sequence, { peerHeader: text }) };
-  return kind <= 8 ? remove(queueId, sequence) : add(queueId, sequence, text.repeat(roll(8) === 0 ? 120 : 2));
+  if (kind <= 8) return remove(queueId, sequence);
+  return add(queueId, sequence, roll(3) === 0 ? SHARED[roll(2)] : text.repeat(roll(8) === 0 ? 120 : 2));
 }
 
 /** Loses requests and answers, delivers some requests long after they timed out, and lets reads lag. */
@@ -66,11 +69,13 @@ test.each(Array.from({ length: 30 }, (_, index) => index + 1))(
     const reliable = log.carry;
     log.carry = unreliable(roll);
     const open = (): Promise<Store> =>
-      openOn(log, { ...LIMITS, pause: async () => {} }).catch((error) => {
-        // Its own epoch record, arriving late, can overtake an opening.
-        expect(error.message).toContain("opened by another process");
-        return open();
-      });
+      openOn(log, { ...LIMITS, checkpointBytes: seed % 4 === 0 ? 3000 : Infinity, pause: async () => {} }).catch(
+        (error) => {
+          // Its own epoch record, arriving late, can overtake an opening.
+          expect(error.message).toContain("opened by another process");
+          return open();
+        },
+      );
     let history: Change[] = [];
     let store = await open();
 

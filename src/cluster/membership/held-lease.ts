@@ -7,12 +7,22 @@ export const LEASE_MS = 6000;
 /** The holder stops counting on its lease this much sooner, since clocks run at slightly different speeds. */
 const MARGIN_MS = 1000;
 
+/** What another process would need to run an engine. */
+export interface EngineCost {
+  /** Of its `maxMemory`. */
+  readonly loadBytes: number;
+  /** Of its disk. */
+  readonly cacheBytes: number;
+}
+
+export const NO_COST: EngineCost = { loadBytes: 0, cacheBytes: 0 };
+
 /** An engine that is running in this process. */
 export interface RunningEngine {
   /** Where the other engines, and redirected clients, reach it. */
   readonly url: string;
-  /** The memory that another process would need to run it. Valid after `stop` too. */
-  loadBytes(): number;
+  /** Valid after `stop` too. */
+  cost(): EngineCost;
   stop(): Promise<void>;
 }
 

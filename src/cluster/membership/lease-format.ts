@@ -15,6 +15,8 @@ export interface LeaseRecord {
   readonly storePosition?: number | undefined;
   /** The memory that a process needs to run the engine, by what its store held at the last renewal. */
   readonly loadBytes?: number | undefined;
+  /** The disk space that it needs for its cache of that store. */
+  readonly cacheBytes?: number | undefined;
   readonly isStandIn: boolean;
   /** The engine's own process, which has restarted and asks the stand-in to hand the engine back. */
   readonly heir?: string | undefined;
@@ -30,6 +32,7 @@ const format: JsonFormat<LeaseRecord> = jsonFormat(
     "stores": flag,
     "storePosition": optional(count),
     "loadBytes": optional(count),
+    "cacheBytes": optional(count),
     "isStandIn": flag,
     "heir": optional(text),
     "url": optional(text),

@@ -7,10 +7,10 @@ import type { ClusterRecord, JoinRequest } from "./cluster-record.ts";
 import { joinClusterRecord, updateOverrides, withJoinRequest } from "./cluster-record.ts";
 import { readOrRestoreClusterRecord } from "./cluster-record-restore.ts";
 import type { OverrideChange } from "./definition-overrides.ts";
-import type { HeldLease, RunningEngine } from "./held-lease.ts";
+import type { EngineCost, HeldLease, RunningEngine } from "./held-lease.ts";
 import type { LeaseRecord } from "./lease-format.ts";
 import { LeaseWatcher } from "./lease-watcher.ts";
-import { type DeferredTakeover, TakeoverAdmission } from "./takeover-admission.ts";
+import { type DeferredTakeover, type DiskRoom, TakeoverAdmission } from "./takeover-admission.ts";
 
 export interface LeaseManagerOptions {
   readonly kv: ClusterKv;
@@ -20,6 +20,7 @@ export interface LeaseManagerOptions {
   /** Whether its own engines have stores. */
   readonly stores: boolean;
   readonly memory: Pick<Memory, "limitBytes" | "keptBytes">;
+  readonly disk: DiskRoom;
   readonly clock: Clock;
   readonly nonce: () => string;
   readonly log: PeerLog;
@@ -67,10 +68,10 @@ export class LeaseManager {
     this.#process = options.nonce();
     this.clusterRecord = options.clusterRecord;
     this.#verifiedReconnections = options.reconnections();
-    const { memory, clock, log } = options;
-    const reservedBytes = (): number =>
-      [...this.#watchers.values()].reduce((sum, watcher) => sum + watcher.reservedBytes, 0);
-    this.#admission = new TakeoverAdmission({ memory, clock, log, reservedBytes });
+    const { memory, disk, clock, log } = options;
+    const reservedBytes = (kind: keyof EngineCost): number =>
+      [...this.#watchers.values()].reduce((sum, watcher) => sum + watcher.reserved[kind], 0);
+    this.#admission = new TakeoverAdmission({ memory, disk, clock, log, reservedBytes });
   }
 
   get deferredTakeovers(): DeferredTakeover[] {

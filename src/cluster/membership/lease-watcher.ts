@@ -2,8 +2,8 @@ import type { Clock } from "../../base/clock.ts";
 import { quote } from "../../base/text.ts";
 import { ClusterError } from "../cluster-error.ts";
 import type { ClusterKv } from "../kv/cluster-kv.ts";
-import type { RunningEngine } from "./held-lease.ts";
-import { HeldLease, LEASE_MS, momentOf } from "./held-lease.ts";
+import type { EngineCost, RunningEngine } from "./held-lease.ts";
+import { HeldLease, LEASE_MS, momentOf, NO_COST } from "./held-lease.ts";
 import { type LeaseRecord, readLease, writeLease } from "./lease-format.ts";
 import type { TakeoverAdmission } from "./takeover-admission.ts";
 
@@ -44,7 +44,7 @@ export class LeaseWatcher {
   /** The highest store position seen in any lease record, or reached while this process held the lease. */
   #knownPosition = 0;
   /** The engine's cost: from its store if this process ran it last, and otherwise from the lease. */
-  #knownLoadBytes = 0;
+  #knownCost = NO_COST;
   #isTaking = false;
   #silentMs = 0;
   #polledAtMs: number | undefined;
@@ -69,12 +69,12 @@ export class LeaseWatcher {
     return new ClusterError(`Engine ${name} is already running in another process${where}; ${cure}.`);
   }
 
-  /** Memory that the engine is about to take here. A process keeps room for its own engine wherever that runs now. */
-  get reservedBytes(): number {
+  /** What the engine is about to take here. A process keeps room for its own engine wherever that runs now. */
+  get reserved(): EngineCost {
     const { heldLease } = this;
-    if (heldLease?.running && !heldLease.isEnding) return 0;
+    if (heldLease?.running && !heldLease.isEnding) return NO_COST;
     const isStarting = heldLease !== undefined && !heldLease.running && !heldLease.failure;
-    return this.#options.own || this.#isTaking || isStarting ? this.#loadBytes : 0;
+    return this.#options.own || this.#isTaking || isStarting ? this.#cost : NO_COST;
   }
 
   async review(): Promise<void> {
@@ -89,7 +89,7 @@ export class LeaseWatcher {
     if (!isOurs) void this.heldLease?.lose();
     if (this.heldLease?.isOver) {
       this.#knownPosition = this.#storePosition;
-      this.#knownLoadBytes = this.#loadBytes;
+      this.#knownCost = this.#cost;
       this.heldLease = undefined;
     }
     if (!isOurs && leaseRecord?.holder !== undefined && this.#silentMs < LEASE_MS) admission.forget(engine);
@@ -140,7 +140,8 @@ export class LeaseWatcher {
     this.#revision = entry?.revision ?? 0;
     this.leaseRecord = leaseRecord;
     const isStillOurs = leaseRecord?.holder === process && before?.holder === process;
-    if (!isStillOurs) this.#knownLoadBytes = leaseRecord?.loadBytes ?? 0;
+    if (!isStillOurs)
+      this.#knownCost = { loadBytes: leaseRecord?.loadBytes ?? 0, cacheBytes: leaseRecord?.cacheBytes ?? 0 };
     const isAnothers =
       own !== undefined &&
       leaseRecord?.holder !== undefined &&
@@ -156,15 +157,15 @@ export class LeaseWatcher {
     return Math.max(this.#knownPosition, this.heldLease?.storePosition ?? 0);
   }
 
-  get #loadBytes(): number {
+  get #cost(): EngineCost {
     const isOurs = this.leaseRecord?.holder === this.#options.process;
-    return (isOurs ? this.heldLease?.running?.loadBytes() : undefined) ?? this.#knownLoadBytes;
+    return (isOurs ? this.heldLease?.running?.cost() : undefined) ?? this.#knownCost;
   }
 
   /** Set if this process has no room for its own engine, which is then left to any process that has. */
   get #tooLarge(): Error | undefined {
     const { engine, own, admission } = this.#options;
-    return own && this.heldLease === undefined ? admission.checkOwn(engine, this.#loadBytes) : undefined;
+    return own && this.heldLease === undefined ? admission.checkOwn(engine, this.#cost.loadBytes) : undefined;
   }
 
   get #wouldHideMessages(): boolean {
@@ -180,7 +181,7 @@ export class LeaseWatcher {
 
   async #take(before: LeaseRecord | undefined): Promise<void> {
     const { engine, own, process, clock, admission, outage, run, onChange } = this.#options;
-    if (!own && !admission.admits(engine, this.#loadBytes)) return;
+    if (!own && !admission.admits(engine, this.#cost)) return;
     const terms = { epoch: (before?.epoch ?? 0) + 1, stores: (own ?? before)?.stores ?? true, isStandIn: !own };
     const startedAt = momentOf(clock);
     // The room is reserved before the write, since other leases are taken in the same round.
@@ -200,7 +201,7 @@ export class LeaseWatcher {
   #reportGrowth(): void {
     const reportedBytes = this.leaseRecord?.loadBytes ?? 0;
     const { share, minBytes } = REPORTED_GROWTH;
-    if (this.#loadBytes - reportedBytes > Math.max(minBytes, reportedBytes * share)) this.#options.onChange();
+    if (this.#cost.loadBytes - reportedBytes > Math.max(minBytes, reportedBytes * share)) this.#options.onChange();
   }
 
   async #renew(leaseRecord: LeaseRecord, heldLease: HeldLease): Promise<void> {
@@ -225,7 +226,7 @@ export class LeaseWatcher {
   }
 
   async #write(given: LeaseRecord): Promise<boolean> {
-    const leaseRecord = { ...given, storePosition: this.#storePosition, loadBytes: this.#loadBytes };
+    const leaseRecord = { ...given, storePosition: this.#storePosition, ...this.#cost };
     const isWritten = await this.#options.kv.write(this.#key, writeLease(leaseRecord), this.#revision);
     if (isWritten) this.leaseRecord = leaseRecord;
     return isWritten;

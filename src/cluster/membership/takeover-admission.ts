@@ -4,6 +4,7 @@ import { formatSize } from "../../base/units.ts";
 import type { Memory } from "../../engine/index.ts";
 import type { PeerLog } from "../../peers/index.ts";
 import { ClusterError } from "../cluster-error.ts";
+import type { EngineCost } from "./held-lease.ts";
 
 /** The share of `maxMemory` up to which a takeover may fill a process. Above it, producers would be slowed. */
 const USUAL_SHARE = 0.8;
@@ -19,13 +20,22 @@ const IDLE_SHARE = 0.05;
 const NEGLIGIBLE_SHARE = 0.01;
 /** A process can end a little above its `maxMemory`, and must then be able to start again with the same setting. */
 const RESTART_SHARE = 1.1;
+/** A cache up to this size may take from the space that `minFreeDisk` keeps. Even an empty store has a log to replay. */
+const NEGLIGIBLE_CACHE_BYTES = 16 * 2 ** 20;
+
+/** The disk that holds the caches of this process's stores. */
+export interface DiskRoom {
+  freeBytes(): number;
+  readonly minFreeBytes: number;
+}
 
 export interface TakeoverAdmissionOptions {
   readonly memory: Pick<Memory, "limitBytes" | "keptBytes">;
+  readonly disk: DiskRoom;
   readonly clock: Clock;
   readonly log: PeerLog;
   /** The cost of the engines that this process is about to run, and whose messages `memory` does not count yet. */
-  reservedBytes(): number;
+  reservedBytes(kind: keyof EngineCost): number;
 }
 
 /** An engine that runs nowhere, and that this process would take over if it had room. */
@@ -41,7 +51,7 @@ interface Wait {
   readonly sinceMs: number;
 }
 
-/** Decides whether this process has room for an engine. An engine's cost is the `loadBytes` in its lease. */
+/** Decides whether this process has room for an engine. An engine's cost is in its lease. */
 export class TakeoverAdmission {
   readonly #options: TakeoverAdmissionOptions;
   readonly #waits = new Map<string, Wait>();
@@ -55,20 +65,23 @@ export class TakeoverAdmission {
   }
 
   /** Whether another process's engine fits. If not, it is listed in `deferred` until it does, or until `forget`. */
-  admits(engine: string, costBytes: number): boolean {
+  admits(engine: string, { loadBytes: costBytes, cacheBytes }: EngineCost): boolean {
     const { memory, clock, log, reservedBytes } = this.#options;
     const { limitBytes } = memory;
-    const usedBytes = memory.keptBytes + reservedBytes();
+    const usedBytes = memory.keptBytes + reservedBytes("loadBytes");
     const before = this.#waits.get(engine);
     const hasStalled = before !== undefined && usedBytes > before.usedBytes - limitBytes * NEGLIGIBLE_SHARE;
     const lastFall = hasStalled ? before : { usedBytes, sinceMs: clock.now() };
     const isOneBacklog = usedBytes <= limitBytes * IDLE_SHARE || costBytes <= limitBytes * NEGLIGIBLE_SHARE;
     const share = isOneBacklog ? 1 : clock.now() - lastFall.sinceMs >= STALLED_MS ? STALLED_SHARE : USUAL_SHARE;
-    if (usedBytes + costBytes <= limitBytes * share) {
+    const reason =
+      usedBytes + costBytes <= limitBytes * share
+        ? this.#diskShortage(engine, cacheBytes)
+        : describeShortage(engine, costBytes, usedBytes, limitBytes);
+    if (reason === undefined) {
       this.forget(engine);
       return true;
     }
-    const reason = describeShortage(engine, costBytes, usedBytes, limitBytes);
     if (before === undefined) log.warn({ engine, reason }, "no room to take over an engine whose process is gone");
     this.#waits.set(engine, { ...lastFall, reason });
     return false;
@@ -84,6 +97,15 @@ export class TakeoverAdmission {
     if (costBytes <= limitBytes * RESTART_SHARE) return undefined;
     const shortage = `needs ${formatSize(costBytes)} for its stored messages, and maxMemory is ${formatSize(limitBytes)}`;
     return new ClusterError(`Engine ${quote(engine)} ${shortage}; raise maxMemory until they have been consumed.`);
+  }
+
+  #diskShortage(engine: string, cacheBytes: number): string | undefined {
+    const { disk, reservedBytes } = this.#options;
+    const freeBytes = Math.max(0, disk.freeBytes() - reservedBytes("cacheBytes"));
+    if (cacheBytes + (cacheBytes > NEGLIGIBLE_CACHE_BYTES ? disk.minFreeBytes : 0) <= freeBytes) return undefined;
+    const room = `the disk has ${formatSize(freeBytes)} free here (minFreeDisk: ${formatSize(disk.minFreeBytes)})`;
+    const cure = "start its own process, or free some space";
+    return `engine ${quote(engine)} needs ${formatSize(cacheBytes)} for its cache, and ${room}; ${cure}`;
   }
 }
 

@@ -34,7 +34,7 @@ export interface Nats {
 
 /** Fails with a `ClusterError`. Once connected, it reconnects for ever. */
 export async function connectNats(options: NatsOptions): Promise<Nats> {
-  const { cluster, startEmpty = false, log = SILENT } = options;
+  const { cluster, startEmpty = false, cache = {}, log = SILENT } = options;
   if (!/^[\w-]+$/.test(cluster)) {
     throw new ClusterError(`${JSON.stringify(cluster)} cannot name a cluster; use letters, digits, - and _.`);
   }
@@ -51,7 +51,7 @@ export async function connectNats(options: NatsOptions): Promise<Nats> {
   try {
     const manager = await jetstreamManager(connection.client, { timeout: REQUEST_TIMEOUT_MS, checkAPI: false });
     const streams = new StreamProvisioner(manager, connection.info, options.replicas, signal, log);
-    const stores = new Stores({ cluster, connection, manager, streams, startEmpty, log, signal });
+    const stores = new Stores({ cluster, connection, manager, streams, startEmpty, cache, log, signal });
     const kv = await openKv(connection, manager, streams, cluster, startEmpty);
     const survey = (): Promise<Survey> =>
       options.monitors ? surveyMonitors(options, signal) : surveyOverNats(connection.client);

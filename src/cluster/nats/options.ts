@@ -1,4 +1,5 @@
 import type { PeerLog } from "../../peers/index.ts";
+import type { CacheOptions } from "../../store/jetstream/log-state.ts";
 
 export interface NatsOptions {
   /** The Homeward cluster's name: letters, digits, - and _. */
@@ -9,6 +10,8 @@ export interface NatsOptions {
   readonly replicas: number | undefined;
   /** Whether to go on without a stream, or the end of one, that NATS has lost. */
   readonly startEmpty?: boolean | undefined;
+  /** Where the stores keep their caches, and how much each holds in memory before it writes there. */
+  readonly cache?: Partial<CacheOptions> | undefined;
   readonly log?: PeerLog | undefined;
   /** The servers' monitoring URLs. Without them, the servers are asked through NATS whether they sync each write. */
   readonly monitors?: readonly string[] | undefined;

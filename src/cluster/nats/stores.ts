@@ -1,6 +1,8 @@
 import type { JetStreamManager } from "@nats-io/jetstream";
 import type { PeerLog } from "../../peers/index.ts";
+import { CacheError } from "../../store/jetstream/cache.ts";
 import { UnusableLogError } from "../../store/jetstream/log.ts";
+import type { CacheOptions } from "../../store/jetstream/log-state.ts";
 import type { LogStore, LossEvent } from "../../store/jetstream/log-store.ts";
 import { openLogStore } from "../../store/jetstream/open.ts";
 import { type LiveConnection, StreamLog } from "../../store/jetstream/stream-log.ts";
@@ -17,6 +19,7 @@ export interface StoresOptions {
   readonly manager: JetStreamManager;
   readonly streams: StreamProvisioner;
   readonly startEmpty: boolean;
+  readonly cache: Partial<CacheOptions>;
   readonly log: PeerLog;
   /** Closes the stores. */
   readonly signal: AbortSignal;
@@ -38,30 +41,42 @@ export class Stores {
   readonly #open = new Map<LogStore, { readonly engine: string; readonly claim: Claim | undefined }>();
   /** The latest store of each engine. After it has closed, it may be the only whole copy. */
   readonly #latest = new Map<string, LogStore>();
+  readonly #opening = new Set<string>();
 
   constructor(options: StoresOptions) {
     this.#options = options;
     const timer = setInterval(() => this.#verify(), VERIFY_MS).unref();
-    options.signal.addEventListener("abort", () => clearInterval(timer));
+    options.signal.addEventListener("abort", () => {
+      clearInterval(timer);
+      for (const store of [...this.#open.keys(), ...this.#latest.values()]) store.logState.close();
+    });
   }
 
   async open(engine: string, onFenced: () => void, claim?: Claim): Promise<Store> {
+    this.#opening.add(engine);
     try {
       const store = await this.#takeOver(engine, onFenced, claim);
       this.#open.set(store, { engine, claim });
-      if (claim) this.#latest.set(engine, store);
+      if (claim) {
+        this.#latest.get(engine)?.logState.close();
+        this.#latest.set(engine, store);
+      }
       return store;
     } catch (cause) {
       throw cannotOpen(engine, cause, this.#options.signal.aborted);
+    } finally {
+      this.#opening.delete(engine);
     }
   }
 
   async #takeOver(engine: string, onFenced: () => void, claim: Claim | undefined): Promise<LogStore> {
-    const { cluster, connection, manager, streams, startEmpty, log, signal } = this.#options;
+    const { cluster, connection, manager, streams, startEmpty, cache, log, signal } = this.#options;
     const { name, subject } = streamOf(cluster, engine);
     const wanted = { name, description: storeDescription(cluster, engine), subjects: [subject] };
     const knownPosition = claim?.storePosition ?? 0;
     const copy = this.#latest.get(engine)?.logState;
+    // A copy that is behind is never written back, and the replay may need its disk space.
+    if (copy && copy.position < knownPosition) copy.close();
     // --start-empty covers only this process's own engine at its start, not a later loss or a takeover.
     const acceptsLoss = startEmpty && !claim?.isStandIn && copy === undefined;
     const { config } = await streams.ensure(wanted, () => {
@@ -71,6 +86,7 @@ export class Stores {
       );
     });
     return openLogStore(new StreamLog(manager, config, subject, connection), onFenced, {
+      ...cache,
       signal,
       knownPosition,
       acceptsLoss,
@@ -85,6 +101,9 @@ export class Stores {
         const [level, message] = LOSSES[loss];
         log[level]({ engine, stream: name }, message);
       },
+      onCacheFailure(error: Error): void {
+        log.error({ engine, reason: error.message }, "restarting the engine, to read its store from NATS again");
+      },
     });
   }
 
@@ -95,9 +114,15 @@ export class Stores {
         continue;
       }
       this.#open.delete(store);
+      if (claim === undefined) store.logState.close();
       // This process's own engine comes back to it, and replaces the copy then.
       if (!claim?.isStandIn) continue;
-      const forget = (): unknown => this.#latest.get(engine) === store && this.#latest.delete(engine);
+      const forget = (): void => {
+        // A takeover that is under way may be writing it back.
+        if (this.#opening.has(engine)) return void setTimeout(forget, VERIFY_MS).unref();
+        if (this.#latest.get(engine) === store) this.#latest.delete(engine);
+        store.logState.close();
+      };
       setTimeout(forget, store.stallReason || claim.lapse ? STAND_IN_COPY_MS : 0).unref();
     }
   }
@@ -114,6 +139,10 @@ function cannotOpen(engine: string, cause: unknown, isClosed: boolean): ClusterE
   if (cause instanceof ClusterError) return cause;
   const store = `The store of engine ${engine}`;
   if (isClosed) return new ClusterError(`${store} was not opened, because the connection to NATS was closed.`);
+  if (cause instanceof CacheError) {
+    const remedy = "free some space there, or choose another folder with --data";
+    return new ClusterError(`${store} cannot be opened, because ${cause.message}; ${remedy}.`, { cause });
+  }
   if (cause instanceof UnusableLogError) return new ClusterError(`${store} ${cause.message}.`, { cause });
   return new ClusterError(`${store} cannot be opened (${reasonFor(cause)}); check the NATS servers.`, { cause });
 }

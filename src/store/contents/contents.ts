@@ -2,7 +2,7 @@ import { bufferFootprint } from "../../base/retained.ts";
 import { decodeNote, decodeQueue, encodeNote, encodeQueue, noteKey, queueIdOf, queueKey } from "../layouts.ts";
 import { decodeChanges, encodeChanges, type LogChange } from "../log/changes.ts";
 import type { Change, StoredEntry, StoredQueue } from "../store.ts";
-import { QueueContents } from "./queue-contents.ts";
+import { type Addition, QueueContents } from "./queue-contents.ts";
 import { SharedBodies } from "./shared-bodies.ts";
 import type { Tables, Write } from "./tables.ts";
 
@@ -58,20 +58,32 @@ export class Contents {
     return this.#read(queueId).message(sequence);
   }
 
+  /** The change that would add a message again, as it is now. The message must be there. */
+  additionOf(queueId: number, sequence: number): Addition {
+    return this.#read(queueId).additionOf(sequence);
+  }
+
+  body(bodyId: number): Buffer | undefined {
+    return this.#bodies.get(bodyId);
+  }
+
   /** The changes as a commit for the log. It may refer to bodies that are held now, so it must be the next one applied. */
   encode(changes: readonly Change[]): Buffer {
     return encodeChanges(this.#bodies.share(changes));
   }
 
-  /** Keeps views of `commit`, so nobody may alter it. */
-  apply(commit: Buffer): void {
-    for (const change of decodeChanges(commit)) this.#apply(change);
+  /** Keeps views of `commit`, so nobody may alter it. `onChange` is called just before each change is applied. */
+  apply(commit: Buffer, onChange?: (change: LogChange) => void): void {
+    for (const change of decodeChanges(commit)) {
+      onChange?.(change);
+      this.#apply(change);
+    }
     this.#commitBytes += bufferFootprint(commit.length);
   }
 
   /** Call after each live commit, but only at the end of a replay, in which a body may be unused for a while. */
-  dropUnusedBodies(): void {
-    this.#bodies.dropUnused();
+  dropUnusedBodies(onDropped?: (bodyId: number) => void): void {
+    this.#bodies.dropUnused(onDropped);
     if (this.#pendingCount === 0) this.#commitBytes = 0;
   }
 

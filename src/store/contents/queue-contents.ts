@@ -2,8 +2,9 @@ import { bodyIdOf, bodyKey, decodeEntry, encodeEntry, entryKey, entryRange, sequ
 import type { LogChange } from "../log/changes.ts";
 import { DamagedMessage, type StoredEntry } from "../store.ts";
 import type { SharedBodies } from "./shared-bodies.ts";
-import type { Tables, Write } from "./tables.ts";
+import type { TableName, Tables, Write } from "./tables.ts";
 
+export type Addition = Extract<LogChange, { kind: "add" | "add-shared" }>;
 type MessageChange = Extract<LogChange, { kind: "add" | "add-shared" | "update" | "remove" }>;
 
 /** One queue's messages: the changes since the last checkpoint, over what the tables have. */
@@ -47,6 +48,22 @@ export class QueueContents {
     const message = bodyId === undefined ? this.#tables.get("messages", key) : this.#bodies.get(bodyId);
     if (message === undefined && (change !== undefined || this.#tables.has("entries", key))) throw new DamagedMessage();
     return message;
+  }
+
+  additionOf(sequence: number): Addition {
+    const change = this.#pending.get(sequence);
+    if (change?.kind === "add" || change?.kind === "add-shared") return change;
+    const [queueId, key] = [this.#id, entryKey(this.#id, sequence)];
+    const stored = (table: TableName): Buffer => {
+      const value = this.#tables.get(table, key);
+      if (value === undefined) throw new DamagedMessage();
+      return value;
+    };
+    const entry = change?.kind === "update" ? change.entry : decodeEntry(key, stored("entries"));
+    const bodyId = this.#bodyIdOf(sequence);
+    return bodyId === undefined
+      ? { kind: "add", queueId, entry, message: stored("messages") }
+      : { kind: "add-shared", queueId, entry, bodyId };
   }
 
   apply(change: MessageChange): void {

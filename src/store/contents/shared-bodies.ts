@@ -79,11 +79,12 @@ export class SharedBodies {
     this.#unused.add(id);
   }
 
-  dropUnused(): void {
+  dropUnused(onDropped?: (id: number) => void): void {
     for (const id of this.#unused) {
       if (this.#tables.has("bodies", bodyKey(id))) this.#pending.set(id, undefined);
       else this.#pending.delete(id);
       this.#unused.delete(id);
+      onDropped?.(id);
     }
   }
 

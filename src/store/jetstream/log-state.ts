@@ -1,8 +1,9 @@
 import { unshared } from "../../base/retained.ts";
-import { changeBytes, decodeChanges } from "../log/changes.ts";
-import { damaged, decodeRecord, HEADER_BYTES } from "../log/records.ts";
-import type { Change } from "../store.ts";
-import { StoreState } from "../store-state.ts";
+import { Contents } from "../contents/contents.ts";
+import { changeBytes, decodeChanges, encodeChanges, type LogChange } from "../log/changes.ts";
+import { decodeRecord, HEADER_BYTES } from "../log/records.ts";
+import { Cache } from "./cache.ts";
+import { type Item, LiveItems, type LogOffset } from "./live-items.ts";
 
 /**
  * Roughly what NATS stores beside each record. Counting it also gets a log of tiny records, which is slow to replay,
@@ -13,10 +14,13 @@ export const RECORD_OVERHEAD_BYTES = 192;
 /** The offset from a log sequence to a position. Sequences start lower after a loss, and positions must never fall. */
 export const POSITION_NOTE = "log-position";
 
-/** A point between two records: the sequence of the next, and the total size of the records applied before it. */
-interface LogOffset {
-  readonly sequence: number;
-  readonly offsetBytes: number;
+/** Set while a write-back is unfinished. */
+export const WRITE_BACK_NOTE = "log-write-back";
+
+export interface CacheOptions {
+  readonly cacheFolder: string;
+  /** How much may be pending in memory before it is written to the cache. */
+  readonly checkpointBytes: number;
 }
 
 export interface TrimLimits {
@@ -26,25 +30,37 @@ export interface TrimLimits {
   readonly stepBytes: number;
 }
 
-/** The state that results from replaying a log's records, and which of those records are still needed. */
+/**
+ * The state that results from replaying a log's records, and which of those records are still needed. Whatever reads
+ * the contents may throw `CacheReadError`.
+ */
 export class LogState {
-  /** Each item is stamped with the offset at which its commit begins. */
-  readonly contents = new StoreState<LogOffset>(changeBytes);
+  readonly contents: Contents;
+  readonly items: LiveItems;
   /** The highest purge limit announced in the log. A writer announces before it purges, so a later gap is a loss. */
   floor = 1;
   /** The sequence at which the replay began. */
   readonly firstSequence: number;
+  readonly #cache: Cache;
+  readonly #checkpointBytes: number;
   /** The nonces of the writers whose commits have been applied. */
   readonly #writers = new Set<string>();
-  /** The last record of the last commit, not counting epoch records. */
+  /** The last record of the last commit, not counting epoch records or an unfinished write-back. */
   #lastWrite: { readonly sequence: number; readonly writer: string } | undefined;
   #positionOffset = 0;
+  #isHalfWrittenBack = false;
+  /** The commit that `copies` made, until the next one is applied. */
+  #copies: Buffer | undefined;
   #start: LogOffset;
   #end: LogOffset;
   #latestCommit: LogOffset;
   #unfinished: { readonly offset: LogOffset; readonly parts: Buffer[] } | undefined;
 
-  constructor(firstSequence: number) {
+  constructor(firstSequence: number, { cacheFolder, checkpointBytes }: CacheOptions) {
+    this.#cache = new Cache(cacheFolder);
+    this.#checkpointBytes = checkpointBytes;
+    this.contents = new Contents(this.#cache);
+    this.items = new LiveItems(this.contents);
     this.firstSequence = firstSequence;
     this.#start = this.#end = this.#latestCommit = { sequence: firstSequence, offsetBytes: 0 };
   }
@@ -56,6 +72,25 @@ export class LogState {
   /** Rises with each commit, for as long as the engine exists. It is 0 only for a log that never had a record. */
   get position(): number {
     return this.#lastWrite ? this.#lastWrite.sequence + this.#positionOffset : Math.min(1, this.lastSequence);
+  }
+
+  /** Whether a write-back has begun and not ended, so that the contents are a mixture of two states. */
+  get isHalfWrittenBack(): boolean {
+    return this.#isHalfWrittenBack;
+  }
+
+  get memoryBytes(): number {
+    return this.contents.memoryBytes + this.items.memoryBytes;
+  }
+
+  /** About how much disk a replay would take. It also caches, for a while, what later records remove. */
+  get replayDiskBytes(): number {
+    const deadBytes = this.#end.offsetBytes - this.#start.offsetBytes - this.items.sizeBytes;
+    return this.#cache.usedBytes + this.contents.pendingBytes + Math.max(0, deadBytes);
+  }
+
+  freeDiskBytes(): number {
+    return this.#cache.freeBytes();
   }
 
   /** Whether a writer other than `self` has made a commit that `copy` has not applied. */
@@ -85,36 +120,46 @@ export class LogState {
     if (!ends) return;
     this.#unfinished = undefined;
     this.#latestCommit = commit.offset;
-    const body = begins ? bytes : Buffer.concat(commit.parts);
-    for (const change of decodeChanges(body)) {
-      if (change.kind === "add-body" || change.kind === "add-shared") throw damaged();
-      this.contents.apply(
-        change.kind === "add" ? { ...change, message: unshared(change.message as Buffer) } : change,
-        commit.offset,
-      );
-      if (change.kind === "note" && change.key === POSITION_NOTE) this.#positionOffset = Number(change.value);
-    }
-    if (isEpoch) return;
+    this.#applyCommit(unshared(begins ? bytes : Buffer.concat(commit.parts)), commit.offset);
+    if (isEpoch || this.#isHalfWrittenBack) return;
     this.#lastWrite = { sequence: offset.sequence, writer: nonce.toString("hex") };
     this.#writers.add(this.#lastWrite.writer);
+  }
+
+  /** Call after each live commit, but only at the end of a replay or a write-back. */
+  dropUnusedBodies(): void {
+    this.contents.dropUnusedBodies((bodyId) => this.items.onBodyDropped(bodyId));
+  }
+
+  /** Throws `CacheWriteError`, and then keeps the pending changes in memory. */
+  checkpointIfDue(): void {
+    if (this.contents.pendingBytes <= this.#checkpointBytes) return;
+    this.#cache.write([...this.contents.checkpointWrites()]);
+    this.contents.onCheckpointed();
+  }
+
+  /** Frees the cache's disk space. The contents cannot be read after this. */
+  close(): void {
+    this.#cache.close();
   }
 
   isOversized({ slackBytes }: TrimLimits, maxRecordBytes: number): boolean {
     return this.#excessBytes(this.#start, maxRecordBytes) > slackBytes;
   }
 
-  /** The oldest items, to be committed again. Undefined if it is enough to release the records that hold none. */
-  copies({ slackBytes, stepBytes }: TrimLimits, maxRecordBytes: number): Change[] | undefined {
+  /** A commit of the oldest items. Undefined if it is enough to release the records that hold none. */
+  copies({ slackBytes, stepBytes }: TrimLimits, maxRecordBytes: number): Buffer | undefined {
     // Trim to well below the limit; otherwise every commit would be followed by a purge.
     if (this.#excessBytes(this.#firstNeeded(), maxRecordBytes) <= slackBytes / 2) return undefined;
     let roomBytes = stepBytes;
-    const copies: Change[] = [];
-    for (const { change } of this.contents.oldestFirst()) {
+    const copies: Item[] = [];
+    for (const item of this.items.oldestFirst()) {
+      copies.push(item);
+      roomBytes -= changeBytes(item);
       if (roomBytes <= 0) break;
-      copies.push(change);
-      roomBytes -= changeBytes(change);
     }
-    return copies;
+    this.#copies = encodeChanges(copies);
+    return this.#copies;
   }
 
   /** Stops counting the records that are no longer needed, and returns the sequence of the first that is. */
@@ -123,14 +168,27 @@ export class LogState {
     return this.#start.sequence;
   }
 
+  #applyCommit(commit: Buffer, { sequence, offsetBytes }: LogOffset): void {
+    const origin = { sequence, offsetBytes, itemCount: 0 };
+    const onChange = (change: LogChange): void => {
+      this.items.onChange(change, origin);
+      if (change.kind !== "note") return;
+      if (change.key === POSITION_NOTE) this.#positionOffset = Number(change.value);
+      if (change.key === WRITE_BACK_NOTE) this.#isHalfWrittenBack = change.value !== "";
+    };
+    // Copies leave the contents as they are, so trimming needs no room in the cache.
+    if (this.#copies?.equals(commit)) decodeChanges(commit).forEach(onChange);
+    else this.contents.apply(commit, onChange);
+    this.#copies = undefined;
+  }
+
   #firstNeeded(): LogOffset {
-    const [oldest] = this.contents.oldestFirst();
     // The log is never emptied, so that its last record always tells its format and its sequence.
-    return oldest?.stamp ?? this.#latestCommit;
+    return this.items.oldestOrigin ?? this.#latestCommit;
   }
 
   #excessBytes(from: LogOffset, maxRecordBytes: number): number {
-    const { sizeBytes } = this.contents;
+    const { sizeBytes } = this.items;
     const records = Math.ceil(sizeBytes / (maxRecordBytes - HEADER_BYTES));
     const neededBytes = sizeBytes + records * (HEADER_BYTES + RECORD_OVERHEAD_BYTES);
     return this.#end.offsetBytes - from.offsetBytes - 2 * neededBytes;

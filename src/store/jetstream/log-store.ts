@@ -1,13 +1,20 @@
 import { encodeChanges } from "../log/changes.ts";
-import type { Change, Store, StoredEntry, StoredQueue, StoreTotals } from "../store.ts";
-import { messageFootprint } from "../store-state.ts";
+import {
+  type Change,
+  DamagedMessage,
+  type Store,
+  type StoredEntry,
+  type StoredQueue,
+  type StoreTotals,
+} from "../store.ts";
 import { appendCommit, type LogWriter } from "./append.ts";
+import { CacheReadError, CacheWriteError } from "./cache.ts";
 import { type Log, LogFullError, UnusableLogError } from "./log.ts";
 import { type LogState, POSITION_NOTE, type TrimLimits } from "./log-state.ts";
 import { type TakeoverOptions, takeOver } from "./takeover.ts";
 import { writeBack } from "./write-back.ts";
 
-/** Progress after the log has lost commits: the loss was detected, repaired from memory, or accepted. */
+/** Progress after the log has lost commits: the loss was detected, repaired from the cache, or accepted. */
 export type LossEvent = "found" | "written-back" | "accepted";
 
 /** What an open store needs. Aborting `signal` closes the store, or abandons its opening. */
@@ -18,6 +25,8 @@ export interface LogWriterOptions extends TrimLimits, TakeoverOptions {
   prepare(): Promise<void>;
   onPosition(position: number): void;
   onLoss(loss: LossEvent): void;
+  /** The cache cannot be read, so the store ends as if it had been fenced. Opening it again makes a new cache. */
+  onCacheFailure(error: Error): void;
 }
 
 /** A failed write-back has read the whole log, so the next one waits for this many pauses. */
@@ -33,7 +42,6 @@ interface Commit {
 }
 
 export class LogStore implements Store {
-  readonly memoryCostOf = messageFootprint;
   readonly #log: Log;
   readonly #writer: LogWriter;
   readonly #onFenced: () => void;
@@ -43,6 +51,8 @@ export class LogStore implements Store {
   readonly #commits: Commit[] = [];
   #logState: LogState;
   #full: LogFullError | undefined;
+  /** Set while the cache takes no more. Commits with messages are refused, as they would pile up in memory. */
+  #cacheFull: CacheWriteError | undefined;
   /** Set while the log lacks records that `#logState` has applied. */
   #loss: Error | undefined;
   #verifiedConnection: number;
@@ -77,15 +87,21 @@ export class LogStore implements Store {
   }
 
   get stallReason(): Error | undefined {
-    return this.#full ?? this.#loss ?? (this.#verifiedConnection < this.#log.connectionCount ? UNVERIFIED : undefined);
+    const unverified = this.#verifiedConnection < this.#log.connectionCount ? UNVERIFIED : undefined;
+    return this.#full ?? this.#loss ?? this.#cacheFull ?? unverified;
   }
 
   get memoryBytes(): number {
-    return this.#logState.contents.memoryBytes;
+    return this.#logState.memoryBytes;
   }
 
   get totals(): StoreTotals {
-    return this.#logState.contents.totals;
+    const { items, contents, replayDiskBytes } = this.#logState;
+    return { ...items.totals, pendingBytes: contents.pendingBytes, cacheBytes: replayDiskBytes };
+  }
+
+  freeBytes(): number {
+    return this.#logState.freeDiskBytes();
   }
 
   queues(): Iterable<StoredQueue> {
@@ -101,22 +117,32 @@ export class LogStore implements Store {
   }
 
   message(queueId: number, sequence: number): Buffer | undefined {
-    return this.#logState.contents.message(queueId, sequence);
+    try {
+      return this.#logState.contents.message(queueId, sequence);
+    } catch (error) {
+      if (!(error instanceof CacheReadError)) throw error;
+      // The log has the message whole. The store ends first, so that nothing the engine does about it is committed.
+      this.#onCacheUnreadable(error);
+      throw new DamagedMessage();
+    }
   }
 
   commit(changes: readonly Change[], done: (error?: Error) => void): void {
     try {
       this.#ended.signal.throwIfAborted();
-      this.#commits.push({ body: encodeChanges(changes), done });
+      if (this.#cacheFull && changes.some(({ kind }) => kind === "add")) throw this.#cacheFull;
+      this.#commits.push({ body: this.#logState.contents.encode(changes), done });
     } catch (error) {
+      if (error instanceof CacheReadError) this.#onCacheUnreadable(error);
       queueMicrotask(() => done(error as Error));
       return;
     }
     void this.#write();
   }
 
-  /** Looks for lost records, which no commit would find while the engine is idle. */
+  /** Looks for lost records, which no commit would find while the engine is idle, and tries a full cache again. */
   async verify(): Promise<void> {
+    if (this.#cacheFull && !this.isClosed) this.#checkpoint();
     const [logState, connection] = [this.#logState, this.#log.connectionCount];
     const { lastSequence } = logState;
     const bounds = await this.#log.bounds().catch(() => undefined);
@@ -145,11 +171,13 @@ export class LogStore implements Store {
           await this.#append(commit.body);
           // The list is empty if `close` has already failed this commit.
           if (this.#commits.shift()) queueMicrotask(() => commit.done());
+          if (!this.#cacheFull) this.#checkpoint();
         }
         if (this.#isOversized()) await this.#trim(commit?.body.length ?? 0);
       }
     } catch (error) {
-      if (!this.#ended.signal.aborted) throw error;
+      if (isUnreadable(error)) this.#onCacheUnreadable(error);
+      else if (!this.#ended.signal.aborted) throw error;
     } finally {
       this.#writing = false;
     }
@@ -163,6 +191,7 @@ export class LogStore implements Store {
   async #tryAppend(body: Buffer, floor?: number): Promise<boolean> {
     const outcome = await appendCommit(this.#writer, this.#logState, body, floor);
     if (outcome === "appended") {
+      this.#logState.dropUnusedBodies();
       this.#options.onPosition(this.#logState.position);
       return true;
     }
@@ -171,6 +200,22 @@ export class LogStore implements Store {
     else if (!this.#options.holdsLease()) this.#fence();
     await this.#repair();
     return false;
+  }
+
+  #checkpoint(): void {
+    try {
+      this.#logState.checkpointIfDue();
+      this.#cacheFull = undefined;
+    } catch (error) {
+      if (error instanceof CacheWriteError) this.#cacheFull = error;
+      else this.#onCacheUnreadable(error as Error);
+    }
+  }
+
+  #onCacheUnreadable(error: Error): void {
+    if (this.isClosed) return;
+    this.#options.onCacheFailure(error);
+    this.#fence(error);
   }
 
   #onLoss(): void {
@@ -188,7 +233,9 @@ export class LogStore implements Store {
     for (;;) {
       signal.throwIfAborted();
       try {
-        this.#logState = await this.#rewritten();
+        const rewritten = await this.#rewritten();
+        this.#logState.close();
+        this.#logState = rewritten;
         break;
       } catch (error) {
         if (error instanceof ForeignCommit) this.#fence();
@@ -209,14 +256,20 @@ export class LogStore implements Store {
     const logState = await takeOver(this.#log, nonce, { ...this.#options, signal }, (found) => {
       if (found.hasCommitsUnknownTo(copy, nonce)) throw new ForeignCommit();
     });
-    await writeBack(this.#writer, logState, copy, copy.position);
-    return logState;
+    try {
+      await writeBack(this.#writer, logState, copy, copy.position, this.#options.stepBytes);
+      signal.throwIfAborted();
+      return logState;
+    } catch (error) {
+      logState.close();
+      throw error;
+    }
   }
 
-  #fence(): void {
+  #fence(reason = new Error("Another process has taken over the store")): void {
     if (this.isClosed) return;
     queueMicrotask(this.#onFenced);
-    this.#end(new Error("Another process has taken over the store"));
+    this.#end(reason);
   }
 
   #isOversized(): boolean {
@@ -228,7 +281,7 @@ export class LogStore implements Store {
     // Steps that are smaller than the commits between them would fall behind.
     const stepBytes = Math.max(this.#options.stepBytes, committedBytes);
     const copies = this.#logState.copies({ slackBytes, stepBytes }, this.#log.maxRecordBytes);
-    if (copies) await this.#append(encodeChanges(copies));
+    if (copies) await this.#append(copies);
     const floor = this.#logState.release();
     // Announce the purge in the log first, so that a reader can tell it from a loss.
     if (floor > this.#logState.floor && !(await this.#tryAppend(encodeChanges([]), floor))) return;
@@ -256,4 +309,9 @@ export class LogStore implements Store {
     this.#ended.abort(error);
     for (const { done } of this.#commits.splice(0)) queueMicrotask(() => done(error));
   }
+}
+
+/** Outside `message`, a `DamagedMessage` says that the cache lacks a value which the log had. */
+function isUnreadable(error: unknown): error is Error {
+  return error instanceof CacheReadError || error instanceof DamagedMessage;
 }

@@ -1,4 +1,5 @@
 import { randomBytes } from "node:crypto";
+import { tmpdir } from "node:os";
 import { setTimeout as delay } from "node:timers/promises";
 import { NONCE_BYTES } from "../log/records.ts";
 import { type Log, UnusableLogError } from "./log.ts";
@@ -12,7 +13,7 @@ export interface LogStoreOptions extends LogWriterOptions {
   readonly knownPosition: number;
   /** Whether to go on with what is left of such a log. */
   readonly acceptsLoss: boolean;
-  /** What this process had in memory when it last held the log. */
+  /** What this process had when it last held the log. The caller closes it. */
   readonly copy: LogState | undefined;
 }
 
@@ -21,6 +22,8 @@ const RETRY_MS = 100;
 const DEFAULTS = {
   slackBytes: 4 * 2 ** 20,
   stepBytes: 2 ** 19,
+  cacheFolder: tmpdir(),
+  checkpointBytes: 4 * 2 ** 20,
   timeoutMs: 20_000,
   knownPosition: 0,
   acceptsLoss: false,
@@ -30,12 +33,14 @@ const DEFAULTS = {
   async prepare(): Promise<void> {},
   onPosition(): void {},
   onLoss(): void {},
+  onCacheFailure(): void {},
   pause: (signal: AbortSignal) => delay(RETRY_MS, undefined, { signal }),
 };
 
 /**
  * Takes a log over from its previous writer. `onFenced` is called once, when the store finds that another process has
- * the log. That happens before the commit in progress fails, which may or may not have been stored.
+ * the log, or that its own cache is unreadable. That happens before the commit in progress fails, which may or may not
+ * have been stored. The caller closes the store's `logState`, which outlasts the store.
  */
 export async function openLogStore(
   log: Log,
@@ -52,30 +57,35 @@ export async function openLogStore(
   const canRepair = (found: LogState): boolean =>
     copy !== undefined &&
     copy.position >= knownPosition &&
-    (found.position < copy.position || found.lacksHead) &&
+    (found.position < copy.position || found.lacksHead || found.isHalfWrittenBack) &&
     !found.hasCommitsUnknownTo(copy, nonce);
   // Checked before the epoch record is written too, since that record gives even an empty log a position.
   let hasLostCommits = false;
   const logState = await takeOver(log, nonce, writerOptions, (found) => {
     if (canRepair(found)) return;
     if (found.lacksHead) throw lossError("its first records", "delete the stream and start once with --start-empty");
-    hasLostCommits ||= found.position < knownPosition;
+    hasLostCommits ||= found.position < knownPosition || found.isHalfWrittenBack;
     if (hasLostCommits && !acceptsLoss)
       throw lossError("its last commits", "start this engine once with --start-empty to go on with what is left");
   });
   const source = canRepair(logState) ? copy : hasLostCommits ? logState : undefined;
-  if (source) {
-    const writer = {
-      log,
-      nonce,
-      pause,
-      signal,
-      onAttempt: (error?: unknown) => error && writerOptions.checkOwnership(),
-    };
-    await writeBack(writer, logState, source, Math.max(knownPosition, source.position));
-    writerOptions.onLoss(source === copy ? "written-back" : "accepted");
+  try {
+    if (source) {
+      const writer = {
+        log,
+        nonce,
+        pause,
+        signal,
+        onAttempt: (error?: unknown) => error && writerOptions.checkOwnership(),
+      };
+      await writeBack(writer, logState, source, Math.max(knownPosition, source.position), writerOptions.stepBytes);
+      writerOptions.onLoss(source === copy ? "written-back" : "accepted");
+    }
+    signal.throwIfAborted();
+  } catch (error) {
+    logState.close();
+    throw error;
   }
-  signal.throwIfAborted();
   return new LogStore(log, nonce, logState, onFenced, writerOptions);
 }
 

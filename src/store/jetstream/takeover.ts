@@ -1,13 +1,14 @@
 import { damaged, decodeRecord, epochRecord } from "../log/records.ts";
+import { CacheError } from "./cache.ts";
 import { type Log, type Pause, UnusableLogError } from "./log.ts";
-import { LogState } from "./log-state.ts";
+import { type CacheOptions, LogState } from "./log-state.ts";
 
 const EPOCH_FAN_OUTS = [1, 4, 16, 64];
 const READ_AHEAD_BYTES = 4 * 2 ** 20;
 const MIN_READS = 4;
 const MAX_READS = 128;
 
-export interface TakeoverOptions {
+export interface TakeoverOptions extends CacheOptions {
   /** How long one step may go on failing. A long replay that makes progress is never cut short. */
   readonly timeoutMs: number;
   readonly pause: Pause;
@@ -18,7 +19,7 @@ export interface TakeoverOptions {
 
 /**
  * Reads the log, fences out its previous writer with an epoch record, and reads what came in between. `check` is called
- * with the state before and after that, and throws to refuse the log.
+ * with the state before and after that, and throws to refuse the log. The caller closes the result.
  */
 export async function takeOver(
   log: Log,
@@ -29,19 +30,29 @@ export async function takeOver(
   // A process that cannot read the log must leave it as it is, and not fence out one that has all of it in memory.
   const { first, last } = await withRetries(options, () => log.bounds());
   await withRetries(options, () => checkFormat(log, last));
-  let logState = await replay(log, new LogState(first), last, options);
-  if (logState) check(logState);
-  const epoch = await withRetries(options, () => appendEpoch(log, nonce, options));
-  do {
-    logState ??= new LogState(await withRetries(options, () => firstUpTo(log, epoch)));
-    logState = await replay(log, logState, epoch, options);
-  } while (logState === undefined);
-  // If another process has taken over and purged meanwhile, its copies lie beyond our epoch and our replay is partial.
-  await withRetries(options, () => firstUpTo(log, epoch));
-  check(logState);
-  // An opener that stalled may have written its epoch record under a successor, and must not commit after it.
-  await withRetries(options, async () => options.checkOwnership());
-  return logState;
+  let logState = new LogState(first, options);
+  try {
+    let isWhole = await replay(log, logState, last, options);
+    if (isWhole) check(logState);
+    const epoch = await withRetries(options, () => appendEpoch(log, nonce, options));
+    do {
+      if (!isWhole) {
+        logState.close();
+        logState = new LogState(await withRetries(options, () => firstUpTo(log, epoch)), options);
+      }
+      isWhole = await replay(log, logState, epoch, options);
+    } while (!isWhole);
+    // If another process has taken over and purged meanwhile, its copies lie beyond our epoch and our replay is partial.
+    await withRetries(options, () => firstUpTo(log, epoch));
+    check(logState);
+    logState.dropUnusedBodies();
+    // An opener that stalled may have written its epoch record under a successor, and must not commit after it.
+    await withRetries(options, async () => options.checkOwnership());
+    return logState;
+  } catch (error) {
+    logState.close();
+    throw error;
+  }
 }
 
 /** If a newer release has written to the log, the last record is in its format. */
@@ -68,13 +79,8 @@ async function appendEpoch(log: Log, nonce: Buffer, { checkOwnership }: Takeover
   throw new Error("another process keeps writing to it");
 }
 
-/** Applies the records up to `last`. Undefined if the previous writer purged some before they were read. */
-async function replay(
-  log: Log,
-  logState: LogState,
-  last: number,
-  options: TakeoverOptions,
-): Promise<LogState | undefined> {
+/** Applies the records up to `last`. False if the previous writer purged some before they were read. */
+async function replay(log: Log, logState: LogState, last: number, options: TakeoverOptions): Promise<boolean> {
   let reads = MIN_READS;
   while (logState.lastSequence < last) {
     const from = logState.lastSequence + 1;
@@ -84,16 +90,19 @@ async function replay(
       reads = MIN_READS;
       return readBatch(log, from, count);
     });
-    if (records === undefined) return undefined;
+    if (records === undefined) return false;
     try {
-      for (const record of records) logState.apply(record);
+      for (const record of records) {
+        logState.apply(record);
+        logState.checkpointIfDue();
+      }
     } catch (error) {
-      throw error instanceof UnusableLogError ? error : damaged(error);
+      throw error instanceof UnusableLogError || error instanceof CacheError ? error : damaged(error);
     }
     const largestBytes = Math.max(...records.map((record) => record.length));
     reads = Math.max(MIN_READS, Math.min(MAX_READS, 2 * records.length, Math.floor(READ_AHEAD_BYTES / largestBytes)));
   }
-  return logState;
+  return true;
 }
 
 /** At least one record, or undefined if the first has been purged. */

@@ -52,20 +52,25 @@ export async function createDatabases(folder: string, fill?: (databases: Databas
 async function openFile(path: string): Promise<Databases> {
   // The journal batches commits already. lmdb-js's own batching has a promise that nobody can catch when a write fails.
   const root = openEnvironment(path, { eventTurnBatching: false });
-  const binary = { encoding: "binary", keyEncoding: "binary" } as const;
   try {
-    return root.transactionSync(() => ({
-      root,
-      meta: root.openDB<string>({ name: "meta", encoding: "string" }),
-      notes: root.openDB({ name: "notes", ...binary }),
-      queues: root.openDB({ name: "queues", ...binary }),
-      entries: root.openDB({ name: "entries", ...binary }),
-      messages: root.openDB({ name: "messages", ...binary }),
-      references: root.openDB({ name: "references", ...binary }),
-      bodies: root.openDB({ name: "bodies", ...binary }),
-    }));
+    return databasesIn(root);
   } catch (error) {
     await root.close();
     throw error;
   }
+}
+
+/** Creates those that are missing. */
+export function databasesIn(root: RootDatabase): Databases {
+  const binary = { encoding: "binary", keyEncoding: "binary" } as const;
+  return root.transactionSync(() => ({
+    root,
+    meta: root.openDB<string>({ name: "meta", encoding: "string" }),
+    notes: root.openDB({ name: "notes", ...binary }),
+    queues: root.openDB({ name: "queues", ...binary }),
+    entries: root.openDB({ name: "entries", ...binary }),
+    messages: root.openDB({ name: "messages", ...binary }),
+    references: root.openDB({ name: "references", ...binary }),
+    bodies: root.openDB({ name: "bodies", ...binary }),
+  }));
 }

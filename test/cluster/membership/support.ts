@@ -11,6 +11,8 @@ export function site() {
   const state = { kv: new MemoryKv(), isDown: false, reconnections: 0, nonces: 0 };
   /** By engine, the memory that its stored messages take. */
   const backlogs = {};
+  /** By engine, the disk space that its cache takes. */
+  const caches = {};
   const nonce = () => `nonce-${++state.nonces}`;
 
   async function start(
@@ -22,6 +24,7 @@ export function site() {
       errors: [],
       warnings: [],
       frozen: undefined,
+      freeDiskBytes: Infinity,
       machine: new MachineClock(clock),
     };
     const whenAwake = (action) => (process.frozen ? process.frozen.push(action) : action());
@@ -48,6 +51,7 @@ export function site() {
           return [...process.running.keys()].reduce((sum, name) => sum + (backlogs[name] ?? 0), 0);
         },
       },
+      disk: { freeBytes: () => process.freeDiskBytes, minFreeBytes: 128 * 2 ** 20 },
       clock: { ...process.machine.forProcess(), after: (ms, action) => clock.after(ms, () => whenAwake(action)) },
       nonce,
       log: {
@@ -63,7 +67,7 @@ export function site() {
         process.running.set(heldLease.engine, heldLease);
         return {
           url: `amqp://${engine}-process`,
-          loadBytes: () => backlogs[heldLease.engine] ?? 0,
+          cost: () => ({ loadBytes: backlogs[heldLease.engine] ?? 0, cacheBytes: caches[heldLease.engine] ?? 0 }),
           stop: async () => void process.running.delete(heldLease.engine),
         };
       },
@@ -87,7 +91,7 @@ export function site() {
     await clock.pass(2000);
     return processes;
   }
-  return { clock, state, backlogs, start, three };
+  return { clock, state, backlogs, caches, start, three };
 }
 
 export const enginesOf = (...processes) => processes.map((process) => process.engines()).sort();

@@ -5,7 +5,7 @@ const MIB = 2 ** 20;
 
 /** A process with a `maxMemory` of 100 MiB for each engine, whose backlog is given in MiB. */
 async function holding(sizes, options = {}) {
-  const { clock, backlogs, start: startWith } = site();
+  const { clock, backlogs, caches, start: startWith } = site();
   const start = (engine, limit = 100) => startWith(engine, { limitBytes: limit * MIB, ...options });
   const resize = (engine, size) => {
     backlogs[engine] = size * MIB;
@@ -16,7 +16,7 @@ async function holding(sizes, options = {}) {
     resize(engine, size);
   }
   await clock.pass(2000);
-  return { clock, start, resize, ...processes };
+  return { clock, start, resize, caches, ...processes };
 }
 
 test("a survivor without room says so once, and takes over as soon as it has room", async () => {
@@ -30,6 +30,27 @@ test("a survivor without room says so once, and takes over as soon as it has roo
   resize("A", 4);
   await clock.pass(1000);
   expect([a.engines(), a.leases.deferredTakeovers]).toEqual(["AB", []]);
+});
+
+test("a survivor without disk space for an engine's cache says so, and takes over once it has some", async () => {
+  const { clock, caches, a, b, c } = await holding({ A: 1, B: 1, C: 1 });
+  Object.assign(caches, { B: 1024 * MIB, C: 4 * MIB });
+  a.freeDiskBytes = 100 * MIB;
+  await clock.pass(2000);
+  for (const process of [b, c]) process.freeze();
+  await clock.pass(20_000);
+  expect([a.engines(), a.warnings]).toEqual([
+    "AC",
+    [
+      'engine "B" needs 1 GiB for its cache, and the disk has 100 MiB free here (minFreeDisk: 128 MiB); start its own process, or free some space',
+    ],
+  ]);
+  a.freeDiskBytes = 1100 * MIB;
+  await clock.pass(2000);
+  expect(a.engines()).toBe("AC");
+  a.freeDiskBytes = 1200 * MIB;
+  await clock.pass(2000);
+  expect(a.engines()).toBe("ABC");
 });
 
 test("an engine goes to the survivor that has room", async () => {

@@ -25,7 +25,7 @@ export const fuzz = withMemoryLimit((input) => {
   read(() => [...decodeChanges(input)]);
 
   const commits = splitParts(input).map(withSizes);
-  const logState = new LogState(1);
+  const logState = new LogState(1, { cacheFolder: "", checkpointBytes: Infinity });
   const changes = read(() => commits.flatMap((commit) => [...decodeChanges(commit)]));
   if (changes === undefined) return;
   assert.deepStrictEqual([...decodeChanges(encodeChanges(changes))], changes);
@@ -33,8 +33,18 @@ export const fuzz = withMemoryLimit((input) => {
     for (let at = 0; at < commit.length; at += RECORD_BYTES - HEADER_BYTES)
       logState.apply(commitRecord(NONCE, 1, commit, at, RECORD_BYTES));
   }
-  if (!changes.some(isNearTheEnd)) startOn(Array.from(logState.contents.oldestFirst(), ({ change }) => change));
+  if (!changes.some(isNearTheEnd)) startOn(changesIn(logState));
 });
+
+/** An entry whose shared body is missing is left out. */
+function changesIn({ items, contents }: LogState) {
+  return [...items.oldestFirst()].flatMap((item): Change | [] => {
+    if (item.kind === "add-body") return [];
+    if (item.kind !== "add-shared") return item;
+    const message = contents.body(item.bodyId);
+    return message ? { kind: "add", queueId: item.queueId, entry: item.entry, message } : [];
+  });
+}
 
 const read = <T>(action: () => T) => unlessRefused(DamagedRecord, action);
 

@@ -1,6 +1,8 @@
+import { tmpdir } from "node:os";
 import type { ClusterKv } from "../../../cluster/kv/cluster-kv.ts";
 import { MemoryKv } from "../../../cluster/kv/memory-kv.ts";
 import type { Claim } from "../../../cluster/membership/held-lease.ts";
+import { freeDiskBytesOf } from "../../../store/lmdb/disk-space.ts";
 import type { Store } from "../../../store/store.ts";
 import type { Config } from "../../config/resolve.ts";
 import type { ClusterConfig } from "../../config/resolve-cluster.ts";
@@ -8,6 +10,9 @@ import { checked } from "../../data-folder/check-records.ts";
 import { folderOf, openPreparedStore } from "../../data-folder/local-stores.ts";
 import type { Log } from "../../log.ts";
 import { loadAuthorities, loadFile } from "../../network/certificate.ts";
+
+/** A store on NATS holds this share of `maxMemory`, and no more than the maximum, before it writes to its cache. */
+const CHECKPOINT = { share: 1 / 32, maxBytes: 4 * 2 ** 20 };
 
 /** What outlives a cluster's engines: the KV, and their stores. */
 export interface ClusterBackend {
@@ -17,28 +22,33 @@ export interface ClusterBackend {
   /** Why it is unreachable, if that is known. */
   outage(): string | undefined;
   reconnections(): number;
+  /** The room for the cache of a store that this process would take over. */
+  freeDiskBytes(): number;
   openStore(engine: string, onFenced: () => void, claim: Claim): Promise<Store>;
   close(): Promise<void>;
 }
 
 export async function openBackend(
-  { cluster, dataFolder = "", startEmpty, allow }: Config,
+  { cluster, dataFolder, startEmpty, allow }: Config,
+  maxMemoryBytes: number,
   log: Log,
 ): Promise<ClusterBackend> {
-  if (cluster !== undefined) return onNats(cluster, { startEmpty, allow }, log);
+  if (cluster !== undefined) return onNats(cluster, { dataFolder, startEmpty, allow }, maxMemoryBytes, log);
   return {
     kv: new MemoryKv(),
     isShared: false,
     outage: () => undefined,
     reconnections: () => 0,
-    openStore: (engine) => openPreparedStore(folderOf(dataFolder, engine)),
+    freeDiskBytes: () => Infinity,
+    openStore: (engine) => openPreparedStore(folderOf(dataFolder ?? "", engine)),
     async close(): Promise<void> {},
   };
 }
 
 async function onNats(
   { name, servers, monitors, replicas, login, files }: ClusterConfig,
-  { startEmpty, allow }: Pick<Config, "startEmpty" | "allow">,
+  { dataFolder, startEmpty, allow }: Pick<Config, "dataFolder" | "startEmpty" | "allow">,
+  maxMemoryBytes: number,
   log: Log,
 ): Promise<ClusterBackend> {
   const [credentials, ca, cert, key] = await Promise.all(
@@ -50,6 +60,11 @@ async function onNats(
     }),
   );
   const tls = (ca ?? cert) && { ca: ca?.toString(), cert: cert?.toString(), key: key?.toString() };
+  const { prepareCacheFolder } = await import("../../../store/jetstream/cache-folder.ts");
+  if (dataFolder !== undefined) await prepareCacheFolder(dataFolder);
+  // A process without a data folder may still stand in for an engine that has a store.
+  const cacheFolder = dataFolder ?? tmpdir();
+  const checkpointBytes = Math.min(maxMemoryBytes * CHECKPOINT.share, CHECKPOINT.maxBytes);
   const { connectNats } = await import("../../../cluster/nats/nats.ts");
   const nats = await connectNats({
     cluster: name,
@@ -59,6 +74,7 @@ async function onNats(
     credentials,
     tls,
     startEmpty,
+    cache: { cacheFolder, checkpointBytes },
     log,
     monitors,
     allowsUnsynced: allow.has("unsynced-nats"),
@@ -70,6 +86,7 @@ async function onNats(
     isShared: true,
     outage: () => nats.outage,
     reconnections: () => nats.reconnections,
+    freeDiskBytes: () => freeDiskBytesOf(cacheFolder),
     openStore: (...given) => nats.openStore(...given).then(checked),
     close: () => nats.close(),
   };

@@ -83,6 +83,7 @@ export class ClusterRuntime implements EngineRuntime, ClusterView {
       joinRequest,
       stores: config.dataFolder !== undefined,
       memory,
+      disk: { freeBytes: backend.freeDiskBytes, minFreeBytes: config.engine.minFreeDiskBytes },
       clock,
       nonce,
       log,
@@ -213,7 +214,7 @@ export class ClusterRuntime implements EngineRuntime, ClusterView {
       this.engines.delete(name);
       await store?.close();
     };
-    return { url, loadBytes: () => loadCostOf(store), stop };
+    return { url, cost: () => ({ loadBytes: loadCostOf(store), cacheBytes: store?.totals?.cacheBytes ?? 0 }), stop };
   }
 }
 

@@ -17,10 +17,11 @@ export async function prepareCluster(config: Config, log: Log): Promise<EngineRu
   const caFile = config.tls?.caFile;
   const ca = caFile === undefined ? undefined : await loadAuthorities("tls.ca", caFile);
   await checkDataFolder(config);
-  const backend = await openBackend(config, log);
+  const ports = systemPorts(config, log);
+  const backend = await openBackend(config, ports.memory.limitBytes, log);
   try {
     return new ClusterRuntime(config, await createClusterRecord(backend.kv, nonce), {
-      ...systemPorts(config, log),
+      ...ports,
       backend,
       key: config.cluster ? undefined : await keyIn(config.dataFolder),
       file: config.cluster ? undefined : await OverridesFile.read(config),
