@@ -110,7 +110,7 @@ describe.each([1, 3])("on %i NATS servers", (count) => {
 
   test("a stream of a newer format is refused", async () => {
     await open("newer");
-    await (await inspect(servers.urls)).jetstream().publish(streamOf(CLUSTER, "newer").subject, Buffer.of(2));
+    await (await inspect(servers.urls)).jetstream().publish(streamOf(CLUSTER, "newer").subject, Buffer.of(3));
     await expect(open("newer")).rejects.toThrow(
       /^The store of engine newer was written by a newer .*upgrade Homeward\.$/,
     );
