@@ -16,14 +16,21 @@ export type CreditPurpose =
 /** The purpose as a flow message states it. */
 export function purposeFields(
   purpose: CreditPurpose,
+  hasConsumers: boolean,
 ): Pick<FlowHeader, "browsing" | "selector" | "reader" | "subscription" | "lodging"> {
   switch (purpose.kind) {
     case "consume":
     case "browse":
       return { browsing: purpose.kind === "browse", ...purpose.filter };
     case "subscribe":
-      return { browsing: false, subscription: purpose.subscription };
+      return { browsing: false, subscription: hasConsumers ? purpose.subscription : abandoned(purpose.subscription) };
     case "hold":
       return { browsing: false, lodging: true };
   }
+}
+
+/** A subscriber that has gone must yield to any other connection of its client, whatever their engines' clocks say. */
+function abandoned(subscription: RemoteSubscription): RemoteSubscription {
+  const { presence } = subscription;
+  return { ...subscription, presence: presence && { "instance": presence.instance, "sinceMs": 0 } };
 }

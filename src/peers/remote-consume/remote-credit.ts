@@ -219,7 +219,7 @@ export class RemoteCredit {
     outbox.sendControl({
       kind: "demand",
       ...subject,
-      ...purposeFields(purpose),
+      ...purposeFields(purpose, this.consumers.size > 0),
       version: ++this.#version,
       seen: this.#seen,
       limit: this.#limit,

@@ -77,6 +77,31 @@ describe("a durable subscription", () => {
     subscriber.expect("news");
   });
 
+  test.each([
+    ["before", "BC"],
+    ["after", "CB"],
+  ])("is not claimed by an abandoned attach that arrives %s the next, from a clock that is ahead", (_, order) => {
+    const { B, C, a, wire, slow, clock } = clustered();
+    const jms = (broker) =>
+      clientOf(broker, { containerId: "app", open: { properties: { "homeward:instance": "1" } } });
+    B.machine.step(600_000);
+    const earlier = jms(B);
+    for (const engine of order) wire("A", engine).block("A");
+    durably(earlier);
+    earlier.close();
+    const subscriber = durably(jms(C));
+    slow(10);
+    for (const engine of order) {
+      wire("A", engine).unblock("A");
+      clock.run(1);
+    }
+    clock.run(1000);
+    a.sender(NEWS).send("news");
+    clock.run(1000);
+    expect(subscriber.error).toBeUndefined();
+    subscriber.expect("news");
+  });
+
   test("is ended from any engine, by its name alone", () => {
     const { A, B, C, a } = clustered();
     durably(app(B)).suspend();
