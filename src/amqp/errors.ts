@@ -28,6 +28,8 @@ export const Condition = {
   farewell: "homeward:farewell",
   /** An empty outbox has been deleted, so the receiving engine can drop its state for detecting duplicates. */
   retired: "homeward:retired",
+  /** An outbox of a cluster's engine has gone back to an older state. Its sender must commit, and then attach again. */
+  commitRequired: "homeward:commit-required",
   protocolVersion: "homeward:protocol-version",
   staleEpoch: "homeward:stale-epoch",
   /** Never sent: stands for a connection that ended without a close frame. */

@@ -1,21 +1,16 @@
 import { expect, test } from "vitest";
+import { copyOfStore } from "../support/copy-of-store.ts";
 import { bodiesIn, persistent, times } from "../support/scene.ts";
 import { chain, clientOf, consumed, GLOBAL, REDIAL_MS } from "./support.ts";
 
 /** Copies an engine's store, and returns what puts the copy back while the engine is down. */
 function backUp(broker) {
   const { store, clock } = broker;
-  const changes = [...store.queues()].flatMap((queue) => [
-    { kind: "save-queue", queue },
-    ...store.entries(queue.id).map((entry) => {
-      return { kind: "add", queueId: queue.id, entry, message: store.message(queue.id, entry.sequence) };
-    }),
-  ]);
-  const notes = store.notes().map(([key, value]) => ({ kind: "note", key, value }));
+  const backup = copyOfStore(store);
   return () => {
     broker.kill();
-    const removals = store.queues().map(({ id }) => ({ kind: "remove-queue", queueId: id }));
-    store.commit([...removals, ...changes, ...notes], () => {});
+    const removals = Array.from(store.queues(), ({ id }) => ({ kind: "remove-queue", queueId: id }));
+    store.commit([...removals, ...backup], () => {});
     clock.run();
     broker.revive();
   };

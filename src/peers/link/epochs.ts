@@ -50,8 +50,8 @@ export class Epochs {
 }
 
 /**
- * Keeps a process that has been taken over from displacing its successor's link, which would make this engine forget
- * what it has received. Another cluster's epochs are not remembered beyond that link, since a restore may lower them.
+ * Keeps a process that has been taken over from displacing its successor's link.
+ * Another cluster's epochs are not remembered beyond that link, since a restore may lower them.
  */
 function checkExternal({ name, cluster, epoch = 0 }: PeerHello, linked: PeerHello | undefined): AmqpError | undefined {
   if (cluster === undefined || linked?.cluster !== cluster) return undefined;

@@ -7,6 +7,7 @@ import { afterCommit, type Commits, type PeerMetadata, type Queue } from "../../
 import type { PeerConnection } from "../link/peer-connection.ts";
 import { decodePeerMessage, type PeerMessage } from "../protocol/peer-message.ts";
 import { readReceiverPosition, writeReceiverPosition } from "../protocol/receiver-position.ts";
+import { LastTwo } from "./last-two.ts";
 
 export interface OutboxReceiverOptions {
   /** The key of the note with its position, which names the neighbour and the outbox. */
@@ -29,6 +30,13 @@ interface Source {
   readonly link: Receiver;
   readonly peer: PeerConnection;
   readonly window: CreditWindow;
+  readonly nonPersistent: RunPosition;
+}
+
+/** The highest non-persistent sequence taken from one run of the neighbour. No other run has those messages. */
+interface RunPosition {
+  readonly run: string;
+  upTo: number;
 }
 
 interface Arrival {
@@ -50,10 +58,7 @@ export class OutboxReceiver {
   #pending: Arrival[] = [];
   #awaited: Awaited | undefined;
   #persistentUpTo: number;
-  /**
-   * The highest non-persistent sequence taken. It is valid for one run of the neighbour, which stores none of those.
-   */
-  #nonPersistent: { readonly run: string | undefined; upTo: number } = { run: undefined, upTo: 0 };
+  readonly #nonPersistent = new LastTwo<RunPosition>();
 
   constructor(options: OutboxReceiverOptions) {
     const { key, nonce, notes } = options;
@@ -87,7 +92,12 @@ export class OutboxReceiver {
    * gap.
    */
   handlerFor(link: Receiver, peer: PeerConnection): ReceiverHandler {
-    const source: Source = { link, peer, window: new CreditWindow(link, this.#options.arriving) };
+    const { run } = peer.hello;
+    const nonPersistent = this.#nonPersistent.use(
+      (position) => position.run === run,
+      () => ({ run, upTo: 0 }),
+    );
+    const source: Source = { link, peer, window: new CreditWindow(link, this.#options.arriving), nonPersistent };
     return {
       onDelivery: (delivery) => {
         if (delivery.bytes.length < delivery.sizeBytes)
@@ -136,9 +146,7 @@ export class OutboxReceiver {
   }
 
   #isNew({ source, peerMessage: { sequence, envelope } }: Arrival): boolean {
-    const { run } = source.peer.hello;
-    if (this.#nonPersistent.run !== run) this.#nonPersistent = { run, upTo: 0 };
-    return sequence > (envelope.durable ? this.#persistentUpTo : this.#nonPersistent.upTo);
+    return sequence > (envelope.durable ? this.#persistentUpTo : source.nonPersistent.upTo);
   }
 
   #take(arrival: Arrival): Queue | undefined {
@@ -147,7 +155,7 @@ export class OutboxReceiver {
     const full = this.#options.take(arrival.peerMessage, arrival.source.peer);
     if (full !== undefined) return full;
     if (envelope.durable) this.#persistentUpTo = sequence;
-    else this.#nonPersistent.upTo = sequence;
+    else arrival.source.nonPersistent.upTo = sequence;
     return undefined;
   }
 

@@ -5,23 +5,25 @@ import type { Attach } from "../../amqp/frames/performatives.ts";
 import type { Receiver } from "../../amqp/link/receiver.ts";
 import type { PeeringApi } from "../../engine/index.ts";
 import type { PeerConnection } from "../link/peer-connection.ts";
-import { isVolatile, outboxId, queueNameOf } from "../protocol/outbox-id.ts";
+import { isVolatile, type OutboxId, outboxId, queueNameOf } from "../protocol/outbox-id.ts";
 import { parse } from "../protocol/parse.ts";
-import { SENT_UP_TO } from "../protocol/peer-message.ts";
+import { HAS_COMMITTED, SENT_UP_TO } from "../protocol/peer-message.ts";
 import { RECEIVER_POSITION_PREFIX } from "../protocol/receiver-position.ts";
 import type { InboundRouter } from "../routing/inbound-router.ts";
 import { originOf } from "../routing/origin.ts";
+import { LastTwo } from "./last-two.ts";
 import { OutboxReceiver } from "./outbox-receiver.ts";
 
 /** The largest message that any engine can be set to accept, and room for its peer header. */
 const MAX_PEER_MESSAGE_BYTES = 2 ** 30 + 2 ** 22;
+const COMMIT_REQUIRED = amqpError(Condition.commitRequired, "the outbox is behind; commit, and attach it again");
 const REWOUND = amqpError(Condition.illegalState, "the outbox has gone back to an older state; attach it again");
 
 /** One `OutboxReceiver` for each outbox of each neighbour. A receiver is kept from one link to the next. */
 export class OutboxReceivers {
   readonly #peering: PeeringApi;
   readonly #inboundRouter: InboundRouter;
-  readonly #byKey = new Map<string, OutboxReceiver>();
+  readonly #byKey = new Map<string, LastTwo<OutboxReceiver>>();
   #isClosed = false;
 
   constructor(peering: PeeringApi, inboundRouter: InboundRouter) {
@@ -44,30 +46,42 @@ export class OutboxReceivers {
       throw new DecodeError("an outbox's link needs its source and target");
     const outbox = parse(target.address ?? "", outboxId, "an outbox's address");
     const key = `${RECEIVER_POSITION_PREFIX}${peer.hello.name}:${queueNameOf(outbox)}`;
-    let receiver = this.#byKey.get(key);
-    if (receiver?.nonce !== nonce) {
-      const { metadata: notes, commits: journal, clock, definitions, arriving } = this.#peering;
-      const isStored = !(peer.isClusterMember && isVolatile(outbox, definitions));
-      receiver = new OutboxReceiver({
-        key,
-        nonce,
-        notes,
-        journal: isStored ? journal : undefined,
-        clock,
-        arriving,
-        isClosed: () => this.#isClosed,
-        onRetired: () => this.#forget(key, nonce),
-        take: (peerMessage, from) => this.#inboundRouter.take(peerMessage, outbox, originOf(from, outbox)),
-      });
-      this.#byKey.set(key, receiver);
-    }
+    const receivers = this.#byKey.get(key) ?? new LastTwo<OutboxReceiver>();
+    this.#byKey.set(key, receivers);
+    const receiver = receivers.use(
+      (known) => known.nonce === nonce,
+      () => this.#create(key, nonce, outbox, peer),
+    );
     const sentUpTo = numberOf(properties?.get(SENT_UP_TO)) ?? Infinity;
-    if (receiver.isAheadOf(sentUpTo)) receiver.rewind(sentUpTo, () => link.refuse(REWOUND));
-    else link.attach({ source, target, maxMessageSize: MAX_PEER_MESSAGE_BYTES }, receiver.handlerFor(link, peer));
+    if (!receiver.isAheadOf(sentUpTo)) {
+      link.attach({ source, target, maxMessageSize: MAX_PEER_MESSAGE_BYTES }, receiver.handlerFor(link, peer));
+    } else if (peer.hello.cluster !== undefined && properties?.get(HAS_COMMITTED) !== true) {
+      // A process that was taken over is behind too, and a rewind for it would double what its successor sends again.
+      // Epochs cannot tell it from a restored cluster, whose epochs go back, but it cannot commit.
+      link.refuse(COMMIT_REQUIRED);
+    } else {
+      receiver.rewind(sentUpTo, () => link.refuse(REWOUND));
+    }
+  }
+
+  #create(key: string, nonce: string, outbox: OutboxId, peer: PeerConnection): OutboxReceiver {
+    const { metadata: notes, commits: journal, clock, definitions, arriving } = this.#peering;
+    const isStored = !(peer.isClusterMember && isVolatile(outbox, definitions));
+    return new OutboxReceiver({
+      key,
+      nonce,
+      notes,
+      journal: isStored ? journal : undefined,
+      clock,
+      arriving,
+      isClosed: () => this.#isClosed,
+      onRetired: () => this.#forget(key, nonce),
+      take: (peerMessage, from) => this.#inboundRouter.take(peerMessage, outbox, originOf(from, outbox)),
+    });
   }
 
   #forget(key: string, nonce: string): void {
-    if (this.#byKey.get(key)?.nonce !== nonce) return;
+    if (this.#byKey.get(key)?.latest?.nonce !== nonce) return;
     this.#byKey.delete(key);
     this.#peering.metadata.delete(key);
   }

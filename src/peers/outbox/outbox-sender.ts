@@ -1,5 +1,5 @@
 import type { CloseCause } from "../../amqp/close-cause.ts";
-import { Typed } from "../../amqp/codec/values.ts";
+import { type AmqpValue, Typed } from "../../amqp/codec/values.ts";
 import { Condition } from "../../amqp/errors.ts";
 import { amqpError, type DeliveryState } from "../../amqp/frames/outcomes.ts";
 import type { Sender, SenderHandler } from "../../amqp/link/sender.ts";
@@ -7,15 +7,15 @@ import type { OutcomeListener } from "../../amqp/session/outgoing-transfers.ts";
 import type { ConsumerHandle, Delivery, DeliveryTarget } from "../../engine/index.ts";
 import type { PeerConnection } from "../link/peer-connection.ts";
 import { writeOutboxId } from "../protocol/outbox-id.ts";
-import { NO_MESSAGE, peerMessagePrefix, SENT_UP_TO } from "../protocol/peer-message.ts";
+import { HAS_COMMITTED, NO_MESSAGE, peerMessagePrefix, SENT_UP_TO } from "../protocol/peer-message.ts";
 import type { InDoubtRange, Outbox } from "./outbox.ts";
 
 /** The link that takes one outbox's messages to one neighbour. */
 export class OutboxSender implements SenderHandler, DeliveryTarget {
   readonly #outbox: Outbox;
+  readonly #peer: PeerConnection;
   readonly #hop: string;
   readonly #link: Sender;
-  readonly #traffic: { sent: number };
   readonly #consumerHandle: ConsumerHandle;
   readonly #inDoubt: InDoubtRange;
   #unconfirmed = 0;
@@ -23,8 +23,8 @@ export class OutboxSender implements SenderHandler, DeliveryTarget {
   constructor(outbox: Outbox, peer: PeerConnection) {
     const { name: hop, run } = peer.hello;
     this.#outbox = outbox;
+    this.#peer = peer;
     this.#hop = hop;
-    this.#traffic = peer.traffic;
     this.#inDoubt = outbox.inDoubt(hop, run);
     this.#link = peer.createSender();
     this.#consumerHandle = outbox.queue.subscribe({
@@ -34,7 +34,8 @@ export class OutboxSender implements SenderHandler, DeliveryTarget {
     });
     const source = { kind: "source", address: outbox.nonce } as const;
     const target = { kind: "target", address: writeOutboxId(outbox.id) } as const;
-    const properties = new Map([[SENT_UP_TO, new Typed("ulong", BigInt(outbox.transmittedUpTo))]]);
+    const properties = new Map<string, AmqpValue>([[SENT_UP_TO, new Typed("ulong", BigInt(outbox.transmittedUpTo))]]);
+    if (outbox.hasCommittedFor(peer)) properties.set(HAS_COMMITTED, true);
     this.#link.attach({ source, target, properties }, this);
   }
 
@@ -62,7 +63,7 @@ export class OutboxSender implements SenderHandler, DeliveryTarget {
       delivery.drop("engine-lost");
     } else {
       this.#unconfirmed++;
-      if (message.length > 0) this.#traffic.sent++;
+      if (message.length > 0) this.#peer.traffic.sent++;
       this.#outbox.onTransmitted(this.#hop, sequence);
       const listener: OutcomeListener = { onOutcome: (outcome) => this.#onOutcome(delivery, outcome) };
       this.#link.send(message, listener, peerMessagePrefix(sequence, header));
@@ -81,7 +82,7 @@ export class OutboxSender implements SenderHandler, DeliveryTarget {
 
   onDetach(cause: CloseCause): void {
     this.#consumerHandle.close("cleanly");
-    this.#outbox.onSenderEnded(this.#hop, cause);
+    this.#outbox.onSenderEnded(this.#peer, cause);
   }
 
   /**

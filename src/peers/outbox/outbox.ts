@@ -2,6 +2,7 @@ import type { CloseCause } from "../../amqp/close-cause.ts";
 import { Condition } from "../../amqp/errors.ts";
 import type { Clock, Timer } from "../../base/clock.ts";
 import { Message, type OutboxQueue } from "../../engine/index.ts";
+import type { PeerConnection } from "../link/peer-connection.ts";
 import type { PeerConnections } from "../link/peer-connections.ts";
 import type { OutboxDefinition } from "../protocol/outbox-definition.ts";
 import { writeOutboxDefinition } from "../protocol/outbox-definition.ts";
@@ -41,6 +42,8 @@ export class Outbox {
   #openHop: string | undefined;
   #saving = false;
   #unsaved = false;
+  /** The connections on which a commit was required, and has been made. */
+  #committedFor: WeakSet<PeerConnection> | undefined;
   #retry: Timer | undefined;
   #stopped = false;
   #retirement: { readonly findSuccessor: () => Outbox; successor?: Outbox } | undefined;
@@ -131,11 +134,18 @@ export class Outbox {
   }
 
   /** If only the link ended, the other engine could not take the messages, so the next attempt comes after a pause. */
-  onSenderEnded(hop: string, { scope, error }: CloseCause): void {
+  onSenderEnded(peer: PeerConnection, { scope, error }: CloseCause): void {
+    const hop = peer.hello.name;
     this.#senders.delete(hop);
     const run = this.#runs.get(hop);
     if (run && error?.condition === Condition.farewell) run.shutDownCleanly = true;
-    if (scope === "link" && !this.#stopped) this.#updateLater();
+    if (scope !== "link" || this.#stopped) return;
+    if (error?.condition === Condition.commitRequired) this.#commitFor(peer);
+    else this.#updateLater();
+  }
+
+  hasCommittedFor(peer: PeerConnection): boolean {
+    return this.#committedFor?.has(peer) ?? false;
   }
 
   /**
@@ -180,13 +190,27 @@ export class Outbox {
    * paths.
    */
   #save(): void {
-    const { id, nonce, queue } = this;
-    const definition: OutboxDefinition = { id, nonce, hop: this.#hops.hop, pins: this.#hops.assignments };
     this.#unsaved = false;
-    this.#saving = queue.saveDefinition(writeOutboxDefinition(definition), () => {
+    this.#saving = this.#saveDefinition(() => {
       this.#saving = false;
       this.update();
     });
+  }
+
+  /** Shows that this process still has its engine: the store refuses the commits of one that has been taken over. */
+  #commitFor(peer: PeerConnection): void {
+    const isCommitting = this.#saveDefinition(() => {
+      this.#committedFor ??= new WeakSet();
+      this.#committedFor.add(peer);
+      this.update();
+    });
+    if (!isCommitting) this.#updateLater();
+  }
+
+  #saveDefinition(stored: () => void): boolean {
+    const { id, nonce, queue } = this;
+    const definition: OutboxDefinition = { id, nonce, hop: this.#hops.hop, pins: this.#hops.assignments };
+    return queue.saveDefinition(writeOutboxDefinition(definition), stored);
   }
 
   #updateLater(): void {

@@ -19,6 +19,8 @@ export const NO_MESSAGE = new Envelope(Buffer.alloc(0));
 
 /** A property of an outbox's link: the highest sequence that its sender may ever have transmitted. */
 export const SENT_UP_TO = "homeward:sent-up-to";
+/** A property of an outbox's link: its sender has made the commit that was required of it on this connection. */
+export const HAS_COMMITTED = "homeward:has-committed";
 
 const scratch = new Writer();
 
