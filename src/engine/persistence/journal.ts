@@ -12,7 +12,7 @@ type Committed = (error?: Error) => void;
 export const STORE_TIMEOUT_MS = 15_000;
 const RETRY_MS = 1000;
 /** A sync for acknowledgements alone would hold up the caller's next request, which can share one with them instead. */
-const LINGER_MS = 2;
+export const LAZY_COMMIT_MS = 2;
 
 /** A commit that has timed out may still succeed, and only a later commit can undo it. */
 const MAY_BE_STORED = "; it may yet be delivered if its engine fails now";
@@ -53,7 +53,7 @@ export class Journal {
   /** The waiters that are called once `#retryBatch` is stored. */
   readonly #retryWaiters: Committed[] = [];
   #retry: Timer | undefined;
-  #linger: Timer | undefined;
+  #lazyCommit: Timer | undefined;
   #stopped = false;
 
   constructor(store: Store, clock: Clock, onFailure: (error: Error) => void, lease?: Lease) {
@@ -78,7 +78,7 @@ export class Journal {
   writeLazily(change: Change): void {
     this.#next.mandatory.push(change);
     this.#next.changes.push(change);
-    this.#linger ??= this.#clock.after(LINGER_MS, () => this.#schedule());
+    this.#lazyCommit ??= this.#clock.after(LAZY_COMMIT_MS, () => this.#schedule());
   }
 
   /** For a change that is forgotten if its commit fails. The writer must not act on it before `afterCommit`. */
@@ -132,8 +132,8 @@ export class Journal {
     const batch = this.#next;
     this.#next = new Batch();
     this.#retry?.cancel();
-    this.#linger?.cancel();
-    this.#linger = undefined;
+    this.#lazyCommit?.cancel();
+    this.#lazyCommit = undefined;
     const changes = this.#retryBatch ? [...this.#retryBatch.changes, ...batch.changes] : batch.changes;
     if (this.#retryWaiters.length > 0) batch.waiting = [...this.#retryWaiters.splice(0), ...batch.waiting];
     if (changes.length === 0) {

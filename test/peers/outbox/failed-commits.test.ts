@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { STORE_TIMEOUT_MS } from "../../../src/engine/persistence/journal.ts";
+import { LAZY_COMMIT_MS, STORE_TIMEOUT_MS } from "../../../src/engine/persistence/journal.ts";
 import { clustered } from "../../engine/address/points/support.ts";
 import { Peer } from "../../support/peer.ts";
 import { persistent, queueScene } from "../../support/scene.ts";
@@ -40,6 +40,7 @@ test("an acknowledgement whose commit failed is stored later, and the engine is 
   const held = peer.receiver("q").expect("a");
   store.failure = FULL;
   held.accept();
+  clock.run(LAZY_COMMIT_MS);
   store.failure = undefined;
   clock.run(RETRY_MS);
   expect(broker.engine.storeFailure).toBeUndefined();
@@ -54,6 +55,7 @@ test("a move that has no room does not keep acknowledgements from making some, a
   Object.assign(store, { failure: FULL, hasRoomToRemove: true });
   first.reject();
   second.accept();
+  broker.clock.run(LAZY_COMMIT_MS);
   broker.crash();
   expect(new Peer(broker).receiver("q").bodies()).toEqual(["rejected"]);
 });
