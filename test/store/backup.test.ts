@@ -3,12 +3,12 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { backUp, checkThoroughly } from "../../src/server/data-folder/backup.ts";
 import { entryKey, queueKey } from "../../src/store/layouts.ts";
-import { readSnapshots } from "../../src/store/lmdb/reading/snapshots.ts";
+import { readSnapshots } from "../../src/store/snapshots/snapshots.ts";
 import { spawnBroker } from "../support/broker-process.ts";
 import { homeward } from "../support/processes.ts";
 import { times } from "../support/scene.ts";
 import { clientOf, socketBroker, take } from "../support/socket-broker.ts";
-import { alter, contentsOf, scribbleOn, usedStore, writeRaw } from "./damage-support.ts";
+import { alter, bodiesIn, contentsOf, scribbleOn, usedStore, writeRaw } from "./damage-support.ts";
 import { add, commit, openStore, remove, saveQueue, scratchFolder, sequences, storeFile } from "./support.ts";
 
 const newPath = () => join(scratchFolder(), "backup");
@@ -60,11 +60,11 @@ test("a snapshot is of one instant in every store, however much is written while
   const folders = [scratchFolder(), scratchFolder()];
   const stores = await Promise.all(folders.map((folder) => openStore(folder)));
   for (const store of stores) await commit(store, [saveQueue(1), add(1, 1, "old")]);
-  const seen = await readSnapshots(folders, async (reader) => {
-    for (let round = 0; round < 5; round++) {
-      for (const store of stores) await commit(store, [remove(1, 1), add(1, 2, "new")]);
+  const seen = await readSnapshots(folders, async (snapshot) => {
+    for (let round = 0; round < 12; round++) {
+      for (const store of stores) await commit(store, [remove(1, 1), add(1, 2, Buffer.alloc(600_000, round))]);
     }
-    return [...reader.changes()].flatMap((change) => (change.kind === "add" ? [String(change.message)] : []));
+    return bodiesIn(snapshot);
   });
   expect(seen).toEqual([["old"], ["old"]]);
 });

@@ -1,15 +1,21 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { open } from "lmdb";
+import { openLocalStore } from "../../src/store/local/open.ts";
+import { copyStore } from "../../src/store/snapshots/copy.ts";
+import type { Snapshot } from "../../src/store/snapshots/snapshot.ts";
 import type { Store } from "../../src/store/store.ts";
-import { add, commit, openStore, remove, saveQueue, scratchFolder, storeFile } from "./support.ts";
+import { add, commit, openStore, remove, saveQueue, scratchFolder, sequences, storeFile } from "./support.ts";
+
+const CHECKPOINT_EACH_COMMIT = 1;
 
 export const bodyOf = (sequence: number, sizeBytes = 100) => `<message ${sequence}>`.padEnd(sizeBytes, ".");
 
-/** A closed store with branches, large values and free pages. */
+/** A closed store with branches, large values, a shared body and free pages. */
 export async function usedStore() {
   const folder = scratchFolder();
-  const store = await openStore(folder);
-  const adds = Array.from({ length: 150 }, (_, at) => add(1, at + 1, bodyOf(at + 1, at % 50 === 7 ? 9000 : 100)));
+  const store = await openLocalStore(folder, CHECKPOINT_EACH_COMMIT);
+  const sizeOf = (at: number) => (at === 107 ? 17_000 : at % 50 === 7 ? 9000 : 100);
+  const adds = Array.from({ length: 150 }, (_, at) => add(1, at + 1, bodyOf(at + 1, sizeOf(at))));
   await commit(store, [saveQueue(1), saveQueue(2, "käse"), { kind: "note", key: "identity", value: "me" }, ...adds]);
   await commit(store, [remove(1, 8), add(2, 1, "cheddar")]);
   await commit(store, [remove(1, 100), add(2, 2, "brie")]);
@@ -27,6 +33,14 @@ export function contentsOf(store: Store) {
     ]),
   }));
   return { queues, notes: [...store.notes()].sort() };
+}
+
+/** What a backup would copy of a snapshot: the bodies of queue 1. */
+export async function bodiesIn(snapshot: Snapshot) {
+  const folder = scratchFolder();
+  await copyStore(snapshot, folder);
+  const store = await openStore(folder);
+  return sequences(store, 1).map((sequence) => String(store.message(1, sequence)));
 }
 
 export function alter(folder: string, change: (bytes: Buffer) => Buffer | string) {

@@ -1,13 +1,14 @@
 import { readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { crc32 } from "node:zlib";
 import { describe, expect, test } from "vitest";
 import { MemoryKv } from "../../src/cluster/kv/memory-kv.ts";
 import { createClusterRecord } from "../../src/cluster/membership/cluster-record.ts";
 import { startBroker } from "../../src/server/index.ts";
 import { DataFolderError } from "../../src/store/data-folder-error.ts";
 import { entryKey, queueKey } from "../../src/store/layouts.ts";
-import { checkAtStartUp } from "../../src/store/lmdb/reading/start-up-check.ts";
 import { withChecksum } from "../../src/store/lmdb/records.ts";
+import { checkAtStartUp } from "../../src/store/snapshots/start-up-check.ts";
 import { DamagedMessage } from "../../src/store/store.ts";
 import { homeward } from "../support/processes.ts";
 import { alter, bodyOf, contentsOf, scribbleOn, usedStore, writeRaw } from "./damage-support.ts";
@@ -40,8 +41,8 @@ const DAMAGE = {
     "is not as it was written",
   ],
   "is of a newer format": [
-    (folder) => writeRaw(folder, "meta", FORMAT, Buffer.from("2")),
-    "was written by a newer Homeward (format 2; this one reads format 1); upgrade Homeward",
+    (folder) => writeRaw(folder, "meta", FORMAT, Buffer.from("3")),
+    "was written by a newer Homeward (format 3; this one reads format 2); upgrade Homeward",
   ],
   "does not tell its format": [(folder) => writeRaw(folder, "meta", FORMAT), NOT_A_STORE],
   "has a changed body": [
@@ -62,7 +63,7 @@ const DAMAGE = {
   "has entries without a queue": [(folder) => writeRaw(folder, "queues", queueKey(2)), "of queue 2, but no such queue"],
   "has an entry without a body": [
     (folder) => writeRaw(folder, "messages", entryKey(1, 3)),
-    "150 entries and 149 bodies",
+    'message 3 in "orders" has lost its body',
   ],
   "has a body without an entry": [(folder) => writeRaw(folder, "entries", entryKey(1, 3)), "has lost its entry"],
 };
@@ -145,17 +146,23 @@ describe("in a deep backlog", () => {
     const store = await openStore(folder);
     const adds = Array.from({ length: 20 }, (_, at) => add(1, at + 1, bodyOf(at + 1, 2 ** 20)));
     const cheeses = Array.from({ length: 100 }, (_, at) => add(2, at + 1, at === 0 ? "cheddar" : bodyOf(0, 1000)));
-    await commit(store, [saveQueue(1), saveQueue(2, "käse"), ...adds, ...cheeses]);
+    const unshared = Array.from({ length: 1200 }, (_, at) => add(1, at + 21, bodyOf(0, 15_000)));
+    await commit(store, [saveQueue(1), saveQueue(2, "käse"), ...adds, ...unshared, ...cheeses]);
     await store.close();
     return folder;
   }
 
   test("a changed body is not seen at start-up, but when it is read", async () => {
     const folder = await deepStore();
-    scribbleOn(folder, "<message 19>");
+    // Shared bodies are kept, and checked, in the order of their checksums.
+    const [intact, changed] = Array.from({ length: 20 }, (_, at) => [at + 1, crc32(bodyOf(at + 1, 2 ** 20))])
+      .sort(([, one], [, other]) => one - other)
+      .slice(-2)
+      .map(([sequence]) => sequence);
+    scribbleOn(folder, `<message ${changed}>`);
     const store = await openStore(folder);
-    expect(() => store.message(1, 19)).toThrow(DamagedMessage);
-    expect(String(store.message(1, 20))).toBe(bodyOf(20, 2 ** 20));
+    expect(() => store.message(1, changed)).toThrow(DamagedMessage);
+    expect(String(store.message(1, intact))).toBe(bodyOf(intact, 2 ** 20));
   });
 
   test("start-up still reads the head of the next queue", async () => {

@@ -1,22 +1,26 @@
-import { cpSync, readFileSync, writeFileSync } from "node:fs";
+import { cpSync, existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { gunzipSync } from "node:zlib";
 import { describe, expect, test } from "vitest";
 import { MemoryKv } from "../../src/cluster/kv/memory-kv.ts";
 import { readClusterRecord } from "../../src/cluster/membership/cluster-record.ts";
 import { applyOverrides } from "../../src/cluster/membership/definition-overrides.ts";
+import { backUp, checkThoroughly } from "../../src/server/data-folder/backup.ts";
 import { socketBroker, take } from "../support/socket-broker.ts";
 import { contentsOf } from "./damage-support.ts";
 import { FakeLog, openOn } from "./fake-log.ts";
-import { openStore, scratchFolder } from "./support.ts";
+import { openStore, scratchFolder, storeFile } from "./support.ts";
 
 // If one of these fails, the change would cost users their messages. Mend the code, and never the fixture.
-describe.each(["format-1"])("what was stored in %s", (format) => {
+describe.each(["format-1", "format-2"])("what was stored in %s", (format) => {
   const fixture = join(import.meta.dirname, "fixtures", format);
   const textOf = (name) => readFileSync(join(fixture, name), "utf8");
   const asJson = (value) => JSON.parse(JSON.stringify(value));
   const copyOfData = () => {
     const folder = scratchFolder();
     cpSync(join(fixture, "data"), folder, { recursive: true });
+    const log = join(folder, "homeward.wal");
+    if (existsSync(`${log}.gz`)) writeFileSync(log, gunzipSync(readFileSync(`${log}.gz`)));
     return folder;
   };
   // Version 0.1.0 wrote this listing, and called the field `label`.
@@ -24,6 +28,20 @@ describe.each(["format-1"])("what was stored in %s", (format) => {
 
   test("is read whole from a data folder", async () => {
     expect(asJson(contentsOf(await openStore(copyOfData())))).toEqual(contents);
+  });
+
+  test("is checked and backed up whole, and left as it was", async () => {
+    const [data, backup] = [copyOfData(), join(scratchFolder(), "backup")];
+    expect(await checkThoroughly(data)).toBe(contents.queues.flatMap(({ messages }) => messages).length);
+    await backUp(data, backup);
+    expect(asJson(contentsOf(await openStore(backup)))).toEqual(contents);
+    expect(readFileSync(storeFile(data)).equals(readFileSync(storeFile(join(fixture, "data"))))).toBe(true);
+  });
+
+  test("is read whole from a backup of its time", async () => {
+    const backup = scratchFolder();
+    cpSync(join(fixture, "backup"), backup, { recursive: true });
+    expect(asJson(contentsOf(await openStore(backup)))).toEqual(contents);
   });
 
   test("is read whole from a log", async () => {
@@ -67,7 +85,9 @@ describe.each(["format-1"])("what was stored in %s", (format) => {
       expect(await take(client, name)).toMatchObject([{ body: name }]);
     }
     expect(await take(client, "arrived")).toMatchObject([{ body: "from B" }]);
-    expect(await take(client, "retried")).toMatchObject([{ deliveryCount: 2 }]);
+    const [[retried]] = contents.queues.find(({ queue }) => queue.name === "retried").messages;
+    expect(retried.deliveryCount).toBeGreaterThan(0);
+    expect(await take(client, "retried")).toMatchObject([{ deliveryCount: retried.deliveryCount + 1 }]);
     expect(await take(client, "$sys.undelivered")).toMatchObject([
       { body: "poison", annotations: { "x-opt-homeward-reason": "max-deliveries" } },
     ]);

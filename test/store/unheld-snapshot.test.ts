@@ -2,7 +2,8 @@ import { linkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { open } from "lmdb";
 import { expect, onTestFinished, test } from "vitest";
-import { readSnapshots } from "../../src/store/lmdb/reading/snapshots.ts";
+import { readSnapshots } from "../../src/store/snapshots/snapshots.ts";
+import { bodiesIn } from "./damage-support.ts";
 import { fakeFs } from "./fake-fs.ts";
 import { add, commit, openStore, remove, saveQueue, scratchFolder, storeFile } from "./support.ts";
 
@@ -28,11 +29,10 @@ async function seenFromElsewhere(fault) {
   const store = await openStore(folder);
   await commit(store, [saveQueue(1), add(1, 1, "first")]);
   linkSync(storeFile(folder), storeFile(view));
+  linkSync(join(folder, "homeward.wal"), join(view, "homeward.wal"));
   fault(view);
   return { store, view };
 }
-
-const bodiesOf = (reader) => [...reader.changes()].flatMap(({ message }) => (message ? [String(message)] : []));
 
 const CASES = [
   { fault: lockFileFails("EROFS"), cause: "homeward.mdb-lock is on a read-only mount" },
@@ -43,15 +43,15 @@ const CASES = [
 
 test.each(CASES)("where $cause, a store that is not being written is read", async ({ fault }) => {
   const { view } = await seenFromElsewhere(fault);
-  expect(await readSnapshots([view], bodiesOf)).toEqual([["first"]]);
+  expect(await readSnapshots([view], bodiesIn)).toEqual([["first"]]);
 });
 
 test.each(CASES)("where $cause, a busy store is refused, and not called damaged", async ({ fault, cause }) => {
   const { store, view } = await seenFromElsewhere(fault);
   const damage = [];
-  const readLate = async (reader) => {
-    for (let n = 1; n < 20; n++) await commit(store, [remove(1, n), add(1, n + 1, "later")]);
-    return bodiesOf(reader);
+  const readLate = async (snapshot) => {
+    for (let n = 1; n < 10; n++) await commit(store, [remove(1, n), add(1, n + 1, Buffer.alloc(600_000, n))]);
+    return bodiesIn(snapshot);
   };
   await expect(readSnapshots([view], readLate)).rejects.toThrow(cause);
   await expect(readSnapshots([view], readLate, (found) => damage.push(found))).rejects.toThrow(cause);

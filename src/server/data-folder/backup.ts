@@ -10,9 +10,10 @@ import {
   syncFolder,
 } from "../../store/data-folder.ts";
 import { DataFolderError } from "../../store/data-folder-error.ts";
-import { copyStore } from "../../store/lmdb/copy.ts";
 import { UncountedLoss } from "../../store/lmdb/reading/damage.ts";
-import { hasStore, readSnapshots } from "../../store/lmdb/reading/snapshots.ts";
+import { type Copied, copyStore } from "../../store/snapshots/copy.ts";
+import { countMessages } from "../../store/snapshots/snapshot.ts";
+import { hasStore, readSnapshots } from "../../store/snapshots/snapshots.ts";
 import { DEFINITIONS_FILE, readOverrides } from "../definitions/overrides-file.ts";
 import { KEY_FILE, readKey } from "./reply-key.ts";
 import {
@@ -28,12 +29,6 @@ import {
 
 /** By file name, a reader that throws if the file is damaged. */
 const SMALL_FILES = { [DEFINITIONS_FILE]: readOverrides, [KEY_FILE]: readKey };
-
-export interface Copied {
-  readonly messages: number;
-  /** How many the data folder should have had. */
-  readonly expected: number;
-}
 
 /**
  * Makes `target` a data folder with the contents of another, which a broker may be using. Damage ends it, and leaves no
@@ -51,9 +46,10 @@ export async function backUp(from: string, to: string, onDamage?: (damage: Error
     const total = { messages: 0, expected: 0 };
     await readSnapshots(
       places.map((place) => join(dataFolder, place)),
-      async (reader) => {
-        total.messages += await copyStore(reader, join(partial, relative(dataFolder, reader.folder)));
-        total.expected += reader.messageCount;
+      async (snapshot) => {
+        const { messages, expected } = await copyStore(snapshot, join(partial, relative(dataFolder, snapshot.folder)));
+        total.messages += messages;
+        total.expected += expected;
       },
       onDamage,
     );
@@ -71,10 +67,7 @@ export async function checkThoroughly(folder: string): Promise<number> {
   const dataFolder = resolve(folder);
   const stores = (await storesIn(dataFolder)).map((place) => join(dataFolder, place));
   for (const read of Object.values(SMALL_FILES)) await read(dataFolder);
-  const counts = await readSnapshots(stores, (reader) => {
-    for (const _ of reader.changes());
-    return reader.messageCount;
-  });
+  const counts = await readSnapshots(stores, (snapshot) => countMessages(snapshot.check()));
   return counts.reduce((sum, count) => sum + count, 0);
 }
 

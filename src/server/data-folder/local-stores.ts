@@ -42,12 +42,12 @@ async function checkEngineSet({ dataFolder, engines, cluster }: Config): Promise
       })),
   ];
   for (const { engine, whose, how } of unused) {
-    let count = await countMessages(engine === undefined ? dataFolder : folderOf(dataFolder, engine), () => true);
+    let count = await countMessagesIn(engine === undefined ? dataFolder : folderOf(dataFolder, engine), () => true);
     // The engines that remain may have prefetched its messages, or have some on the way to it.
     const isIts = (queue: string): boolean =>
       queue.endsWith(`@${engine}`) || queue.startsWith(`${OUTBOX_PREFIX}${engine}.`);
     for (const other of engine !== undefined && engines.length > 1 ? engines : [])
-      count += await countMessages(folderOf(dataFolder, other), isIts);
+      count += await countMessagesIn(folderOf(dataFolder, other), isIts);
     if (count === 0) continue;
     const problem = `holds ${count} ${count === 1 ? "message" : "messages"} of ${whose}, which this ${isAlone ? "broker" : "cluster"} would not see`;
     throw new DataFolderError(
@@ -59,8 +59,11 @@ async function checkEngineSet({ dataFolder, engines, cluster }: Config): Promise
 }
 
 /** Without taking the folder over, or making a store where there is none. */
-async function countMessages(folder: string, isCounted: (queue: string) => boolean): Promise<number> {
-  const { hasStore, readSnapshots } = await import("../../store/lmdb/reading/snapshots.ts");
-  const [count = 0] = await readSnapshots([folder].filter(hasStore), (reader) => reader.countMessages(isCounted));
+async function countMessagesIn(folder: string, isCounted: (queue: string) => boolean): Promise<number> {
+  const { hasStore, readSnapshots } = await import("../../store/snapshots/snapshots.ts");
+  const { countMessages } = await import("../../store/snapshots/snapshot.ts");
+  const [count = 0] = await readSnapshots([folder].filter(hasStore), (snapshot) =>
+    countMessages(snapshot.index(), isCounted),
+  );
   return count;
 }

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { wasNeighbour } from "../../peers/index.ts";
-import { createFolder, explainFailure, makePrivate, STORE_FILE } from "../../store/data-folder.ts";
+import { createFolder, explainFailure, LOG_FILE, makePrivate, STORE_FILE } from "../../store/data-folder.ts";
 import { DEFINITIONS_FILE } from "../definitions/overrides-file.ts";
 import { checked } from "./check-records.ts";
 import { markRestored } from "./mark-restored.ts";
@@ -48,14 +48,15 @@ export async function prepareStores(
 
 async function makeFilesPrivate(dataFolder: string): Promise<void> {
   for (const name of [KEY_FILE, DEFINITIONS_FILE, STORE_LIST_FILE]) await makePrivate(dataFolder, name);
-  for (const place of placesIn(dataFolder)) await makePrivate(dataFolder, join(place, STORE_FILE));
+  for (const place of placesIn(dataFolder))
+    for (const name of [STORE_FILE, LOG_FILE]) await makePrivate(dataFolder, join(place, name));
 }
 
 /** Without a list, only the other engines know that the last one existed. */
 async function rememberedEngines(dataFolder: string, engines: readonly string[]): Promise<StoreList> {
-  const { hasStore, readSnapshots } = await import("../../store/lmdb/reading/snapshots.ts");
+  const { hasStore, readSnapshots } = await import("../../store/snapshots/snapshots.ts");
   const folders = engines.length === 1 ? [] : engines.map((engine) => join(dataFolder, placeOf(engine)));
-  const notes = await readSnapshots(folders.filter(hasStore), (reader) => new Map(reader.notes()));
+  const notes = await readSnapshots(folders.filter(hasStore), (snapshot) => new Map(snapshot.index().notes()));
   const neighbours = engines.filter((engine) => notes.some((byKey) => wasNeighbour(byKey, engine)));
   return Object.fromEntries(neighbours.map((engine) => [placeOf(engine), COPY]));
 }

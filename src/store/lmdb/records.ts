@@ -22,6 +22,17 @@ export function isIntact(key: Buffer, value: Buffer): boolean {
   return checksumAt >= 0 && value.readUInt32BE(checksumAt) === checksumOf(key, value);
 }
 
+/** The nonce has a checksum too: with a changed one, the log would seem empty. */
+export function encodeLogNonce(nonce: Buffer): string {
+  return withChecksum(Buffer.from(LOG_KEY), nonce).toString("hex");
+}
+
+/** Undefined if it has changed. */
+export function decodeLogNonce(hex: string): Buffer | undefined {
+  const value = Buffer.from(hex, "hex");
+  return isIntact(Buffer.from(LOG_KEY), value) ? contentOf(value) : undefined;
+}
+
 function checksumOf(key: Buffer, value: Buffer): number {
   return crc32(contentOf(value), crc32(key));
 }

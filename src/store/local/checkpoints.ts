@@ -1,7 +1,7 @@
 import type { Write } from "../contents/tables.ts";
 import { FORMAT_VERSION } from "../layouts.ts";
 import { type Databases, refusesTransactions } from "../lmdb/databases.ts";
-import { FORMAT_KEY, LOG_KEY } from "../lmdb/records.ts";
+import { decodeLogNonce, encodeLogNonce, FORMAT_KEY, LOG_KEY } from "../lmdb/records.ts";
 import { type MetaWrites, writeBatch } from "../lmdb/writes.ts";
 
 /** The store is unusable until it is opened again. */
@@ -14,7 +14,7 @@ export class RestartNeeded extends Error {
 /** The nonce of the log generation that follows the last checkpoint. Without one, LMDB holds everything. */
 export function logNonceIn({ meta }: Databases): Buffer | undefined {
   const hex = meta.get(LOG_KEY);
-  return hex === undefined ? undefined : Buffer.from(hex, "hex");
+  return hex === undefined ? undefined : decodeLogNonce(hex);
 }
 
 /**
@@ -27,7 +27,8 @@ export async function writeCheckpoint(
   nonce: Buffer | undefined,
 ): Promise<void> {
   const format = { [FORMAT_KEY]: String(FORMAT_VERSION) };
-  const checkpoint = (): Promise<void> => transact(databases, writes, { ...format, [LOG_KEY]: nonce?.toString("hex") });
+  const checkpoint = (): Promise<void> =>
+    transact(databases, writes, { ...format, [LOG_KEY]: nonce && encodeLogNonce(nonce) });
   try {
     await checkpoint();
   } catch (error) {

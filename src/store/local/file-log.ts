@@ -4,9 +4,9 @@ import { join } from "node:path";
 import { unshared } from "../../base/retained.ts";
 import { LOG_FILE, PRIVATE_MODE, syncFolder } from "../data-folder.ts";
 import { explainWriteFailure } from "../disk-failure.ts";
-import { throwDamage } from "../lmdb/reading/damage.ts";
+import { LogDamage, MissingLog, throwDamage } from "../lmdb/reading/damage.ts";
 import { commitRecord, HEADER_BYTES } from "../log/records.ts";
-import { LENGTH_BYTES, LogDamage, readLog } from "./log-reader.ts";
+import { LENGTH_BYTES, readLog } from "./log-reader.ts";
 
 /** The file is filled with zeros in advance, so that a synced write changes no metadata and needs no free space. */
 export const LOG_BYTES = 3 * 2 ** 20;
@@ -27,7 +27,7 @@ export class FileLog {
   /** Replays the generation that has this nonce. Without one the log holds nothing, and is created if need be. */
   static async open(folder: string, nonce: Buffer | undefined, replay: (commit: Buffer) => void): Promise<FileLog> {
     const path = join(folder, LOG_FILE);
-    if (nonce && !existsSync(path)) throw new LogDamage("the log is missing");
+    if (nonce && !existsSync(path)) throw new MissingLog();
     const log = new FileLog(await open(path, constants.O_RDWR | constants.O_CREAT | constants.O_DSYNC, PRIVATE_MODE));
     try {
       if (nonce) await log.#replay(nonce, replay);

@@ -1,4 +1,4 @@
-import { Damage, type OnDamage } from "../lmdb/reading/damage.ts";
+import { LogDamage, type OnDamage } from "../lmdb/reading/damage.ts";
 import { decodeRecord, HEADER_BYTES, NONCE_AT, NONCE_BYTES } from "../log/records.ts";
 
 /** In the file, each record follows its length. */
@@ -9,9 +9,6 @@ export interface LoggedCommit {
   /** The offset after its record. */
   readonly end: number;
 }
-
-/** Damage to the log, which has lost at least one commit. */
-export class LogDamage extends Damage {}
 
 /**
  * The commits in a log file's generation. What follows them is a torn record, zeros or older generations. Only one write is

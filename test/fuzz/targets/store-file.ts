@@ -3,11 +3,12 @@ import { ftruncateSync, mkdtempSync, openSync, readFileSync, rmSync, writeSync }
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { DataFolderError } from "../../../src/store/data-folder-error.ts";
+import { sequenceOf } from "../../../src/store/layouts.ts";
 import { Damage, FatalDamage } from "../../../src/store/lmdb/reading/damage.ts";
-import { latestOf, readHeaders } from "../../../src/store/lmdb/reading/header.ts";
-import { Pages } from "../../../src/store/lmdb/reading/pages.ts";
-import { StoreReader } from "../../../src/store/lmdb/reading/store-reader.ts";
+import { readHeaders } from "../../../src/store/lmdb/reading/header.ts";
+import { StoreFile } from "../../../src/store/lmdb/reading/store-file.ts";
 import { openLocalStore } from "../../../src/store/local/open.ts";
+import { CheckedRows } from "../../../src/store/snapshots/checked-rows.ts";
 import { add, commit, remove, saveQueue, storeFile } from "../../store/support.ts";
 import { unlessRefused, withMemoryLimit } from "../oracles.ts";
 import { variantsBy } from "../variants.ts";
@@ -17,6 +18,7 @@ import { variantsBy } from "../variants.ts";
 
 const FLIP_BYTES = 4;
 const MAX_FLIPS = 32;
+const CHECKPOINT_EACH_COMMIT = 1;
 const TRANSACTION_AT = 152;
 
 const BODIES = Array.from({ length: 16 }, (_, at) => `${at}`.padEnd(at % 9 === 1 ? 5000 : 600, "."));
@@ -24,7 +26,7 @@ const BODIES = Array.from({ length: 16 }, (_, at) => `${at}`.padEnd(at % 9 === 1
 const { file, whole } = await usedFile();
 const { pageBytes } = readHeaders(file)[0];
 const pageCount = whole.length / pageBytes;
-const original = read().changes;
+const original = read().rows;
 
 export const fuzz = withMemoryLimit((input) => {
   const bytes = Buffer.from(whole);
@@ -43,9 +45,9 @@ export const fuzz = withMemoryLimit((input) => {
   // The headers have no checksum. A change to their order shows in other pages, and a second change can hide that.
   const isReordered = [0, pageBytes].some((at) => bytes[at + TRANSACTION_AT] !== whole[at + TRANSACTION_AT]);
   const mayPass = isReordered && input.length >= 2 * FLIP_BYTES;
-  if (found.isIntact && !mayPass) assert.deepStrictEqual(found.changes, original, "the damage went unnoticed");
-  for (const { entry, message } of found.changes.filter(({ kind }) => kind === "add")) {
-    assert.equal(message.toString(), BODIES[entry.sequence - 1], "salvage made a message up");
+  if (found.isIntact && !mayPass) assert.deepStrictEqual(found.rows, original, "the damage went unnoticed");
+  for (const { key, value } of found.rows.filter(({ table }) => table === "messages")) {
+    assert.equal(value.toString(), BODIES[sequenceOf(key) - 1], "salvage made a message up");
   }
 });
 
@@ -56,19 +58,20 @@ function read() {
     assert(damage instanceof Damage);
     isIntact = false;
   };
-  const pages = new Pages(file, latestOf(readHeaders(file), onDamage));
-  const changes = [...new StoreReader("folder", pages, onDamage).changes()];
-  return { changes, isIntact };
+  const rows = [...new CheckedRows(new StoreFile("folder", file, readHeaders(file), onDamage), onDamage)];
+  return { rows, isIntact };
 }
 
 /** A store file with branches, large values and free pages. It is open and unlinked, so nothing is left to clean up. */
 async function usedFile() {
   const folder = mkdtempSync(join(tmpdir(), "homeward-fuzz-"));
-  const store = await openLocalStore(folder);
+  const store = await openLocalStore(folder, CHECKPOINT_EACH_COMMIT);
   const adds = BODIES.slice(0, 14).map((body, at) => add(1, at + 1, body));
   await commit(store, [saveQueue(1), saveQueue(2, "käse"), { kind: "note", key: "identity", value: "me" }, ...adds]);
   await commit(store, [remove(1, 2), add(2, 15, BODIES[14])]);
   await commit(store, [remove(1, 5), add(2, 16, BODIES[15])]);
+  const shared = Buffer.from("for two queues".padEnd(100, "."));
+  await commit(store, [add(1, 17, shared), add(2, 17, shared)]);
   await store.close();
   const opened = { file: openSync(storeFile(folder), "r+"), whole: readFileSync(storeFile(folder)) };
   rmSync(folder, { recursive: true });

@@ -36,6 +36,9 @@ export interface Header {
   readonly mainTransaction: number;
 }
 
+/** Both headers, each undefined if it is not one. */
+export type Headers = readonly [Header | undefined, Header | undefined];
+
 export function wordAt(bytes: Buffer, at: number): number {
   return bytes.readUInt32LE(at) + bytes.readInt32LE(at + 4) * 2 ** 32;
 }
@@ -47,15 +50,14 @@ export function treeAt(bytes: Buffer, at: number): Tree {
   return depth === 0 && tree.rootPage !== -1 ? { ...tree, depth: 1 } : tree;
 }
 
-/** Both headers, each undefined if it is not one. */
-export function readHeaders(file: number): readonly [Header | undefined, Header | undefined] {
+export function readHeaders(file: number): Headers {
   const first = headerAt(file, 0);
   const offsets = first ? [first.pageBytes] : PAGE_SIZES;
   return [first, offsets.map((at) => headerAt(file, at)).find((header, index) => header?.pageBytes === offsets[index])];
 }
 
 /** The newer header. Reports a damaged one, where LMDB would silently use the older and lose the last commit. */
-export function latestOf([first, second]: ReturnType<typeof readHeaders>, onDamage: OnDamage): Header {
+export function latestOf([first, second]: Headers, onDamage: OnDamage): Header {
   const latest = first && second && second.transaction > first.transaction ? second : (first ?? second);
   if (latest === undefined) throw new FatalDamage("it does not begin as a store does");
   const agree = first && second && Math.abs(first.transaction - second.transaction) === 1;

@@ -1,14 +1,10 @@
+import type { Row } from "../../contents/tables.ts";
 import { Damage, type OnDamage } from "./damage.ts";
 import { PAGE_HEAD_BYTES, type Tree, wordAt } from "./header.ts";
 import { type Node, NodeFlags, readNodes } from "./nodes.ts";
 import { badPage, Kind, type Pages } from "./pages.ts";
 
 const MAX_DEPTH = 32;
-
-export interface Pair {
-  readonly key: Buffer;
-  readonly value: Buffer;
-}
 
 /** Whether to read a leaf or a large value of this size. Its keys go up to `upTo` or, without that, to the tree's end. */
 export type IsWanted = (upTo: Buffer | undefined, sizeBytes: number) => boolean;
@@ -43,7 +39,7 @@ export class TreeWalk {
     this.#options = options;
   }
 
-  *[Symbol.iterator](): Iterator<Pair> {
+  *[Symbol.iterator](): Iterator<Row> {
     const { rootPage, depth, recordCount } = this.#tree;
     const pending: Subtree[] = depth === 0 ? [] : [{ page: rootPage, depth, low: undefined, high: undefined }];
     for (let subtree = pending.pop(); subtree !== undefined; subtree = pending.pop()) {

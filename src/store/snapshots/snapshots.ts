@@ -1,22 +1,19 @@
-import { accessSync, closeSync, constants, existsSync, fstatSync, openSync } from "node:fs";
+import { accessSync, closeSync, constants, existsSync, openSync } from "node:fs";
 import { join } from "node:path";
-import { isDeepStrictEqual } from "node:util";
-import { explainFailure, STORE_FILE } from "../../data-folder.ts";
-import { DataFolderError } from "../../data-folder-error.ts";
-import { openEnvironment } from "../environment.ts";
-import { otherOwnerOf } from "../folder-lock.ts";
-import { explainDamage, FatalDamage, type OnDamage, throwDamage } from "./damage.ts";
-import { latestOf, readHeaders } from "./header.ts";
-import { Pages } from "./pages.ts";
-import { StoreReader } from "./store-reader.ts";
-
-type Headers = ReturnType<typeof readHeaders>;
+import { explainFailure, STORE_FILE } from "../data-folder.ts";
+import { DataFolderError } from "../data-folder-error.ts";
+import { openEnvironment } from "../lmdb/environment.ts";
+import { otherOwnerOf } from "../lmdb/folder-lock.ts";
+import { explainDamage, type OnDamage, throwDamage } from "../lmdb/reading/damage.ts";
+import { readHeaders } from "../lmdb/reading/header.ts";
+import type { Snapshot } from "./snapshot.ts";
+import { StoreFollower } from "./store-follower.ts";
 
 const LOCK_PROBLEMS: Record<string, string> = { ENOENT: "is missing", EROFS: "is on a read-only mount" };
 
 interface Source {
   readonly folder: string;
-  readonly file: number;
+  readonly follower: StoreFollower;
   /**
    * Why the snapshot's pages could not be protected from reuse by a running broker. Undefined if they are protected.
    */
@@ -27,25 +24,13 @@ export function hasStore(folder: string): boolean {
   return existsSync(join(folder, STORE_FILE));
 }
 
-/** Reads a store that nobody else has open. */
-export function readStore(folder: string, read: (reader: StoreReader) => void): void {
-  const file = openSync(join(folder, STORE_FILE), "r");
-  try {
-    read(readerOf(folder, file, readHeaders(file), throwDamage));
-  } catch (error) {
-    throw explainDamage(folder, error);
-  } finally {
-    closeSync(file);
-  }
-}
-
 /**
  * Reads stores in turn, while brokers may be writing to them. All are as they were at one instant, so a message that is
  * passing between two is in at least one.
  */
 export async function readSnapshots<Result>(
   folders: readonly string[],
-  read: (reader: StoreReader) => Result | Promise<Result>,
+  read: (snapshot: Snapshot) => Result | Promise<Result>,
   onDamage: OnDamage = throwDamage,
 ): Promise<Result[]> {
   const cleanups: (() => unknown)[] = [];
@@ -53,36 +38,41 @@ export async function readSnapshots<Result>(
     const sources = await mapFolders(folders, async (folder): Promise<Source> => {
       const file = openSync(join(folder, STORE_FILE), "r");
       cleanups.push(() => closeSync(file));
-      return { folder, file, unprotectedReason: await protectPages(folder, file, cleanups) };
+      const follower = new StoreFollower(folder, file);
+      cleanups.push(() => follower.close());
+      return { folder, follower, unprotectedReason: await protectPages(folder, file, cleanups) };
     });
-    const headers = readUntilStable(() => sources.map(({ file }) => readHeaders(file)));
-    return await mapFolders(folders, (_, index) =>
-      readSnapshot(sources[index] as Source, headers[index] as Headers, read, onDamage),
-    );
+    const followers = sources.map(({ follower }) => follower);
+    do {
+      await mapFolders(folders, (_, index) => followers[index]?.followCheckpoint());
+      // A round in which no log has grown shows them all as they were when it began.
+      while (followers.map((follower) => follower.followLog()).includes(true));
+      // A log is recycled only after a checkpoint, so without one, all that was read of it is valid.
+    } while (followers.some((follower) => follower.isBehindCheckpoint));
+    return await mapFolders(folders, (_, index) => readSnapshot(sources[index] as Source, read, onDamage));
   } finally {
     for (const cleanup of cleanups.toReversed()) await cleanup();
   }
 }
 
 /**
- * Without a read transaction, a snapshot is valid only while nothing commits: apparent damage may be a concurrent
+ * Without a read transaction, a snapshot is valid only until the next checkpoint: apparent damage may be a concurrent
  * write.
  */
 async function readSnapshot<Result>(
-  { folder, file, unprotectedReason }: Source,
-  headers: Headers,
-  read: (reader: StoreReader) => Result | Promise<Result>,
+  { folder, follower, unprotectedReason }: Source,
+  read: (snapshot: Snapshot) => Result | Promise<Result>,
   onDamage: OnDamage,
 ): Promise<Result> {
   const checkUnchanged = (): void => {
-    if (unprotectedReason === undefined || isDeepStrictEqual(readHeaders(file), headers)) return;
+    if (unprotectedReason === undefined || !follower.isBehindCheckpoint) return;
     const problem = `is being written by a broker that this process cannot ask to keep a snapshot (${unprotectedReason})`;
     const remedy = "run this as the broker's user, in its container and on a writable mount, or stop the broker first";
     throw new DataFolderError(folder, problem, remedy);
   };
   try {
     return await read(
-      readerOf(folder, file, headers, (damage) => {
+      follower.snapshot((damage) => {
         checkUnchanged();
         onDamage(damage);
       }),
@@ -92,18 +82,13 @@ async function readSnapshot<Result>(
   }
 }
 
-function readerOf(folder: string, file: number, headers: Headers, onDamage: OnDamage): StoreReader {
-  if (fstatSync(file).size === 0) throw new FatalDamage("it is empty");
-  return new StoreReader(folder, new Pages(file, latestOf(headers, onDamage)), onDamage);
-}
-
 /**
  * Starts a read transaction, so that no writer reuses a page of this or a later snapshot. Returns the reason if it
  * cannot.
  */
 async function protectPages(folder: string, file: number, cleanups: (() => unknown)[]): Promise<string | undefined> {
   const path = join(folder, STORE_FILE);
-  if (!readUntilStable(() => readHeaders(file)).every(Boolean)) return "one of its headers is wrong";
+  if (!readHeaders(file).every(Boolean)) return "one of its headers is wrong";
   try {
     // LMDB would go on without a lock file that it cannot write, and say nothing.
     accessSync(`${path}-lock`, constants.W_OK);
@@ -119,15 +104,6 @@ async function protectPages(folder: string, file: number, cleanups: (() => unkno
   const transaction = root.useReadTransaction();
   cleanups.push(() => transaction.done());
   return undefined;
-}
-
-/** Reads until two results in a row are equal, which makes the result consistent at one instant. */
-function readUntilStable<Value>(read: () => Value): Value {
-  for (let before = read(); ; ) {
-    const after = read();
-    if (isDeepStrictEqual(before, after)) return after;
-    before = after;
-  }
 }
 
 async function mapFolders<Result>(
