@@ -9,6 +9,7 @@ import { ClientContext, type ClientContextOptions, type MoveHooks } from "./clie
 import { type ClientIdClaim, ClientIds } from "./clients/client-ids.ts";
 import { PointAccess } from "./clients/point-access.ts";
 import { FlowControl } from "./flow/flow-control.ts";
+import { LargeMessagePacer } from "./flow/large-message-pacer.ts";
 import { type Memory, MemoryAccount } from "./flow/memory.ts";
 import { DeadLetters } from "./ingress/dead-letters.ts";
 import { Ingress } from "./ingress/ingress.ts";
@@ -109,11 +110,12 @@ export class Engine {
 
   /** Call once every client has gone. `stopped` runs when the last commit is done, and the store may be closed. */
   stop(stopped: () => void): void {
-    const { queues, temporaries, leaseGate, flowControl, account, services, journal } = this.#components;
+    const { queues, temporaries, leaseGate, flowControl, pacer, account, services, journal } = this.#components;
     this.#stopMerging?.();
     temporaries.stop();
     leaseGate.stop();
     flowControl.stop();
+    pacer.stop();
     account.close();
     services.stop();
     journal?.time.noteSteps();
@@ -127,7 +129,7 @@ export class Engine {
   }
 }
 
-type Components = ClientContextOptions & PeeringOptions & ManagementOptions;
+type Components = ClientContextOptions & PeeringOptions & ManagementOptions & { readonly pacer: LargeMessagePacer };
 
 /** The order matters where constructors restore from the store, or watch the definitions. */
 function assemble(settings: EngineSettings, outside: EnginePorts): Components {
@@ -141,6 +143,7 @@ function assemble(settings: EngineSettings, outside: EnginePorts): Components {
   const drops = new DropLog(name, clock);
   const journal = store && new Journal(store, clock, onStoreFailure, lease);
   const account = new MemoryAccount(memory, store);
+  const pacer = new LargeMessagePacer(account, journal, clock);
   const definitions = new Definitions(name, declarations, engines ?? [name]);
   const addresses = new AddressResolver(definitions);
   const placement: Placement = new Placement(definitions, addresses, {
@@ -175,6 +178,7 @@ function assemble(settings: EngineSettings, outside: EnginePorts): Components {
     },
     traceLog,
     account,
+    pacer,
   });
   const topics = new Topics(settings, definitions, () => peerPorts.remotes);
   const subscriptions = new Subscriptions(definitions, queues, topics, nonce, settings.maxSubscriptions);
@@ -217,6 +221,7 @@ function assemble(settings: EngineSettings, outside: EnginePorts): Components {
     drops,
     journal,
     account,
+    pacer,
     definitions,
     addresses,
     placement,

@@ -85,6 +85,7 @@ export {
   whenRegistered,
 } from "./queue/dispatch/delivery-target.ts";
 export type { RemoteSource } from "./queue/dispatch/dispatcher.ts";
+export type { OutgoingMessage } from "./queue/dispatch/outgoing-message.ts";
 export { withoutSpentDelay } from "./queue/dispatch/spent-delay.ts";
 export type { OutboxHooks } from "./queue/intake/intake.ts";
 export type { OutboxQueue } from "./queue/outbox-queue.ts";

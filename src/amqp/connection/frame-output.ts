@@ -53,6 +53,7 @@ export class FrameOutput {
   #transportFull = false;
   #bytesWhileFull = 0;
   #sealed = false;
+  readonly #awaitingWrite: (() => void)[] = [];
 
   constructor(transport: Transport, clock: Clock, listener: OutputListener) {
     this.#transport = transport;
@@ -107,6 +108,12 @@ export class FrameOutput {
       this.#bytesWrittenEarly += this.#write(uncopied);
   }
 
+  /** Calls back once the transport no longer holds the payloads that it has been given so far. */
+  whenWritten(written: () => void): void {
+    if (this.#transportFull && !this.#sealed) this.#awaitingWrite.push(written);
+    else written();
+  }
+
   heartbeat(): void {
     if (!this.#sealed) this.#endFrame(this.#writer.claim(HEADER_BYTES), FrameType.amqp, 0);
   }
@@ -120,6 +127,7 @@ export class FrameOutput {
   onTransportDrained(): void {
     this.#transportFull = false;
     this.#bytesWhileFull = 0;
+    this.#onWritten();
     if (this.hasRoom) this.#listener.onRoom();
   }
 
@@ -127,6 +135,11 @@ export class FrameOutput {
   seal(): void {
     this.#sealed = true;
     this.#write();
+    this.#onWritten();
+  }
+
+  #onWritten(): void {
+    for (const written of this.#awaitingWrite.splice(0)) written();
   }
 
   readonly #flush = (): void => {

@@ -39,12 +39,12 @@ export class Sender extends Link<SenderHandler> implements SendingLink {
 
   /**
    * Call only when `ready`. Without a listener the message is sent settled. `head` is a prefix that is copied at once,
-   * so the caller may reuse it; `message` must not change.
+   * so the caller may reuse it; `message` must not change. `onWritten` is called once it is no longer held, sent or not.
    */
-  send(message: Buffer, listener?: OutcomeListener, head?: Uint8Array): void {
+  send(message: Buffer, listener?: OutcomeListener, head?: Uint8Array, onWritten?: () => void): void {
     this.#credit--;
     this.#deliveryCount = advance(this.#deliveryCount);
-    this.session.outgoing.send(this, message, listener, head);
+    this.session.outgoing.send(this, message, listener, head, onWritten);
     if (this.#draining && this.#credit === 0) this.caughtUp();
   }
 

@@ -19,10 +19,15 @@ import {
   userIdOf,
 } from "./sections.ts";
 
+/** From this size a body is shared between the versions of a message, and not copied. */
+export const LARGE_BODY_BYTES = 64 * 1024;
+
 const ABSENT = -1;
 const REPLY_TO_FIELD = 4;
 const ABSOLUTE_EXPIRY_FIELD = 8;
 const NO_VALUES: NamedValues = new Map();
+/** So that the queues that store one envelope in one commit are given the same bytes. */
+const joined = new WeakMap<Envelope, WeakRef<Buffer>>();
 
 /**
  * A message's bytes, with the few fields that routing needs. The rest is decoded on demand. Invalid fields are
@@ -42,7 +47,11 @@ export class Envelope {
   groupSequence: number | undefined;
   /** How many queue entries hold it. A publication's subscriptions share one, whose memory counts once. */
   referenceCount = 0;
+  /** The whole message or, if it shares another's large body, the sections before that. */
   #bytes: Buffer;
+  #largeBody: Buffer | undefined;
+  /** Where the large body starts or, if there is none, the message ends. */
+  #headBytes: number;
   #hasDeliveryAnnotations = false;
   #hasUserId = false;
   /** Where the sections that pass from hop to hop start. */
@@ -56,6 +65,7 @@ export class Envelope {
   /** Throws a DecodeError unless `bytes` is a run of sections. If it is `truncated`, it is read as far as it goes. */
   constructor(bytes: Buffer, truncated = false) {
     this.#bytes = bytes;
+    this.#headBytes = bytes.length;
     try {
       this.#readSections(new Reader(bytes));
     } catch (error) {
@@ -63,8 +73,27 @@ export class Envelope {
     }
   }
 
+  /** The whole message. That takes a copy if it shares its body. */
   get bytes(): Buffer {
-    return this.#bytes;
+    if (this.#largeBody === undefined || this.#bytes.length > this.#headBytes) return this.#bytes;
+    const bytes = joined.get(this)?.deref() ?? Buffer.concat([this.#bytes, this.#largeBody]);
+    joined.set(this, new WeakRef(bytes));
+    return bytes;
+  }
+
+  get sizeBytes(): number {
+    return this.#headBytes + (this.#largeBody?.length ?? 0);
+  }
+
+  /** The body's sections and the footer, if they are large. */
+  get largeBody(): Buffer | undefined {
+    return this.#largeBody;
+  }
+
+  /** Lets go of its own large body for one with the same bytes. */
+  replaceLargeBody(equal: Buffer): void {
+    this.#bytes = unshared(this.#bytes.subarray(0, this.#headBytes));
+    this.#largeBody = equal;
   }
 
   /** JMSXUserID. */
@@ -103,12 +132,13 @@ export class Envelope {
     return this.#decode(this.#applicationPropertiesAt, stringMap.read) ?? NO_VALUES;
   }
 
-  /** The bytes for the next hop, under a header that tells the lifetime left and the deliveries that failed. */
-  forHop(lifetimeMs: number, deliveryCount: number): Buffer {
+  /** What goes to the next hop before `largeBody`, under a header that tells the lifetime left and the failed deliveries. */
+  headForHop(lifetimeMs: number, deliveryCount: number): Buffer {
     const ttl = ttlOf(lifetimeMs);
-    if (ttl === this.ttlMs && deliveryCount === this.deliveryCount && !this.#hasDeliveryAnnotations) return this.#bytes;
+    if (ttl === this.ttlMs && deliveryCount === this.deliveryCount && !this.#hasDeliveryAnnotations)
+      return this.#largeBody === undefined ? this.#bytes : this.#headFrom(0);
     const writer = this.#writerWithHeader(ttl, deliveryCount);
-    writer.raw(this.#bytes.subarray(this.#annotatedAt));
+    writer.raw(this.#headFrom(this.#annotatedAt));
     return writer.take();
   }
 
@@ -122,8 +152,8 @@ export class Envelope {
     const writer = this.#writerWithHeader(this.ttlMs, 0);
     writer.descriptor(Section.messageAnnotations);
     symbolMap.write(writer, annotations);
-    writer.raw(this.#bytes.subarray(this.#bareAt));
-    return new Envelope(writer.take());
+    writer.raw(this.#headFrom(this.#bareAt));
+    return this.#withHead(writer.take());
   }
 
   /** A copy whose reply-to, which it must have, is another. Every other byte of the bare message stays. */
@@ -149,19 +179,31 @@ export class Envelope {
     reader.skip();
     writer.raw(this.#bytes.subarray(reader.position, reader.end));
     writer.endCompound(start);
-    writer.raw(this.#bytes.subarray(reader.end));
-    return new Envelope(writer.take());
+    writer.raw(this.#headFrom(reader.end));
+    return this.#withHead(writer.take());
+  }
+
+  #headFrom(start: number): Buffer {
+    return this.#bytes.subarray(start, this.#headBytes);
+  }
+
+  #withHead(head: Buffer): Envelope {
+    const envelope = new Envelope(head);
+    envelope.#largeBody ??= this.#largeBody;
+    return envelope;
   }
 
   #writerWithHeader(ttl: number | undefined, deliveryCount: number): Writer {
-    const writer = new Writer(this.#bytes.length + 32);
+    const writer = new Writer(this.#headBytes + 32);
     header.write(writer, { kind: "header", durable: this.durable, priority: this.priority, ttl, deliveryCount });
     return writer;
   }
 
   #readSections(reader: Reader): void {
     for (let previous = 0; reader.position < reader.end; ) {
+      const startAt = reader.position;
       const section = readSectionCode(reader);
+      if (section >= Section.data && previous < Section.data) this.#onBodyAt(startAt);
       if (section <= previous && section < Section.data)
         throw new DecodeError("the message's sections are out of order");
       this.#readSection(section, reader);
@@ -169,6 +211,14 @@ export class Envelope {
       if (section < Section.properties) this.#bareAt = reader.position;
       previous = section;
     }
+  }
+
+  #onBodyAt(start: number): void {
+    if (this.#bytes.length - start < LARGE_BODY_BYTES) return;
+    // A large body is counted by the memory that holds it, so a later `compact` must not move it.
+    this.compact();
+    this.#headBytes = start;
+    this.#largeBody = this.#bytes.subarray(start);
   }
 
   #readSection(section: number, reader: Reader): void {

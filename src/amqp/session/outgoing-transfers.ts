@@ -29,7 +29,9 @@ interface PartlySent {
   readonly handle: number;
   readonly deliveryId: number;
   readonly settled: boolean;
+  head: Buffer;
   rest: Buffer;
+  readonly onWritten: (() => void) | undefined;
 }
 
 /** What a session sends: messages cut into transfer frames, and those that the peer has yet to settle. */
@@ -60,7 +62,13 @@ export class OutgoingTransfers {
   }
 
   /** Without a listener the message is sent settled. */
-  send(link: SendingLink, message: Buffer, listener: OutcomeListener | undefined, head?: Uint8Array): void {
+  send(
+    link: SendingLink,
+    message: Buffer,
+    listener: OutcomeListener | undefined,
+    head?: Uint8Array,
+    onWritten?: () => void,
+  ): void {
     const { handle } = link;
     const deliveryId = this.#nextDeliveryId;
     const settled = listener === undefined;
@@ -72,21 +80,25 @@ export class OutgoingTransfers {
     if ((head?.length ?? 0) + message.length <= this.#output.maxPayloadBytes) {
       this.#windows.onTransferSent();
       this.#output.transfer(this.#channel, handle, deliveryId, settled, false, message, head);
+      if (onWritten) this.#output.whenWritten(onWritten);
     } else {
-      this.#partlySent = { handle, deliveryId, settled, rest: head ? Buffer.concat([head, message]) : message };
+      this.#partlySent = { handle, deliveryId, settled, head: Buffer.from(head ?? []), rest: message, onWritten };
       this.resume();
     }
   }
 
   resume(): void {
     while (this.#partlySent !== undefined && this.#windows.canSend && this.#output.hasRoom) {
-      const { handle, deliveryId, settled, rest } = this.#partlySent;
-      const length = this.#output.maxPayloadBytes;
-      const more = rest.length > length;
+      const partlySent = this.#partlySent;
+      const { handle, deliveryId, settled } = partlySent;
+      const head = partlySent.head.subarray(0, this.#output.maxPayloadBytes);
+      const payload = partlySent.rest.subarray(0, this.#output.maxPayloadBytes - head.length);
+      partlySent.head = partlySent.head.subarray(head.length);
+      partlySent.rest = partlySent.rest.subarray(payload.length);
+      const more = partlySent.head.length + partlySent.rest.length > 0;
       this.#windows.onTransferSent();
-      this.#output.transfer(this.#channel, handle, deliveryId, settled, more, rest.subarray(0, length));
-      if (more) this.#partlySent.rest = rest.subarray(length);
-      else this.#partlySent = undefined;
+      this.#output.transfer(this.#channel, handle, deliveryId, settled, more, payload, head);
+      if (!more) this.#endPartlySent();
     }
   }
 
@@ -104,7 +116,7 @@ export class OutgoingTransfers {
 
   /** Drops all that belongs to a link that has ended. */
   forget(link: SendingLink): void {
-    if (this.isSendingOn(link.handle)) this.#partlySent = undefined;
+    if (this.isSendingOn(link.handle)) this.#endPartlySent();
     if (link.unsettled === 0) return;
     for (const [id, delivery] of this.#unsettled.entries()) if (delivery.link === link) this.#unsettled.take(id);
   }
@@ -114,6 +126,12 @@ export class OutgoingTransfers {
    */
   forgetAll(): void {
     this.#unsettled = new SerialMap();
+  }
+
+  #endPartlySent(): void {
+    const onWritten = this.#partlySent?.onWritten;
+    this.#partlySent = undefined;
+    if (onWritten) this.#output.whenWritten(onWritten);
   }
 
   #settleOne(deliveryId: number, outcome: DeliveryState | undefined): void {

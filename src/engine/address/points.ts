@@ -102,6 +102,6 @@ export class Points {
     if (destination instanceof Refusal) return true;
     return destination
       .queuesFor(envelope, INTERNAL_SENDER)
-      .every((queue) => queue.hasRoomFor(envelope.bytes.length, 1, this.settings));
+      .every((queue) => queue.hasRoomFor(envelope.sizeBytes, 1, this.settings));
   }
 }

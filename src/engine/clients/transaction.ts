@@ -63,7 +63,7 @@ export class Transaction {
     const decision = this.#options.flowControl.decide(destination, envelope, queues);
     if (decision instanceof Refusal) return decision;
     this.#isSlowed ||= decision === "slow";
-    const refusal = this.#grow(envelope.bytes.length) ?? this.#options.ingress.check(pendingSend, queues);
+    const refusal = this.#grow(envelope.sizeBytes) ?? this.#options.ingress.check(pendingSend, queues);
     if (refusal === undefined && this.#rollbackCause === undefined) {
       envelope.compact();
       this.#pendingSends.push(pendingSend);

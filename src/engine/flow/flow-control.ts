@@ -107,7 +107,7 @@ export class FlowControl {
 
   /** What a message will take beyond the bytes that have arrived. A store in memory keeps a copy for each queue. */
   #costOf(envelope: Envelope, queues: readonly MeteredQueue[]): number {
-    const copyBytes = envelope.durable ? this.#options.store?.memoryCostOf?.(envelope.bytes.length) : undefined;
+    const copyBytes = envelope.durable ? this.#options.store?.memoryCostOf?.(envelope.sizeBytes) : undefined;
     const storeBytes = copyBytes === undefined ? 0 : copyBytes * queues.filter(({ stores }) => stores).length;
     return queueingCost(envelope, queues.length) + storeBytes;
   }

@@ -4,8 +4,12 @@ export const MemoryShare = {
   link: 0.02,
   /** The most that a queue may hold and still count as keeping up. */
   shortBacklog: 0.05,
+  /** The large messages that one commit may copy, and those that connections may hold however full the memory is. */
+  largeCopies: 0.05,
   /** Below this, a stored message may stay in memory as well, to be delivered sooner. */
   caching: 0.5,
+  /** Large stored messages are read for consumers up to this. So connections that do not read them slow no producer. */
+  reading: 0.65,
   /** An engine asks the others to migrate no more to it at `handoffPaused`, and takes that back at `handoffResumed`. */
   handoffResumed: 0.7,
   handoffPaused: 0.75,

@@ -3,6 +3,7 @@ import type { Envelope } from "../../amqp/message/envelope.ts";
 import type { Total } from "../../base/budget.ts";
 import { bufferFootprint, textFootprint } from "../../base/retained.ts";
 import type { Store } from "../../store/store.ts";
+import { LargeBodies } from "./large-bodies.ts";
 import { MemoryShare } from "./memory-shares.ts";
 
 /** What the account needs to know of a queue's entry. */
@@ -15,7 +16,7 @@ interface CountedEntry {
 
 /** An entry with its times and its place in the queue's lists, and an envelope's own fields. `bench:scale` checks both. */
 export const ENTRY_BYTES = 340;
-const ENVELOPE_BYTES = 220;
+const ENVELOPE_BYTES = 236;
 const MAX_LINK_BYTES = 32 * 1024 ** 2;
 
 /**
@@ -49,6 +50,7 @@ export class MemoryAccount {
   readonly memory: Memory;
   /** Messages that are partly read, unsettled or in an open transaction. */
   readonly arriving: InboundBytes & Total;
+  readonly largeBodies = new LargeBodies();
   readonly #store: Store | undefined;
   #queuedBytes = 0;
 
@@ -64,7 +66,7 @@ export class MemoryAccount {
   }
 
   get keptBytes(): number {
-    return this.#queuedBytes + (this.#store?.memoryBytes ?? 0);
+    return this.#queuedBytes + this.largeBodies.heldBytes + (this.#store?.memoryBytes ?? 0);
   }
 
   /** Whether a stored message may stay in memory as well, to be delivered sooner. */
@@ -75,20 +77,24 @@ export class MemoryAccount {
   add(entry: CountedEntry): void {
     const { envelope } = entry;
     this.#queuedBytes += entryFootprint(entry);
-    if (envelope && envelope.referenceCount++ === 0) this.#queuedBytes += envelopeFootprint(envelope);
+    if (envelope === undefined || envelope.referenceCount++ > 0) return;
+    this.#queuedBytes += envelopeFootprint(envelope);
+    if (envelope.largeBody) this.largeBodies.retain(envelope.largeBody);
   }
 
   remove(entry: CountedEntry): void {
     const { envelope } = entry;
     this.#queuedBytes -= entryFootprint(entry);
-    if (envelope && --envelope.referenceCount === 0) this.#queuedBytes -= envelopeFootprint(envelope);
+    if (envelope === undefined || --envelope.referenceCount > 0) return;
+    this.#queuedBytes -= envelopeFootprint(envelope);
+    if (envelope.largeBody) this.largeBodies.release(envelope.largeBody);
   }
 
   /** Gives a queued entry another envelope or, if the store has its message, none. */
   replace(entry: CountedEntry, envelope: Envelope | undefined): void {
     this.remove(entry);
     entry.envelope = envelope;
-    if (envelope) entry.sizeBytes = envelope.bytes.length;
+    if (envelope) entry.sizeBytes = envelope.sizeBytes;
     this.add(entry);
   }
 
@@ -100,14 +106,20 @@ export class MemoryAccount {
 /** What a message that has arrived will take besides its bytes, once it is in so many queues. */
 export function queueingCost(envelope: Envelope, queueCount: number): number {
   const entryBytes = ENTRY_BYTES + textFootprint(envelope.groupId);
-  return queueCount * entryBytes + envelopeFootprint(envelope) - envelope.bytes.length;
+  return queueCount * entryBytes + envelopeFootprint(envelope) - headBytesOf(envelope);
 }
 
 function entryFootprint({ groupId, peerHeader }: CountedEntry): number {
   return ENTRY_BYTES + textFootprint(groupId) + textFootprint(peerHeader);
 }
 
-function envelopeFootprint({ bytes, messageId, correlationId, to, replyTo, groupId }: Envelope): number {
+function headBytesOf({ sizeBytes, largeBody }: Envelope): number {
+  return sizeBytes - (largeBody?.length ?? 0);
+}
+
+/** Without a large body, which `LargeBodies` counts. */
+function envelopeFootprint(envelope: Envelope): number {
+  const { messageId, correlationId, to, replyTo, groupId } = envelope;
   const idBytes = textFootprint(messageId) + textFootprint(correlationId) + textFootprint(groupId);
-  return ENVELOPE_BYTES + bufferFootprint(bytes.length) + idBytes + textFootprint(to) + textFootprint(replyTo);
+  return ENVELOPE_BYTES + bufferFootprint(headBytesOf(envelope)) + idBytes + textFootprint(to) + textFootprint(replyTo);
 }

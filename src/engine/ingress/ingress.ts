@@ -132,8 +132,8 @@ export class Ingress {
 
     const decision = flowControl.decide(destination, envelope, queues);
     if (destination.temporary && decision instanceof Refusal) return decision;
-    const { length } = envelope.bytes;
-    if (length > maxMessageBytes + TRANSIT_GROWTH_BYTES) return tooLarge(length, maxMessageBytes);
+    const { sizeBytes } = envelope;
+    if (sizeBytes > maxMessageBytes + TRANSIT_GROWTH_BYTES) return tooLarge(sizeBytes, maxMessageBytes);
     const refusal = send.checkReplyAddresses() ?? checkSend(pendingSend, queues);
     if (refusal !== undefined) return refusal;
     // The requestor's engine tracks the request. This one might never see the reply, so it does only for `replyExpiry`.
@@ -172,9 +172,7 @@ export class Ingress {
     if (destination instanceof Refusal) return destination;
     const pendingSend = { ...sent, destination };
     const queues = destination.queuesFor(sent.envelope, sent.sender);
-    return (
-      checkSend(pendingSend, queues) ?? addLoad(loads, queues, sent.envelope.bytes.length) ?? { pendingSend, queues }
-    );
+    return checkSend(pendingSend, queues) ?? addLoad(loads, queues, sent.envelope.sizeBytes) ?? { pendingSend, queues };
   }
 
   /** Tracks a request or reply, and returns the message for its queues, unless there is nothing to deliver. */
@@ -241,8 +239,8 @@ function checkSend(pendingSend: PendingSend, queues: readonly Queue[]): Refusal 
     }
   }
   for (const queue of queues) {
-    const shortage = queue.checkRoom(envelope.bytes.length);
-    if (shortage !== undefined) return queueFull(queue, shortage, { messages: 1, bytes: envelope.bytes.length });
+    const shortage = queue.checkRoom(envelope.sizeBytes);
+    if (shortage !== undefined) return queueFull(queue, shortage, { messages: 1, bytes: envelope.sizeBytes });
   }
   return undefined;
 }
@@ -282,8 +280,8 @@ function addLoad(loads: Map<Queue, Tally>, queues: readonly Queue[], sizeBytes: 
 }
 
 /** A message that could never fit does not wait. */
-function isFullForNow(queue: Queue, { bytes }: Envelope): boolean {
+function isFullForNow(queue: Queue, { sizeBytes }: Envelope): boolean {
   const { settings } = queue;
-  if (makesRoom(settings) || bytes.length > settings.maxBytes) return false;
-  return !queue.hasRoomFor(bytes.length);
+  if (makesRoom(settings) || sizeBytes > settings.maxBytes) return false;
+  return !queue.hasRoomFor(sizeBytes);
 }

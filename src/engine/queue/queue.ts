@@ -2,6 +2,7 @@ import type { NamedValues } from "../../amqp/codec/fields.ts";
 import type { Clock } from "../../base/clock.ts";
 import type { Selector } from "../../selector/index.ts";
 import type { Audience } from "../access/dead-letter-access.ts";
+import type { LargeMessagePacer } from "../flow/large-message-pacer.ts";
 import type { MemoryAccount } from "../flow/memory.ts";
 import type { Conversation } from "../model/conversation.ts";
 import { Message, type SendCallback } from "../model/message.ts";
@@ -48,6 +49,7 @@ export interface QueueOptions {
   readonly listener: QueueListener;
   readonly traceLog: TraceLog;
   readonly account: MemoryAccount;
+  readonly pacer: LargeMessagePacer;
 }
 
 /** Messages come in through the intake and go out through the dispatcher. The queue accounts for them in between. */
@@ -64,14 +66,17 @@ export class Queue implements SourceQueue {
   protected readonly dispatcher: Dispatcher;
   readonly #backlog: Backlog;
   readonly #account: MemoryAccount;
+  readonly #pacer: LargeMessagePacer;
   readonly #listener: QueueListener;
   readonly #clock: Clock;
   readonly #itself = [this];
+  #deferredDeadLetters: Set<Entry> | undefined;
   #deleted = false;
 
   constructor(options: QueueOptions) {
-    const { name, role, settings, queueStore, journal, clock, listener, traceLog, account } = options;
+    const { name, role, settings, queueStore, journal, clock, listener, traceLog, account, pacer } = options;
     this.#account = account;
+    this.#pacer = pacer;
     this.traceLog = traceLog;
     this.kind = role.kind;
     this.#clock = clock;
@@ -79,7 +84,7 @@ export class Queue implements SourceQueue {
     this.isDurable = options.isDurable;
     this.queueStore = queueStore;
     this.#listener = listener;
-    this.#backlog = new Backlog(queueStore, account, (entry) =>
+    this.#backlog = new Backlog(queueStore, account, pacer, (entry) =>
       // Deferred, because a search or a browser may be iterating over the backlog.
       clock.atEndOfTurn(() => this.dispatcher.withdraw(entry) && this.#deadLetterDamaged(entry)),
     );
@@ -185,7 +190,7 @@ export class Queue implements SourceQueue {
 
   /** Whether it has a consumer, or a transaction holds one of its messages. */
   get isInUse(): boolean {
-    return this.consumerCount > 0 || this.depth > this.dispatcher.idleCount;
+    return this.consumerCount > 0 || this.depth > this.dispatcher.idleCount + (this.#deferredDeadLetters?.size ?? 0);
   }
 
   /** A reply queue's consumer may subscribe only after the reply has come, so a queue in memory counts as read. */
@@ -242,7 +247,7 @@ export class Queue implements SourceQueue {
 
   /** Takes a message that the engine has made, behind any blocked sends, or ignores it if the queue is full. */
   putIfRoom(message: Message): void {
-    if (this.capacity.hasRoomFor(message.envelope.bytes.length)) this.intake.admitWhenRoom(message, "transfer");
+    if (this.capacity.hasRoomFor(message.envelope.sizeBytes)) this.intake.admitWhenRoom(message, "transfer");
   }
 
   /** Drops the messages of a sender that has gone, if they still wait for room. */
@@ -286,7 +291,15 @@ export class Queue implements SourceQueue {
     else this.dispatcher.offerAgain(entry, pauseMs);
   }
 
+  /** A persistent dead letter is stored as a message of its own, so a large one may have to wait its turn. */
   deadLetter(entry: Entry, reason: UndeliveredReason, detail: string, audience?: Audience): void {
+    const retry = (): void => this.deadLetter(entry, reason, detail, audience);
+    if (!this.#deleted && entry.envelope?.durable !== false && !this.#pacer.mayCopy(entry.sizeBytes, retry)) {
+      this.#deferredDeadLetters ??= new Set();
+      this.#deferredDeadLetters.add(entry);
+      return;
+    }
+    this.#deferredDeadLetters?.delete(entry);
     const message = this.messageOf(entry);
     this.#remove(entry);
     this.#listener.onUndeliverable(this, message, reason, detail, audience);
@@ -321,7 +334,7 @@ export class Queue implements SourceQueue {
   annotate(entry: Entry, annotations: NamedValues): void {
     const envelope = this.#backlog.envelopeOf(entry).annotated(annotations);
     if (envelope.annotationBytes > MAX_ANNOTATION_BYTES) return;
-    this.capacity.held.bytes += envelope.bytes.length - entry.sizeBytes;
+    this.capacity.held.bytes += envelope.sizeBytes - entry.sizeBytes;
     this.#account.replace(entry, envelope);
     if (entry.stored) this.queueStore?.rewrite(entry, envelope);
   }
@@ -349,6 +362,8 @@ export class Queue implements SourceQueue {
     this.intake.close();
     this.bulk.discardWhere(() => true, reason);
     this.dispatcher.stop();
+    // The stored messages go with the queue.
+    for (const entry of this.#deferredDeadLetters ?? []) this.#account.replace(entry, this.#backlog.envelopeOf(entry));
     this.queueStore?.delete();
   }
 
@@ -359,7 +374,10 @@ export class Queue implements SourceQueue {
     if (this.kind !== "outbox") this.queueStore?.close();
   }
 
-  #enqueue(entry: Entry, { envelope, sender, address, pauseMs }: Message, isOutOfOrder: boolean): void {
+  #enqueue(entry: Entry, message: Message, isOutOfOrder: boolean): void {
+    const { envelope, sender, address, pauseMs, formerSequence } = message;
+    // Between a subscription and its proxy, each subscription's copy of a publication travels on its own.
+    if (this.kind === "proxy" || formerSequence !== undefined) this.#account.largeBodies.share(envelope);
     if (entry.isTraced) this.traceLog.record("queued", this.name, envelope, sender, address, entry.sequence);
     this.#hold(entry);
     if (this.#deleted) this.drop(entry, "queue-deleted");

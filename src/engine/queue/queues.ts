@@ -2,6 +2,7 @@ import { withoutQueuePrefix } from "../../amqp/message/conventions.ts";
 import type { Clock } from "../../base/clock.ts";
 import { quote } from "../../base/text.ts";
 import type { StoredQueue } from "../../store/store.ts";
+import type { LargeMessagePacer } from "../flow/large-message-pacer.ts";
 import type { MemoryAccount } from "../flow/memory.ts";
 import type { Definitions } from "../model/definitions.ts";
 import { isTemporaryAddress, nameProblem, queueNameProblem, UNDELIVERED } from "../model/names.ts";
@@ -26,6 +27,7 @@ export interface QueuesOptions {
   readonly listener: QueueListener;
   readonly traceLog: TraceLog;
   readonly account: MemoryAccount;
+  readonly pacer: LargeMessagePacer;
 }
 
 /**
@@ -49,10 +51,22 @@ export class Queues {
   readonly #listener: QueueListener;
   readonly #traceLog: TraceLog;
   readonly #account: MemoryAccount;
+  readonly #pacer: LargeMessagePacer;
   #nextId = 1;
 
-  constructor({ autoCreate, maxQueues, definitions, journal, clock, listener, traceLog, account }: QueuesOptions) {
+  constructor({
+    autoCreate,
+    maxQueues,
+    definitions,
+    journal,
+    clock,
+    listener,
+    traceLog,
+    account,
+    pacer,
+  }: QueuesOptions) {
     this.#account = account;
+    this.#pacer = pacer;
     this.#traceLog = traceLog;
     this.#autoCreate = autoCreate;
     this.#definitions = definitions;
@@ -185,6 +199,7 @@ export class Queues {
       listener: this.#listener,
       traceLog: this.#traceLog,
       account: this.#account,
+      pacer: this.#pacer,
     };
   }
 

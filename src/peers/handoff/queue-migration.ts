@@ -4,6 +4,7 @@ import {
   type DeliveryTarget,
   INTERNAL_SENDER,
   Message,
+  type OutgoingMessage,
   type PeeringApi,
   type Queue,
   Refusal,
@@ -55,7 +56,7 @@ class QueueMigration implements DeliveryTarget {
     return (isCaughtUp ? 0 : queue.waitingCount) + this.#outbox.queue.depthWithCommitting;
   }
 
-  deliver(_: Buffer, delivery: Delivery): void {
+  deliver(_: OutgoingMessage, delivery: Delivery): void {
     const { message } = delivery;
     this.#outbox.put(message, { kind: "return", queue: this.#address, ...NO_FORMER_POSITION, ...historyOf(message) });
     delivery.accept();

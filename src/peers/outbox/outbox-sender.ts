@@ -4,7 +4,7 @@ import { Condition } from "../../amqp/errors.ts";
 import { amqpError, type DeliveryState } from "../../amqp/frames/outcomes.ts";
 import type { Sender, SenderHandler } from "../../amqp/link/sender.ts";
 import type { OutcomeListener } from "../../amqp/session/outgoing-transfers.ts";
-import type { ConsumerHandle, Delivery, DeliveryTarget } from "../../engine/index.ts";
+import type { ConsumerHandle, Delivery, DeliveryTarget, OutgoingMessage } from "../../engine/index.ts";
 import type { PeerConnection } from "../link/peer-connection.ts";
 import { writeOutboxId } from "../protocol/outbox-id.ts";
 import { HAS_COMMITTED, NO_MESSAGE, peerMessagePrefix, SENT_UP_TO } from "../protocol/peer-message.ts";
@@ -48,7 +48,7 @@ export class OutboxSender implements SenderHandler, DeliveryTarget {
     return this.#unconfirmed;
   }
 
-  deliver(message: Buffer, delivery: Delivery): void {
+  deliver(message: OutgoingMessage, delivery: Delivery): void {
     const { sequence, peerHeader: header = "" } = delivery;
     const envelope = sequence <= this.#inDoubt.controlMessages ? delivery.message.envelope : undefined;
     // The neighbour has restarted since these were first sent. A control message was meant for its earlier run, and an
@@ -63,10 +63,10 @@ export class OutboxSender implements SenderHandler, DeliveryTarget {
       delivery.drop("engine-lost");
     } else {
       this.#unconfirmed++;
-      if (message.length > 0) this.#peer.traffic.sent++;
+      if (message.sizeBytes > 0) this.#peer.traffic.sent++;
       this.#outbox.onTransmitted(this.#hop, sequence);
       const listener: OutcomeListener = { onOutcome: (outcome) => this.#onOutcome(delivery, outcome) };
-      this.#link.send(message, listener, peerMessagePrefix(sequence, header));
+      message.sendOn(this.#link, listener, peerMessagePrefix(sequence, header));
     }
   }
 

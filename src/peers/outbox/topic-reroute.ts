@@ -1,4 +1,11 @@
-import { type Commits, type Consumer, type Delivery, type DeliveryTarget, Message } from "../../engine/index.ts";
+import {
+  type Commits,
+  type Consumer,
+  type Delivery,
+  type DeliveryTarget,
+  Message,
+  type OutgoingMessage,
+} from "../../engine/index.ts";
 import { type PeerHeaderOf, readPeerHeader, writePeerHeader } from "../protocol/peer-header.ts";
 import type { RoutingTable } from "../routing/routing-table.ts";
 import type { TopicInterest } from "../routing/topic-interest.ts";
@@ -41,7 +48,7 @@ class TopicReroute implements DeliveryTarget {
     return this.#uncommitted < MAX_PER_COMMIT;
   }
 
-  deliver(_: Buffer, delivery: Delivery): void {
+  deliver(_: OutgoingMessage, delivery: Delivery): void {
     const { topics, outboxes } = this.#options;
     const { envelope, expiresAtMs } = delivery.message;
     const header = publication(delivery.peerHeader);

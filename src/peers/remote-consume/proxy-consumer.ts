@@ -6,6 +6,7 @@ import {
   type DeliveryTarget,
   type Eviction,
   Message,
+  type OutgoingMessage,
   Refusal,
 } from "../../engine/index.ts";
 import type { Outbox } from "../outbox/outbox.ts";
@@ -87,13 +88,13 @@ export class ProxyConsumer implements DeliveryTarget {
   }
 
   /** The message leaves its queue and enters the outbox in one turn, and so in one commit. */
-  deliver(bytes: Buffer, delivery: Delivery | undefined): void {
+  deliver(outgoing: OutgoingMessage, delivery: Delivery | undefined): void {
     const { first, source, vacated, outbox, replies, run, lease } = this.#options;
     const { demand, queue } = first;
     const count = ++this.#count;
     lease.used.add(demand);
     if (delivery === undefined) {
-      const envelope = new Envelope(bytes);
+      const envelope = new Envelope(outgoing.bytes);
       const copy = new Message(queue, envelope, Infinity);
       copy.isCopy = true;
       outbox.put(copy, { kind: "copy", demand, count, queue, deliveryCount: envelope.deliveryCount });

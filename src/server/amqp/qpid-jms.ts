@@ -1,9 +1,8 @@
 import { Typed, textOf } from "../../amqp/codec/values.ts";
 import type { Open } from "../../amqp/frames/performatives.ts";
 import { JmsAnnotation, JmsDestination } from "../../amqp/message/conventions.ts";
-import { Envelope } from "../../amqp/message/envelope.ts";
 import type { Clock } from "../../base/clock.ts";
-import { type Delivery, isTemporaryAddress, isTopicAddress } from "../../engine/index.ts";
+import { isTemporaryAddress, isTopicAddress, type OutgoingMessage } from "../../engine/index.ts";
 
 // What the broker does specially for Qpid JMS. Three more cases are part of a larger rule, and are explained there:
 // - `ConsumerLink` counts a message that Qpid JMS releases as failed, if that means that its listener threw.
@@ -30,15 +29,11 @@ export function isTemporaryQueueCreator(linkName: string): boolean {
  * Without `x-opt-jms-reply-to`, Qpid JMS strips `topic://` from a reply-to and takes it for the kind of destination that
  * it consumes from. This adds the annotation where that would send the reply elsewhere. The bare message stays as it is.
  */
-export function withReplyToKind(message: Buffer, delivery: Delivery | undefined, isFromTopic: boolean): Buffer {
-  // A browser has no delivery to tell the reply-to, so its messages are all read.
-  if (delivery !== undefined && missingKind(delivery.replyTo, isFromTopic) === undefined) return message;
-  const envelope = new Envelope(message);
+export function withReplyToKind(message: OutgoingMessage, isFromTopic: boolean): OutgoingMessage {
+  const { envelope } = message;
   const kind = missingKind(envelope.replyTo, isFromTopic);
   if (kind === undefined || envelope.annotation(JmsAnnotation.replyTo) !== undefined) return message;
-  return envelope
-    .annotated(new Map([[JmsAnnotation.replyTo, new Typed("byte", kind)]]))
-    .forHop(envelope.ttlMs ?? Infinity, envelope.deliveryCount);
+  return message.annotated(new Map([[JmsAnnotation.replyTo, new Typed("byte", kind)]]));
 }
 
 /** A temporary address needs none, since the broker knows it whatever a client calls it. */

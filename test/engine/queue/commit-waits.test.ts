@@ -1,6 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { Envelope } from "../../../src/amqp/message/envelope.ts";
 import { encodeMessage } from "../../../src/amqp/message/message.ts";
+import { LargeMessagePacer } from "../../../src/engine/flow/large-message-pacer.ts";
 import { Memory, MemoryAccount } from "../../../src/engine/flow/memory.ts";
 import { Message } from "../../../src/engine/model/message.ts";
 import { DEFAULT_QUEUE_SETTINGS } from "../../../src/engine/model/settings.ts";
@@ -78,6 +79,7 @@ function start(mode, circumstances, storeKind) {
   const lease = storeKind === "leased" ? new VirtualLease() : undefined;
   const journal = storeKind === "none" ? undefined : new Journal(store, clock, () => {}, lease);
   const dropped = [];
+  const account = new MemoryAccount(new Memory(2 ** 30), store);
   const queues = new Queues({
     autoCreate: true,
     maxQueues: 10,
@@ -86,7 +88,8 @@ function start(mode, circumstances, storeKind) {
     clock,
     listener: { onDropped: (_queue, message) => dropped.push(message) },
     traceLog: new TraceLog(0, clock),
-    account: new MemoryAccount(new Memory(2 ** 30), store),
+    account,
+    pacer: new LargeMessagePacer(account, journal, clock),
   });
   const hooks = { peerHeaderFor: () => "plain", awaitsMetadata: (header) => header === "needs metadata" };
   const queue = is("outbox")

@@ -74,7 +74,7 @@ function checkMessage(bytes: Buffer) {
   // Each way in which the broker rewrites a message changes what it means to, and nothing else.
   const isRewritten = (copy: Envelope, changes) => assert.deepStrictEqual({ ...copy }, { ...envelope, ...changes });
   const bare = bareOf(bytes);
-  const onward = envelope.forHop(7, envelope.deliveryCount);
+  const onward = Buffer.concat([envelope.headForHop(7, envelope.deliveryCount), envelope.largeBody ?? Buffer.alloc(0)]);
   isRewritten(new Envelope(onward), { ttlMs: 7 });
   assert.deepStrictEqual(bareOf(onward), bare);
   const annotated = envelope.annotated(new Map([["x-opt-added", true]]));

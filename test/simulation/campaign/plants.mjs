@@ -37,8 +37,8 @@ export const PLANTS = {
   },
   "lifetime-restarts": {
     file: "src/engine/queue/dispatch/consumer.ts",
-    sound: ".forHop(lifetimeMs,",
-    broken: ".forHop(envelope.ttlMs ?? lifetimeMs,",
+    sound: "(outgoing, lifetimeMs,",
+    broken: "(outgoing, envelope.ttlMs ?? lifetimeMs,",
   },
   "wall-clock-durations": {
     file: "src/engine/engine.ts",
@@ -82,7 +82,7 @@ export const PLANTS = {
   },
   "count-each-copy": {
     file: "src/engine/flow/memory.ts",
-    sound: "envelope && envelope.referenceCount++ === 0",
-    broken: "envelope && ++envelope.referenceCount",
+    sound: "envelope.referenceCount++ > 0",
+    broken: "++envelope.referenceCount === 0",
   },
 };

@@ -55,9 +55,9 @@ export async function browseLocally(
       return credit();
     },
     draining: true,
-    deliver(bytes): void {
+    deliver(message): void {
       if (browsed.skipped < offset) browsed.skipped++;
-      else if (browsed.views.push(viewOf(bytes, clock.wallTime())) === limit) finish();
+      else if (browsed.views.push(viewOf(message.bytes, clock.wallTime())) === limit) finish();
     },
     caughtUp: () => finish(),
     evict: (reason) => finish(reason instanceof Refusal ? reason : queueNotFound(address)),

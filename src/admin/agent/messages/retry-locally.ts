@@ -9,6 +9,7 @@ import {
   isSystemAddress,
   isTemporaryAddress,
   nameProblem,
+  type OutgoingMessage,
   ownExpiry,
   Refusal,
   restrictedFor,
@@ -76,7 +77,7 @@ class BatchCollector implements DeliveryTarget {
     });
   }
 
-  deliver(_: Buffer, delivery: Delivery | undefined): void {
+  deliver(_: OutgoingMessage, delivery: Delivery | undefined): void {
     if (delivery && this.#batch.push(delivery) === BATCH) this.caughtUp();
   }
 
@@ -110,7 +111,7 @@ async function retryOne(engine: Engine, principal: Principal, delivery: Delivery
   const refuse = (given: Refusal): void => {
     refusal = given;
   };
-  producer.send(envelope, envelope.bytes.length, { sender: producer, confirm(): void {}, refuse }, transaction);
+  producer.send(envelope, envelope.sizeBytes, { sender: producer, confirm(): void {}, refuse }, transaction);
   producer.close();
   if (refusal !== undefined) return refusal;
   // A failed commit puts the message back, and this retry must not take it again.

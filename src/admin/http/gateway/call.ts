@@ -68,7 +68,7 @@ export async function call(
   if (replyQueue instanceof Refusal) return refused(replyQueue);
   const consumer = clientContext.consume(replyQueue.address, undefined, {
     ready: true,
-    deliver(bytes, delivery): void {
+    deliver({ bytes }, delivery): void {
       finish(outcomeOf(bytes));
       delivery?.accept();
     },

@@ -2,6 +2,8 @@ import assert from "node:assert";
 import type { Envelope } from "../../../amqp/message/envelope.ts";
 import { SortedList } from "../../../base/sorted-list.ts";
 import type { Fields } from "../../../selector/index.ts";
+import type { LargeBodies } from "../../flow/large-bodies.ts";
+import type { LargeMessagePacer } from "../../flow/large-message-pacer.ts";
 import type { MemoryAccount } from "../../flow/memory.ts";
 import { MessageFields } from "../../model/message-fields.ts";
 import { CorruptEnvelope } from "./corrupt-envelope.ts";
@@ -22,12 +24,23 @@ export class Backlog {
   /** An index outlives its consumers, because a requestor makes a new one for each call. Least recently used first. */
   readonly #indexes = new Map<string, FieldIndex>();
   readonly #account: MemoryAccount;
+  readonly #pacer: LargeMessagePacer;
   #residentBytes = 0;
 
-  constructor(queueStore: QueueStore | undefined, account: MemoryAccount, onDamageSeen: (entry: Entry) => void) {
+  constructor(
+    queueStore: QueueStore | undefined,
+    account: MemoryAccount,
+    pacer: LargeMessagePacer,
+    onDamageSeen: (entry: Entry) => void,
+  ) {
     this.#account = account;
+    this.#pacer = pacer;
     this.#onDamageSeen = onDamageSeen;
     this.#queueStore = queueStore;
+  }
+
+  get largeBodies(): LargeBodies {
+    return this.#account.largeBodies;
   }
 
   add(entry: Entry, fields: Fields): void {
@@ -82,10 +95,21 @@ export class Backlog {
     return index.builtUpTo === undefined ? index : undefined;
   }
 
+  /** Whether `envelopeOf` may be called now. If not, `retry` is called later. */
+  mayRead({ envelope, sizeBytes }: Entry, retry: () => void): boolean {
+    return envelope !== undefined || this.#pacer.mayCopy(sizeBytes, retry);
+  }
+
+  /** The same, for whether there is memory to read the message for a consumer. */
+  hasRoomToDeliver({ envelope, sizeBytes }: Entry, retry: () => void): boolean {
+    return envelope !== undefined || this.#pacer.hasRoomToDeliver(sizeBytes, retry);
+  }
+
   envelopeOf(entry: Entry): Envelope {
     const envelope = entry.envelope ?? this.#queueStore?.load(entry);
     assert(envelope, "an entry is neither in memory nor in a store");
     if (envelope instanceof CorruptEnvelope) this.#onDamageSeen(entry);
+    else if (entry.envelope === undefined) this.largeBodies.share(envelope);
     return envelope;
   }
 

@@ -1,5 +1,6 @@
 import type { Clock, Timer } from "../../../base/clock.ts";
 import { SortedList } from "../../../base/sorted-list.ts";
+import type { Backlog } from "./backlog.ts";
 import type { Entry } from "./entry.ts";
 
 /** When very many entries fall due at once, the timer yields to the event loop after this many. */
@@ -9,11 +10,13 @@ const BATCH = 5000;
 export class DueTimer {
   readonly #entries = new SortedList<Entry>((a, b) => dueOf(a) - dueOf(b) || a.sequence - b.sequence);
   readonly #clock: Clock;
+  readonly #backlog: Backlog;
   readonly #onDue: (entry: Entry) => void;
   #wakeUp: { readonly atMs: number; readonly timer: Timer } | undefined;
 
-  constructor(clock: Clock, onDue: (entry: Entry) => void) {
+  constructor(clock: Clock, backlog: Backlog, onDue: (entry: Entry) => void) {
     this.#clock = clock;
+    this.#backlog = backlog;
     this.#onDue = onDue;
   }
 
@@ -42,6 +45,11 @@ export class DueTimer {
     this.#wakeUp = { atMs, timer: this.#clock.after(atMs - this.#clock.now(), () => this.#wake()) };
   }
 
+  readonly #resume = (): void => {
+    this.stop();
+    this.#wake();
+  };
+
   #wake(): void {
     this.#wakeUp = undefined;
     const nowMs = this.#clock.now();
@@ -50,6 +58,7 @@ export class DueTimer {
         this.#wakeBy(dueOf(entry));
         return;
       }
+      if (!this.#backlog.mayRead(entry, this.#resume)) return;
       this.delete(entry);
       this.#onDue(entry);
     }

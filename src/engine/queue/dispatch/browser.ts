@@ -5,6 +5,7 @@ import { CorruptEnvelope } from "../backlog/corrupt-envelope.ts";
 import { Scan } from "../backlog/search.ts";
 import type { ConsumerHandle, DeliveryTarget } from "./delivery-target.ts";
 import { forConsumer } from "./outgoing.ts";
+import { OutgoingMessage } from "./outgoing-message.ts";
 
 /** Shows each waiting message once, in the order of delivery, and takes none. */
 export class Browser implements ConsumerHandle {
@@ -13,6 +14,9 @@ export class Browser implements ConsumerHandle {
   readonly #browsers: Set<ConsumerHandle>;
   readonly #clock: Clock;
   readonly #scan: Scan;
+  readonly #pullIfOpen = (): void => {
+    if (this.#browsers.has(this)) this.pull();
+  };
 
   constructor(
     backlog: Backlog,
@@ -28,7 +32,7 @@ export class Browser implements ConsumerHandle {
     this.#scan = new Scan(backlog, {
       clock,
       wants: (entry) => selector?.matches(backlog.fieldsOf(entry)) ?? true,
-      pull: () => browsers.has(this) && this.pull(),
+      pull: this.#pullIfOpen,
     });
   }
 
@@ -36,12 +40,16 @@ export class Browser implements ConsumerHandle {
     this.#scan.begin();
     for (let entry = this.#scan.next(); entry !== undefined; entry = this.#scan.next()) {
       if (!this.deliveryTarget.ready) return;
+      if (!this.#backlog.hasRoomToDeliver(entry, this.#pullIfOpen) || !this.#backlog.mayRead(entry, this.#pullIfOpen))
+        return;
       this.#scan.passOver(entry);
       const lifetimeMs = entry.expiresAtMs - this.#clock.now();
       if (lifetimeMs <= 0) continue;
       const envelope = this.#backlog.envelopeOf(entry);
-      if (!(envelope instanceof CorruptEnvelope))
-        this.deliveryTarget.deliver(forConsumer(envelope).forHop(lifetimeMs, entry.deliveryCount), undefined);
+      if (envelope instanceof CorruptEnvelope) continue;
+      const { largeBodies } = this.#backlog;
+      const message = new OutgoingMessage(forConsumer(envelope), lifetimeMs, entry.deliveryCount, largeBodies);
+      this.deliveryTarget.deliver(message, undefined);
     }
     if (!this.#scan.isPaused) this.deliveryTarget.caughtUp();
   }

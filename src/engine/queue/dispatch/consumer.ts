@@ -2,6 +2,7 @@ import type { Envelope } from "../../../amqp/message/envelope.ts";
 import type { Clock } from "../../../base/clock.ts";
 import type { Fields, Selector } from "../../../selector/index.ts";
 import type { Audience } from "../../access/dead-letter-access.ts";
+import type { LargeBodies } from "../../flow/large-bodies.ts";
 import type { Backlog } from "../backlog/backlog.ts";
 import type { Entry } from "../backlog/entry.ts";
 import { type Search, searchFor } from "../backlog/search.ts";
@@ -9,6 +10,7 @@ import { Delivery, inQueueOrder } from "./delivery.ts";
 import type { CloseReason, ConsumerHandle, DeliveryTarget } from "./delivery-target.ts";
 import type { Dispatcher } from "./dispatcher.ts";
 import { forConsumer } from "./outgoing.ts";
+import { OutgoingMessage } from "./outgoing-message.ts";
 import type { PoisonDetector } from "./poison-detector.ts";
 import type { SourceQueue } from "./source-queue.ts";
 
@@ -45,6 +47,7 @@ export class Consumer implements ConsumerHandle {
   transacted = false;
   readonly #options: ConsumerOptions;
   readonly #dispatcher: Dispatcher;
+  readonly #largeBodies: LargeBodies;
   /** Unordered. Each delivery holds its own index, so that it is removed in constant time. */
   readonly #held: Delivery[] = [];
   #open = true;
@@ -54,6 +57,7 @@ export class Consumer implements ConsumerHandle {
     this.#options = options;
     this.queue = queue;
     this.#dispatcher = dispatcher;
+    this.#largeBodies = backlog.largeBodies;
     this.deliveryTarget = deliveryTarget;
     this.selector = selector;
     this.clientId = options.clientId;
@@ -96,7 +100,8 @@ export class Consumer implements ConsumerHandle {
     this.poisonDetector?.onDelivered(delivery);
     this.#options.onDelivered?.(envelope);
     const outgoing = this.queue.deliversUnchanged ? envelope : forConsumer(envelope);
-    this.deliveryTarget.deliver(outgoing.forHop(lifetimeMs, entry.deliveryCount), delivery);
+    const message = new OutgoingMessage(outgoing, lifetimeMs, entry.deliveryCount, this.#largeBodies);
+    this.deliveryTarget.deliver(message, delivery);
   }
 
   forget(delivery: Delivery): void {

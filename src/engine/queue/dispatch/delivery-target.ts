@@ -1,5 +1,6 @@
 import type { Refusal } from "../../model/refusal.ts";
 import type { Delivery } from "./delivery.ts";
+import type { OutgoingMessage } from "./outgoing-message.ts";
 
 /** A refusal comes from the queue's home, if that is another engine. */
 export type Eviction = "queue-deleted" | "queue-reclaimed" | Refusal;
@@ -21,7 +22,7 @@ export interface DeliveryTarget {
   /** Whether it wants only what is there now, and waits for `caughtUp`. */
   readonly draining?: boolean;
   /** A browser gets copies, which have no delivery to settle. */
-  deliver(message: Buffer, delivery: Delivery | undefined): void;
+  deliver(message: OutgoingMessage, delivery: Delivery | undefined): void;
   /** The queue has no more messages that this target could take now. */
   caughtUp(): void;
   /** The queue will deliver no more. The target must close its `ConsumerHandle`. */

@@ -60,7 +60,7 @@ export class Dispatcher implements DispatchView {
     this.#clock = clock;
     this.#onExpired = onExpired;
     this.#onDamaged = onDamaged;
-    this.#dueTimer = new DueTimer(clock, (entry) => {
+    this.#dueTimer = new DueTimer(clock, backlog, (entry) => {
       this.withdraw(entry);
       this.offerAgain(entry, 0);
     });
@@ -264,8 +264,13 @@ export class Dispatcher implements DispatchView {
     consumer.deliver(entry, envelope, lifetimeMs);
   }
 
-  /** Once the lease has lapsed, another process may be delivering the same stored messages. */
+  /** Whether an entry must wait, perhaps for long, so that a consumer that is draining is answered without it. */
   #isWithheld(entry: Entry): boolean {
+    return this.#awaitsLease(entry) || !this.#backlog.hasRoomToDeliver(entry, this.#pullAll);
+  }
+
+  /** Once the lease has lapsed, another process may be delivering the same stored messages. */
+  #awaitsLease(entry: Entry): boolean {
     const lease = entry.stored ? this.#queueStore?.journal.lease : undefined;
     if (lease?.lapse === undefined) return false;
     if (!this.#awaitingLease) {
@@ -278,10 +283,15 @@ export class Dispatcher implements DispatchView {
     return true;
   }
 
-  /** While the delivery horizon is being stored no consumer counts as caught up, or a later entry could overtake this one. */
+  /** While an entry waits for the store no consumer counts as caught up, or a later entry could overtake it. */
   #mayDeliver(entry: Entry): boolean {
-    if (!entry.stored || this.#queueStore === undefined || this.#queueStore.reserveDelivery(entry)) return true;
+    if (!entry.stored || (this.#isWithinHorizon(entry) && this.#backlog.mayRead(entry, this.#pullAll))) return true;
     for (const consumer of this.consumers.all) this.consumers.setCaughtUp(consumer, false);
+    return false;
+  }
+
+  #isWithinHorizon(entry: Entry): boolean {
+    if (this.#queueStore === undefined || this.#queueStore.reserveDelivery(entry)) return true;
     if (!this.#awaitingHorizon) {
       this.#awaitingHorizon = true;
       this.#queueStore.whenHorizonMoves(() => {
@@ -292,7 +302,7 @@ export class Dispatcher implements DispatchView {
     return false;
   }
 
-  #pullAll(): void {
+  readonly #pullAll = (): void => {
     for (const consumer of this.consumers.all) consumer.pull();
-  }
+  };
 }

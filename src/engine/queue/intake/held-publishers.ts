@@ -27,8 +27,8 @@ export class HeldPublishers {
   /** Returns the callback for the commit. The publisher is confirmed after both that and `release`. */
   add({ envelope }: Message, publisher: SendCallback): SendCallback {
     const callback = jointCallback(publisher, 2);
-    this.#excess.push({ sizeBytes: envelope.bytes.length, callback, isAbandoned: false });
-    this.#total.add(envelope.bytes.length);
+    this.#excess.push({ sizeBytes: envelope.sizeBytes, callback, isAbandoned: false });
+    this.#total.add(envelope.sizeBytes);
     return callback;
   }
 

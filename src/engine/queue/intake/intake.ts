@@ -144,7 +144,7 @@ export class Intake {
 
   #blocks({ envelope }: Message): boolean {
     const { capacity } = this.#options;
-    return this.isBlocked || (capacity.limits.overflow === "block" && !capacity.hasRoomFor(envelope.bytes.length));
+    return this.isBlocked || (capacity.limits.overflow === "block" && !capacity.hasRoomFor(envelope.sizeBytes));
   }
 
   #unblock(): void {
@@ -152,7 +152,7 @@ export class Intake {
     this.#heldPublishers.release((messages, bytes) => this.#options.capacity.hasRoomFor(-bytes, -messages));
     let admitted = 0;
     for (const { message, mode, callback } of this.#blocked) {
-      if (!this.#options.capacity.hasRoomFor(message.envelope.bytes.length)) break;
+      if (!this.#options.capacity.hasRoomFor(message.envelope.sizeBytes)) break;
       this.admit(message, mode, callback);
       admitted++;
     }
@@ -218,10 +218,10 @@ export class Intake {
 /** An outbox forwards its messages in order of arrival. Priority, delay and groups apply in the queue at the far end. */
 function entryFor(sequence: number, message: Message, outboxHooks: OutboxHooks | undefined): Entry {
   const { envelope } = message;
-  const entry = new Entry(sequence, outboxHooks ? 0 : envelope.priority, envelope.bytes.length, message.expiresAtMs);
+  const entry = new Entry(sequence, outboxHooks ? 0 : envelope.priority, envelope.sizeBytes, message.expiresAtMs);
   entry.envelope = envelope;
   entry.answers = message.answers;
-  entry.isTraced = !message.isCopy && envelope.bytes.length > 0;
+  entry.isTraced = !message.isCopy && envelope.sizeBytes > 0;
   entry.peerHeader = message.peerHeader ?? outboxHooks?.peerHeaderFor(message);
   if (outboxHooks) return entry;
   entry.availableAtMs = message.availableAtMs;

@@ -13,6 +13,7 @@ import type {
   Delivery,
   DeliveryTarget,
   Eviction,
+  OutgoingMessage,
   SubscriptionName,
 } from "../../../engine/index.ts";
 import { withReplyToKind } from "../qpid-jms.ts";
@@ -99,12 +100,12 @@ export class ConsumerLink implements SenderHandler, DeliveryTarget {
     return this.#link.draining;
   }
 
-  deliver(queued: Buffer, delivery: Delivery | undefined): void {
-    const message = withReplyToKind(queued, delivery, this.#isFromTopic);
+  deliver(queued: OutgoingMessage, delivery: Delivery | undefined): void {
+    const message = withReplyToKind(queued, this.#isFromTopic);
     const limit = this.#link.maxMessageBytes;
-    if (message.length > limit) {
+    if (message.sizeBytes > limit) {
       // AMQP 1.0 §2.7.3. The message goes back to its queue, for a consumer that can take it.
-      const detail = `the next message has ${message.length} bytes, over this receiver's limit of ${limit}`;
+      const detail = `the next message has ${message.sizeBytes} bytes, over this receiver's limit of ${limit}`;
       this.#closing = true;
       // Closing here would hand it to the next such link from within this call, and so on until the stack ran out.
       this.#clock.atEndOfTurn(() => {
@@ -113,13 +114,13 @@ export class ConsumerLink implements SenderHandler, DeliveryTarget {
         this.#link.close(amqpError(Condition.messageSizeExceeded, detail));
       });
     } else if (this.#presettled) {
-      this.#link.send(message);
+      message.sendOn(this.#link);
       delivery?.accept();
     } else if (delivery === undefined) {
-      this.#link.send(message, IGNORE_OUTCOME);
+      message.sendOn(this.#link, IGNORE_OUTCOME);
     } else {
       const index = this.#sent++;
-      this.#link.send(message, { onOutcome: (state) => this.#onSettled(delivery, index, state) });
+      message.sendOn(this.#link, { onOutcome: (state) => this.#onSettled(delivery, index, state) });
     }
   }
 
