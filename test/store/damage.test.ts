@@ -175,7 +175,6 @@ describe("in a deep backlog", () => {
 test.each([
   ["reply.key", "", "has a damaged reply.key; delete that file"],
   ["reply.key", "0123abc", "has a damaged reply.key; delete that file"],
-  ["owner.mdb", "Dear diary", "has a damaged owner.mdb; delete that file"],
   ["definitions.json", "", "has a definitions.json that this Homeward cannot read; restore it, or start once with"],
   ["definitions.json", '{ "format": 1, "amendments": { "que', "cannot read"],
   ["definitions.json", "null", "cannot read"],

@@ -1,4 +1,4 @@
-import { existsSync } from "node:fs";
+import { existsSync, truncateSync } from "node:fs";
 import { stat } from "node:fs/promises";
 import { join } from "node:path";
 import type { RootDatabase } from "lmdb";
@@ -41,7 +41,7 @@ export async function otherOwnerOf(folder: string): Promise<number | undefined> 
   if (!hasLock || foldersOwnedHere.has(await identityOf(folder))) return undefined;
   let database: RootDatabase | undefined;
   try {
-    database = openLockFile(folder);
+    database = openEnvironment(join(folder, LOCK_FILE));
     return liveReader(database);
   } catch {
     return undefined;
@@ -82,11 +82,14 @@ async function lockOutOtherProcesses(folder: string): Promise<FolderLock> {
 }
 
 function openLockFile(folder: string): RootDatabase {
+  const path = join(folder, LOCK_FILE);
   try {
-    return openEnvironment(join(folder, LOCK_FILE));
+    return openEnvironment(path);
   } catch (cause) {
     if ((cause as { code?: unknown }).code !== MDB_INVALID) throw cause;
-    throw new DataFolderError(folder, `has a damaged ${LOCK_FILE}`, "delete that file, which holds no data", { cause });
+    // LMDB does not sync a new file, so a power cut can tear it. It holds no data, and LMDB sets up an empty one anew.
+    truncateSync(path);
+    return openEnvironment(path);
   }
 }
 
