@@ -1,4 +1,4 @@
-import { existsSync } from "node:fs";
+import { closeSync, existsSync, fsyncSync, openSync } from "node:fs";
 import { chmod, mkdir, open, readFile, rename, stat } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { DataFolderError } from "./data-folder-error.ts";
@@ -26,11 +26,28 @@ export async function syncFolder(folder: string): Promise<void> {
   try {
     await handle.sync();
   } catch (error) {
-    // Some shared-folder file systems cannot sync a folder either.
-    if ((error as NodeJS.ErrnoException).code !== "EINVAL") throw error;
+    if (!isUnsupported(error)) throw error;
   } finally {
     await handle.close();
   }
+}
+
+/** The same, for a caller that cannot wait for a later turn. */
+export function syncFolderSync(folder: string): void {
+  if (process.platform === "win32") return;
+  const descriptor = openSync(folder, "r");
+  try {
+    fsyncSync(descriptor);
+  } catch (error) {
+    if (!isUnsupported(error)) throw error;
+  } finally {
+    closeSync(descriptor);
+  }
+}
+
+/** Some shared-folder file systems cannot sync a folder. */
+function isUnsupported(error: unknown): boolean {
+  return (error as NodeJS.ErrnoException).code === "EINVAL";
 }
 
 /** Restricts a file that version 0.1.0 or a copy has left open to other users. */

@@ -1,5 +1,6 @@
 import { existsSync, rmSync, writeFileSync } from "node:fs";
-import { PRIVATE_MODE } from "../data-folder.ts";
+import { dirname } from "node:path";
+import { PRIVATE_MODE, syncFolderSync } from "../data-folder.ts";
 import type { Flag } from "../store.ts";
 
 /** An empty file, which takes no block of the disk. */
@@ -13,7 +14,10 @@ export class FileFlag implements Flag {
   }
 
   raise(): boolean {
-    this.isRaised ||= succeeds(() => writeFileSync(this.#path, "", { flush: true, mode: PRIVATE_MODE }));
+    this.isRaised ||= succeeds(() => {
+      writeFileSync(this.#path, "", { flush: true, mode: PRIVATE_MODE });
+      syncFolderSync(dirname(this.#path));
+    });
     return this.isRaised;
   }
 
