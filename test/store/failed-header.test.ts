@@ -30,7 +30,9 @@ test("a store whose header could not be written refuses every commit, closes, an
   await commit(store, [remove(1, 1)]);
   failHeaderWrites(storeFile(folder));
 
-  await expect(commit(store, [add(1, 3)])).rejects.toThrow(/must be restarted/);
+  // This one is safe in the log, and is large enough to be followed by a checkpoint.
+  await commit(store, [add(1, 3, Buffer.alloc(2 * 2 ** 20))]);
+  await expect(commit(store, [remove(1, 2)])).rejects.toThrow(/must be restarted/);
   await expect(commit(store, [add(1, 4)])).rejects.toThrow(/must be restarted/);
   expect(store.freeBytes()).toBeGreaterThan(0);
   await store.close();
@@ -39,5 +41,5 @@ test("a store whose header could not be written refuses every commit, closes, an
   expect(await refusal(folder)).toMatch(/one of its two headers is wrong.*--salvage/);
   const salvaged = join(scratchFolder(), "salvaged");
   await homeward(["backup", "--salvage", "--data", folder, salvaged]);
-  expect(sequences(await openStore(salvaged), 1)).toEqual([2]);
+  expect(sequences(await openStore(salvaged), 1)).toEqual([2, 3]);
 });

@@ -36,13 +36,13 @@ test("a full disk refuses sends with the cause, lets consumers go on, and loses 
   expect(taken.slice(0, -1).map(({ body }) => body)).toEqual(accepted);
 });
 
-async function filledBroker() {
-  const { url, httpUrl } = await spawnBrokerUnder(CRAMPED, "--data", scratchFolder());
+async function filledBroker(data = scratchFolder()) {
+  const { url, httpUrl, stop } = await spawnBrokerUnder(CRAMPED, "--data", data);
   const client = await clientOf(url);
   const send = () => client.send("orders", "x".repeat(100_000)).then(Boolean, () => false);
   let accepted = 0;
   while (await send()) accepted++;
-  return { client, httpUrl, send, accepted };
+  return { client, httpUrl, send, accepted, stop };
 }
 
 test("a broker on a full disk takes sends again once consumers have made room", async () => {
@@ -56,4 +56,19 @@ test("the room that a single commit makes on a full disk takes the very next sen
   const purge = await fetch(`${httpUrl}/api/queues/orders/messages`, { method: "DELETE" });
   expect(await purge.json()).toEqual({ purged: accepted });
   expect(await send()).toBe(true);
+});
+
+test("a broker starts on a full disk, has what was accepted and nothing else, and takes sends once that is consumed", async () => {
+  const data = scratchFolder();
+  const { accepted, stop } = await filledBroker(data);
+  await stop();
+
+  const { url, httpUrl } = await spawnBrokerUnder(CRAMPED, "--data", data);
+  const client = await clientOf(url);
+  const send = () => client.send("orders", "x".repeat(100_000));
+  await expect(send()).rejects.toThrow(/the disk is full/);
+  const queues = await (await fetch(`${httpUrl}/api/queues`)).json();
+  expect(queues).toContainEqual(expect.objectContaining({ name: "orders", depth: accepted }));
+  await take(client, "orders", accepted);
+  await expect.poll(() => send().then(Boolean, () => false), { timeout: 20_000 }).toBe(true);
 });

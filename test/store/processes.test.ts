@@ -73,7 +73,7 @@ test("of several processes that start at once exactly one wins, also after the l
 
 test("a commit that the disk refuses reports the cause, stores nothing and leaves the store usable", async () => {
   const folder = scratchFolder();
-  const cramped = startProcess(folder, 2048);
+  const cramped = startProcess(folder, 8192);
   await cramped.ask("open");
   expect(await cramped.ask("add 0 10")).toBe("ok");
   expect(await cramped.ask("add 1 10 8000000")).toMatch(/^the disk is full/);

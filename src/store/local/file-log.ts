@@ -10,6 +10,11 @@ import { LENGTH_BYTES, readLog } from "./log-reader.ts";
 
 /** The file is filled with zeros in advance, so that a synced write changes no metadata and needs no free space. */
 export const LOG_BYTES = 3 * 2 ** 20;
+/**
+ * The share of the file that is kept for removals. If the disk is too full for a checkpoint, they are what frees room
+ * for it, and a removal frees several times its own size.
+ */
+const RESERVE = 0.2;
 
 /**
  * The commits since a store's last checkpoint. Each checkpoint starts a generation, which overwrites the last from the
@@ -19,6 +24,7 @@ export class FileLog {
   readonly #file: FileHandle;
   #nonce: Buffer | undefined;
   #end = 0;
+  #size = LOG_BYTES;
 
   private constructor(file: FileHandle) {
     this.#file = file;
@@ -47,26 +53,36 @@ export class FileLog {
     return this.#nonce ? this.#end : Infinity;
   }
 
+  fits(commit: Buffer, mayUseReserve: boolean): boolean {
+    return this.#sizeFor(commit, mayUseReserve) <= this.#size;
+  }
+
   /** Resolves once the commit would survive a power cut. One that does not fit makes the file grow. */
-  async append(commit: Buffer): Promise<void> {
+  async append(commit: Buffer, mayUseReserve: boolean): Promise<void> {
     if (this.#nonce === undefined) throw new Error("the log has not been started");
     const record = commitRecord(this.#nonce, 0, commit, 0, Infinity);
     const length = Buffer.allocUnsafe(LENGTH_BYTES);
     length.writeUInt32BE(record.length);
+    const parts = [length, record];
+    const end = this.#end + LENGTH_BYTES + record.length;
+    const size = Math.max(this.#size, this.#sizeFor(commit, mayUseReserve));
+    if (size > this.#size) parts.push(Buffer.alloc(size - end));
     try {
-      await this.#write([length, record], this.#end);
+      await this.#write(parts, this.#end);
     } catch (error) {
       // The record may have reached the disk all the same, and a refused message must not come back after a crash.
       await this.#write([Buffer.alloc(LENGTH_BYTES + HEADER_BYTES)], this.#end).catch(() => {});
+      // A write that was cut short has taken the last of the disk, which a checkpoint may need.
+      await this.#file.truncate(this.#size).catch(() => {});
       throw explainWriteFailure(error as Error);
     }
-    this.#end += LENGTH_BYTES + record.length;
+    [this.#end, this.#size] = [end, size];
   }
 
   /** Call once a checkpoint has stored the new generation's nonce. */
   async recycle(nonce: Buffer | undefined): Promise<void> {
-    const hasGrown = this.#end > LOG_BYTES;
-    [this.#nonce, this.#end] = [nonce, 0];
+    const hasGrown = this.#size > LOG_BYTES;
+    [this.#nonce, this.#end, this.#size] = [nonce, 0, LOG_BYTES];
     if (hasGrown) await this.#file.truncate(LOG_BYTES);
   }
 
@@ -74,10 +90,15 @@ export class FileLog {
     return this.#file.close();
   }
 
+  #sizeFor(commit: Buffer, mayUseReserve: boolean): number {
+    const end = this.#end + LENGTH_BYTES + HEADER_BYTES + commit.length;
+    return mayUseReserve ? end : Math.ceil(end / (1 - RESERVE));
+  }
+
   async #replay(nonce: Buffer, replay: (commit: Buffer) => void): Promise<void> {
     const bytes = await this.#file.readFile();
     if (bytes.length < LOG_BYTES) throw new LogDamage("the log has been cut short");
-    this.#nonce = nonce;
+    [this.#nonce, this.#size] = [nonce, bytes.length];
     for (const { commit, end } of readLog(bytes, nonce, throwDamage)) {
       replay(unshared(commit));
       this.#end = end;

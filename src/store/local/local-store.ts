@@ -97,9 +97,13 @@ export class LocalStore implements Store {
     if (this.#restartNeeded) throw this.#restartNeeded;
     const commit = this.#contents.encode(changes);
     await this.#idle;
-    if (this.#isCheckpointDue) await this.#checkpoint().catch((error) => this.#refuseMessages(changes, error));
+    const { log } = this.#parts;
+    const mayUseReserve = freesRoom(changes);
+    // Emptying the log comes before making it grow, which a full disk would refuse even if LMDB had free pages.
+    if (this.#isCheckpointDue || (log.usedBytes > 0 && !log.fits(commit, mayUseReserve)))
+      await this.#checkpoint().catch((error) => this.#refuseMessages(changes, error));
     this.#checkUsable();
-    await this.#parts.log.append(commit);
+    await log.append(commit, mayUseReserve);
     try {
       this.#contents.apply(commit);
       this.#contents.dropUnusedBodies();
@@ -111,7 +115,7 @@ export class LocalStore implements Store {
 
   /** While checkpoints fail, the log takes no messages. It does take the acknowledgements that free a full disk. */
   #refuseMessages(changes: readonly Change[], error: Error): void {
-    if (this.#parts.log.usedBytes === Infinity || changes.some(({ kind }) => kind === "add")) throw error;
+    if (this.#parts.log.usedBytes === Infinity || hasMessages(changes)) throw error;
   }
 
   #checkpoint(): Promise<void> {
@@ -136,4 +140,12 @@ export class LocalStore implements Store {
     if (lost) this.#restartNeeded ??= new RestartNeeded(`${lost} has been deleted or replaced`);
     if (this.#restartNeeded) throw this.#restartNeeded;
   }
+}
+
+function hasMessages(changes: readonly Change[]): boolean {
+  return changes.some(({ kind }) => kind === "add");
+}
+
+function freesRoom(changes: readonly Change[]): boolean {
+  return !hasMessages(changes) && changes.some(({ kind }) => kind === "remove" || kind === "remove-queue");
 }
