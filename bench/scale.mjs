@@ -4,6 +4,8 @@ import { connections } from "./scale/connections.mjs";
 import { idleQueues } from "./scale/idle-queues.mjs";
 import { largeMessage } from "./scale/large-message.mjs";
 import { memoryCount } from "./scale/memory-count.mjs";
+import { natsBacklog } from "./scale/nats-backlog.mjs";
+import { natsFanOut } from "./scale/nats-fan-out.mjs";
 import { soak } from "./scale/soak.mjs";
 import { stalledConsumer } from "./scale/stalled-consumer.mjs";
 
@@ -15,11 +17,13 @@ const SIZED = {
   connections,
   "idle-queues": idleQueues,
   "large-message": largeMessage,
+  "nats-backlog": natsBacklog,
   "stalled-consumer": stalledConsumer,
 };
 const RUNS = {
   ...Object.fromEntries(Object.entries(SIZED).map(([name, run]) => [name, [() => run(0.1), () => run(1)]])),
   "memory-count": [memoryCount],
+  "nats-fan-out": [natsFanOut],
   soak: [soak],
 };
 

@@ -29,11 +29,16 @@ async function fill(process, share, batch, send) {
   return count;
 }
 
-test("when one of two processes that are 60% full of requests stops, each request is answered once", async () => {
+test("when one of two processes with requests worth 60% of maxMemory stops, each request is answered once", async () => {
   const [a, b] = await twoProcesses({ maxMemory: "64 MiB" });
-  const padding = "x".repeat(24_000);
-  const ask = (client, id) => client.send("quotes", `${id} ${padding}`, { replyTo: "replies" });
-  const [onA, onB] = await Promise.all([a, b].map((process) => fill(process, 0.6, 20, ask)));
+  const padding = "x".repeat(33_500);
+  const each = 1200;
+  for (const { url, port } of [a, b]) {
+    const client = await clientOf(url);
+    const ask = (_, index) => client.send("quotes", `${port}-${index} ${padding}`, { replyTo: "replies" });
+    await Promise.all(Array.from({ length: each }, ask));
+    await client.close();
+  }
   await b.stop("SIGTERM");
   expect(await memoryShareOf(a)).toBeLessThan(0.9);
 
@@ -46,8 +51,8 @@ test("when one of two processes that are 60% full of requests stops, each reques
     return body;
   };
   await client.respond("quotes", echo, { concurrency: 50 });
-  await expect.poll(() => answered.size).toBe(onA + onB);
-  expect(runs).toBe(onA + onB);
+  await expect.poll(() => answered.size).toBe(2 * each);
+  expect(runs).toBe(2 * each);
 });
 
 test("when one of two processes that are 76% full dies, the other says why it waits, and later delivers all", async () => {

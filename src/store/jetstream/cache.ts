@@ -82,9 +82,8 @@ export class Cache implements Tables {
   write(writes: readonly Write[]): void {
     try {
       this.#transact(writes);
-    } catch (error) {
+    } catch {
       const deletions = writes.filter(({ value }) => value === undefined);
-      if (deletions.length === 0) throw error;
       // The deletions may free the room that the values need.
       for (let at = 0; at < deletions.length; at += DELETIONS_PER_TRANSACTION)
         this.#transact(deletions.slice(at, at + DELETIONS_PER_TRANSACTION));
