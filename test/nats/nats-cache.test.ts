@@ -67,6 +67,15 @@ test("a process whose data folder cannot hold a cache does not start, and says w
   const { data, flagsOf } = await site();
   const file = join(data, "file");
   writeFileSync(file, "");
-  const { code, stdout, stderr } = await homeward(["start", "--port", "0", "--http-port", "0", ...flagsOf("A"), "--data", join(file, "data")]);
+  const { code, stdout, stderr } = await homeward([
+    "start",
+    "--port",
+    "0",
+    "--http-port",
+    "0",
+    ...flagsOf("A"),
+    "--data",
+    join(file, "data"),
+  ]);
   expect([code, stdout + stderr]).toEqual([1, expect.stringContaining("part of its path is a file")]);
 });
