@@ -1,6 +1,7 @@
 // Usage: npm run bench:scale [-- NAME...]
 import { backlog } from "./scale/backlog.mjs";
 import { connections } from "./scale/connections.mjs";
+import { fanOut } from "./scale/fan-out.mjs";
 import { idleQueues } from "./scale/idle-queues.mjs";
 import { largeMessage } from "./scale/large-message.mjs";
 import { memoryCount } from "./scale/memory-count.mjs";
@@ -22,6 +23,7 @@ const SIZED = {
 };
 const RUNS = {
   ...Object.fromEntries(Object.entries(SIZED).map(([name, run]) => [name, [() => run(0.1), () => run(1)]])),
+  "fan-out": [fanOut],
   "memory-count": [memoryCount],
   "nats-fan-out": [natsFanOut],
   soak: [soak],

@@ -1,18 +1,24 @@
 import type { Duplex } from "node:stream";
 import type { Connection } from "../amqp/connection/connection.ts";
 import type { Transport } from "../amqp/connection/frame-output.ts";
+import { WritePacer } from "./write-pacer.ts";
 
 /** How long a peer gets to read our last bytes and close its side. */
 const LINGER_MS = 1000;
+/** The connections of a process share one event loop. */
+const pacer = new WritePacer();
 
 /** Runs a connection over a socket, or any other duplex stream. */
 export function drive(stream: Duplex, connect: (transport: Transport) => Connection): Connection {
+  let isCorked = false;
   const connection = connect({
     write(bytes, moreFollows): boolean {
       if (!stream.writable) return true;
+      pacer.beforeWrite(stream, bytes.length);
       if (moreFollows) stream.cork();
       const hasRoom = stream.write(bytes);
-      if (!moreFollows) stream.uncork();
+      if (!moreFollows && isCorked) stream.uncork();
+      isCorked = moreFollows ?? false;
       // One write can exceed the stream's high-water mark although the kernel took all of it. That is not backpressure.
       return hasRoom || stream.writableLength === 0;
     },

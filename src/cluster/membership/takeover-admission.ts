@@ -1,25 +1,13 @@
 import type { Clock } from "../../base/clock.ts";
 import { quote } from "../../base/text.ts";
 import { formatSize } from "../../base/units.ts";
-import type { Memory } from "../../engine/index.ts";
+import { type Memory, MemoryShare } from "../../engine/index.ts";
 import type { PeerLog } from "../../peers/index.ts";
 import { ClusterError } from "../cluster-error.ts";
 import type { EngineCost } from "./held-lease.ts";
 
-/** The share of `maxMemory` up to which a takeover may fill a process. Above it, producers would be slowed. */
-const USUAL_SHARE = 0.8;
-/**
- * The same, once the process's memory has not fallen for `STALLED_MS`. Its messages may be waiting for the very engine
- * that it would take over. The rest is kept for replies, without which no backlog of requests can be worked off.
- */
-const STALLED_SHARE = 0.95;
+/** After so long without a fall in memory, a takeover may fill the process up to `MemoryShare.stalledTakeover`. */
 const STALLED_MS = 60_000;
-/** A process that holds no more than this may be filled completely, as the engine's own process could have been. */
-const IDLE_SHARE = 0.05;
-/** An engine, or a fall in memory, up to this share is too small to matter. */
-const NEGLIGIBLE_SHARE = 0.01;
-/** A process can end a little above its `maxMemory`, and must then be able to start again with the same setting. */
-const RESTART_SHARE = 1.1;
 /** A cache up to this size may take from the space that `minFreeDisk` keeps. Even an empty store has a log to replay. */
 const NEGLIGIBLE_CACHE_BYTES = 16 * 2 ** 20;
 
@@ -70,10 +58,15 @@ export class TakeoverAdmission {
     const { limitBytes } = memory;
     const usedBytes = memory.keptBytes + reservedBytes("loadBytes");
     const before = this.#waits.get(engine);
-    const hasStalled = before !== undefined && usedBytes > before.usedBytes - limitBytes * NEGLIGIBLE_SHARE;
+    const hasStalled = before !== undefined && usedBytes > before.usedBytes - limitBytes * MemoryShare.negligible;
     const lastFall = hasStalled ? before : { usedBytes, sinceMs: clock.now() };
-    const isOneBacklog = usedBytes <= limitBytes * IDLE_SHARE || costBytes <= limitBytes * NEGLIGIBLE_SHARE;
-    const share = isOneBacklog ? 1 : clock.now() - lastFall.sinceMs >= STALLED_MS ? STALLED_SHARE : USUAL_SHARE;
+    const isOneBacklog =
+      usedBytes <= limitBytes * MemoryShare.idleProcess || costBytes <= limitBytes * MemoryShare.negligible;
+    const share = isOneBacklog
+      ? 1
+      : clock.now() - lastFall.sinceMs >= STALLED_MS
+        ? MemoryShare.stalledTakeover
+        : MemoryShare.slowing;
     const reason =
       usedBytes + costBytes <= limitBytes * share
         ? this.#diskShortage(engine, cacheBytes)
@@ -94,7 +87,7 @@ export class TakeoverAdmission {
   /** Refuses a start only if `maxMemory` has been lowered below what the process's own engine holds. */
   checkOwn(engine: string, costBytes: number): ClusterError | undefined {
     const { limitBytes } = this.#options.memory;
-    if (costBytes <= limitBytes * RESTART_SHARE) return undefined;
+    if (costBytes <= limitBytes * MemoryShare.restart) return undefined;
     const shortage = `needs ${formatSize(costBytes)} for its stored messages, and maxMemory is ${formatSize(limitBytes)}`;
     return new ClusterError(`Engine ${quote(engine)} ${shortage}; raise maxMemory until they have been consumed.`);
   }

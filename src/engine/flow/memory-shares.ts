@@ -1,11 +1,17 @@
 /** Every threshold that is a share of `maxMemory`. Their order matters, so they are listed together, lowest first. */
 export const MemoryShare = {
+  /** An engine, or a fall in memory, up to this is too small to matter to a takeover. */
+  negligible: 0.01,
   /** One link's unsettled transfers, which must fit well between `slowing` and `refusing`. */
   link: 0.02,
+  /** The recent commits that a store holds before it writes a checkpoint. */
+  checkpoint: 0.03,
   /** The most that a queue may hold and still count as keeping up. */
   shortBacklog: 0.05,
   /** The large messages that one commit may copy, and those that connections may hold however full the memory is. */
   largeCopies: 0.05,
+  /** A process that holds no more may be filled completely by a takeover, as the engine's own process could have been. */
+  idleProcess: 0.05,
   /** Below this, a stored message may stay in memory as well, to be delivered sooner. */
   caching: 0.5,
   /** Large stored messages are read for consumers up to this. So connections that do not read them slow no producer. */
@@ -22,4 +28,11 @@ export const MemoryShare = {
   handoffWaiting: 0.85,
   /** Messages that would join a backlog are refused. The rest is kept for replies and short backlogs. */
   refusing: 0.9,
+  /**
+   * How far a takeover may fill a process whose memory has stopped falling, as its messages may be waiting for that very
+   * engine. The rest is kept for replies, without which no backlog of requests can be worked off.
+   */
+  stalledTakeover: 0.95,
+  /** A process can end a little above its `maxMemory`, and must then be able to start again with the same setting. */
+  restart: 1.1,
 } as const;

@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { OUTBOX_PREFIX } from "../../engine/index.ts";
+import { MemoryShare, OUTBOX_PREFIX } from "../../engine/index.ts";
 import { DataFolderError } from "../../store/data-folder-error.ts";
 import type { Store } from "../../store/store.ts";
 import type { Config } from "../config/resolve.ts";
@@ -12,11 +12,15 @@ export function folderOf(dataFolder: string, engine: string): string {
   return join(dataFolder, placeOf(engine));
 }
 
-/** Opens a store that `checkDataFolder` has prepared. The native module is loaded only by a broker that needs it. */
-export async function openPreparedStore(folder: string): Promise<Store> {
+/**
+ * Opens a store that `checkDataFolder` has prepared, for an engine that has `memoryBytes` of `maxMemory`. The native
+ * module is loaded only by a broker that needs it.
+ */
+export async function openPreparedStore(folder: string, memoryBytes: number): Promise<Store> {
   if (fileIdOf(folder) === undefined) throw lostStores(folder, [ALONE]);
   const { openLocalStore } = await import("../../store/local/open.ts");
-  return checked(await openLocalStore(folder));
+  const { MAX_CHECKPOINT_BYTES } = await import("../../store/local/local-store.ts");
+  return checked(await openLocalStore(folder, Math.min(memoryBytes * MemoryShare.checkpoint, MAX_CHECKPOINT_BYTES)));
 }
 
 /** Refuses to start if messages would be missed, and otherwise makes the stores ready to be opened. */

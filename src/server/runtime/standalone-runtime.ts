@@ -24,8 +24,9 @@ export async function standaloneRuntime(config: Config, log: Log): Promise<Engin
   const current = (): Declared => applyOverrides(config.declared, file.overrides) as Declared;
   const settings = { ...config.engine, declarations: declarationsOf(current(), name) };
   const sign = signerOf(await keyIn(dataFolder));
-  const store = dataFolder === undefined ? undefined : await openPreparedStore(dataFolder);
-  const hosted = new HostedEngine({ settings, ports: { ...systemPorts(config, log), store, sign }, peers, log });
+  const ports = systemPorts(config, log);
+  const store = dataFolder === undefined ? undefined : await openPreparedStore(dataFolder, ports.memory.limitBytes);
+  const hosted = new HostedEngine({ settings, ports: { ...ports, store, sign }, peers, log });
   const apply = (): void => hosted.engine.definitions.replace(declarationsOf(current(), name), engines);
   return {
     engines: new Map([[name, hosted]]),

@@ -2,6 +2,7 @@ import { tmpdir } from "node:os";
 import type { ClusterKv } from "../../../cluster/kv/cluster-kv.ts";
 import { MemoryKv } from "../../../cluster/kv/memory-kv.ts";
 import type { Claim } from "../../../cluster/membership/held-lease.ts";
+import { MemoryShare } from "../../../engine/index.ts";
 import { freeDiskBytesOf } from "../../../store/lmdb/disk-space.ts";
 import type { Store } from "../../../store/store.ts";
 import type { Config } from "../../config/resolve.ts";
@@ -11,8 +12,8 @@ import { folderOf, openPreparedStore } from "../../data-folder/local-stores.ts";
 import type { Log } from "../../log.ts";
 import { loadAuthorities, loadFile } from "../../network/certificate.ts";
 
-/** A store on NATS holds this share of `maxMemory`, and no more than the maximum, before it writes to its cache. */
-const CHECKPOINT = { share: 1 / 32, maxBytes: 4 * 2 ** 20 };
+/** The most that a store on NATS holds before it writes to its cache. */
+const MAX_CHECKPOINT_BYTES = 4 * 2 ** 20;
 
 /** What outlives a cluster's engines: the KV, and their stores. */
 export interface ClusterBackend {
@@ -29,7 +30,7 @@ export interface ClusterBackend {
 }
 
 export async function openBackend(
-  { cluster, dataFolder, startEmpty, allow }: Config,
+  { cluster, dataFolder, engines, startEmpty, allow }: Config,
   maxMemoryBytes: number,
   log: Log,
 ): Promise<ClusterBackend> {
@@ -40,7 +41,7 @@ export async function openBackend(
     outage: () => undefined,
     reconnections: () => 0,
     freeDiskBytes: () => Infinity,
-    openStore: (engine) => openPreparedStore(folderOf(dataFolder ?? "", engine)),
+    openStore: (engine) => openPreparedStore(folderOf(dataFolder ?? "", engine), maxMemoryBytes / engines.length),
     async close(): Promise<void> {},
   };
 }
@@ -64,7 +65,7 @@ async function onNats(
   if (dataFolder !== undefined) await prepareCacheFolder(dataFolder);
   // A process without a data folder may still stand in for an engine that has a store.
   const cacheFolder = dataFolder ?? tmpdir();
-  const checkpointBytes = Math.min(maxMemoryBytes * CHECKPOINT.share, CHECKPOINT.maxBytes);
+  const checkpointBytes = Math.min(maxMemoryBytes * MemoryShare.checkpoint, MAX_CHECKPOINT_BYTES);
   const { connectNats } = await import("../../../cluster/nats/nats.ts");
   const nats = await connectNats({
     cluster: name,
