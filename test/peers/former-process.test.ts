@@ -72,6 +72,7 @@ test("a cluster that is restored from a backup is heard again, though its epoch 
   const send = (body) => {
     clock.run(REDIAL_MS);
     clientOf(B).sender("q@X").send(persistent(body));
+    clock.run(1000);
   };
   send("before the backup");
   const backup = copyOfStore(B.store);

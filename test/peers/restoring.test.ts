@@ -27,6 +27,7 @@ function restoredSender() {
   const receiver = a.receiver("q", { credit: 1000 });
   expect(consumed(receiver)).toHaveLength(601);
   a.close();
+  B.clock.run(1000);
   wire("A", "B").cut();
   restore();
   return { ...parts, send: (body) => clientOf(B).sender("q@A").send(persistent(body)).outcome };

@@ -10,8 +10,9 @@ export class History {
   readonly transactions = [];
   /** How often a client has followed a redirect. */
   moves = 0;
-  /** The transfers to subscriptions that nobody reads. */
+  /** The `body` and `transfer` of each publication for the stalled subscriptions, and what one of them read in the end. */
   readonly stalledPublications = [];
+  readonly stalledBodies = [];
   readonly #clock;
   readonly #startMs: number;
 

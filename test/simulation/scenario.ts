@@ -90,7 +90,12 @@ export function planScenario(random: Random) {
     services: hasServices ? planServices(random, engines, queueNamed, faults.length === 0) : NO_SERVICES,
     stalledSubscribers:
       faults.length === 0
-        ? random.several(0, 1, () => ({ engine: anywhere(), subscriptions: 80, publications: random.between(1, 3) }))
+        ? random.several(0, 1, () => ({
+            engine: anywhere(),
+            subscriptions: 80,
+            publications: random.between(1, 3),
+            durable: random.chance(0.5),
+          }))
         : [],
     faults,
   };

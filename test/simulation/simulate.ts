@@ -47,6 +47,7 @@ function featuresOf(world: World) {
     expiry: world.lives.some(({ management }) => management.dropCounts.expired > 0),
     replies: history.receipts.some(({ id }) => history.sent.get(id)?.request),
     "fan-out": history.stalledPublications.length > 0,
+    "durable fan-out": history.stalledPublications.length > 0 && scenario.stalledSubscribers[0].durable,
     "moved clients": history.moves > 0,
   };
   const kinds = new Set([...history.sent.values()].flatMap(({ kind }) => kind ?? []));

@@ -1,13 +1,15 @@
 import type { Drop } from "../../src/engine/monitor/drop-log.ts";
 import { Network } from "../support/network.ts";
 import { VirtualCluster } from "../support/virtual-cluster.ts";
+import { planCheckpoints } from "./checkpoints.ts";
 import { History } from "./history.ts";
 import { Random } from "./random.ts";
 import { definitionsOf, optionsOf, planScenario } from "./scenario.ts";
 
 const STEP_MS = 500;
+const NATS_BYTES_PER_MESSAGE = 200;
 
-/** One run: its engines, its clock and its only source of chance. */
+/** One run: its engines, its clock and its source of chance. */
 export class World extends Network {
   readonly random: Random;
   readonly scenario;
@@ -31,10 +33,13 @@ export class World extends Network {
       this.cluster = new VirtualCluster(this, definitionsOf(this.scenario));
       this.cluster.isOnNats = !this.scenario.faults.includes("disks");
     }
+    const checkpoints = planCheckpoints(seed);
     for (const engine of engines) {
       const options = optionsOf(engine, this.scenario);
       const broker = this.cluster?.join(engine, options) ?? this.add(engine, options);
       broker.store.latencyMs = () => this.random.between(0, maxLatencyMs);
+      broker.store.bytesPerMessage = this.cluster?.isOnNats ? NATS_BYTES_PER_MESSAGE : 0;
+      broker.store.nextCheckpoint = checkpoints;
       this.lives.push(broker.engine);
     }
   }

@@ -1,28 +1,52 @@
 import type { Clock } from "../../src/base/clock.ts";
+import { textFootprint } from "../../src/base/retained.ts";
+import { Contents } from "../../src/store/contents/contents.ts";
+import type { LogChange } from "../../src/store/log/changes.ts";
+import { commitRecord, decodeRecord, HEADER_BYTES, NONCE_BYTES } from "../../src/store/log/records.ts";
 import type { Change, Store, StoredEntry, StoredQueue } from "../../src/store/store.ts";
-import { messageFootprint, StoreState } from "../../src/store/store-state.ts";
+import { MemoryTables } from "./memory-tables.ts";
 
-/** A store that lasts as long as the object does. Closing keeps its contents, so a new engine can start on it. */
+const NONCE = Buffer.alloc(NONCE_BYTES);
+export const CHECKPOINT_BYTES = 256 * 1024;
+
+/** A checkpoint that fails, as on a full disk, may still write its deletions. The log is then kept. */
+export type Checkpoint = "none" | "whole" | "deletions";
+
+/**
+ * The real stores' contents and records, with the log and the tables in memory. It lasts as long as the object does,
+ * so a new engine can start on it.
+ */
 export class MemoryStore implements Store {
-  /** Whether its contents count toward `maxMemory`, as on NATS. */
-  isInMemory = false;
+  /** While set, the store counts toward `maxMemory`: its pending changes, and this much for each message, as on NATS. */
+  bytesPerMessage: number | undefined;
+  /** Asked after each commit. */
+  nextCheckpoint = (pendingBytes: number): Checkpoint => (pendingBytes > CHECKPOINT_BYTES ? "whole" : "none");
+  /** The size of the largest record so far. */
+  largestRecordBytes = 0;
   readonly #clock: Clock;
-  readonly #contents = new StoreState<void>(() => 0);
+  readonly #tables = new MemoryTables();
+  #log: Buffer[] = [];
+  #contents = new Contents(this.#tables);
+  /** By queue, the sequences of its messages. */
+  readonly #sequences = new Map<number, Set<number>>();
 
   constructor(clock: Clock) {
     this.#clock = clock;
   }
 
   get memoryBytes() {
-    return this.isInMemory ? this.#contents.memoryBytes : undefined;
-  }
-
-  get memoryCostOf() {
-    return this.isInMemory ? messageFootprint : undefined;
+    const { bytesPerMessage } = this;
+    return bytesPerMessage === undefined ? undefined : this.#contents.memoryBytes + this.#messages * bytesPerMessage;
   }
 
   get totals() {
-    return this.#contents.totals;
+    const entries = [...this.#sequences.keys()].flatMap((queueId) => [...this.entries(queueId)]);
+    const entryTextBytes = entries.reduce(
+      (sum, it) => sum + textFootprint(it.groupId) + textFootprint(it.peerHeader),
+      0,
+    );
+    const pendingBytes = this.bytesPerMessage === undefined ? 0 : this.#contents.pendingBytes;
+    return { messages: entries.length, entryTextBytes, pendingBytes };
   }
 
   queues(): Iterable<StoredQueue> {
@@ -42,13 +66,18 @@ export class MemoryStore implements Store {
   }
 
   commit(changes: readonly Change[], done: (error?: Error) => void): void {
-    const copies = changes.map(copyOf);
-    this.pace(() => {
-      for (const change of copies) this.#contents.apply(change);
-    }, done);
+    const commit = this.#contents.encode(changes);
+    this.pace(() => this.#append(commit), done);
   }
 
   async close(): Promise<void> {}
+
+  /** Forgets all but the tables and the log, and replays that. */
+  reopen() {
+    this.#contents = new Contents(this.#tables);
+    for (const record of this.#log) this.#contents.apply(decodeRecord(record).bytes);
+    this.#contents.dropUnusedBodies();
+  }
 
   /** Decides when a commit lands, and when it is acknowledged. */
   protected pace(land: () => void, acknowledge: () => void): void {
@@ -57,25 +86,38 @@ export class MemoryStore implements Store {
       acknowledge();
     });
   }
-}
 
-// A caller may pass its live objects. Like a disk, the store keeps only what they said at the time of the commit.
-function copyOf(change: Change): Change {
-  switch (change.kind) {
-    case "save-queue":
-      return { ...change, queue: { ...change.queue } };
-    case "add":
-      return { ...change, entry: copyOfEntry(change.entry), message: Buffer.from(change.message) };
-    case "update":
-      return { ...change, entry: copyOfEntry(change.entry) };
-    case "note":
-    case "remove":
-    case "remove-queue":
-      return change;
+  get #messages() {
+    let count = 0;
+    for (const { size } of this.#sequences.values()) count += size;
+    return count;
   }
-}
 
-function copyOfEntry(entry: StoredEntry): StoredEntry {
-  const { sequence, priority, sizeBytes, expiresAtMs, deliveryCount, availableAtMs, groupId, peerHeader } = entry;
-  return { sequence, priority, sizeBytes, expiresAtMs, deliveryCount, availableAtMs, groupId, peerHeader };
+  #append(commit: Buffer) {
+    const record = commitRecord(NONCE, 0, commit, 0, HEADER_BYTES + commit.length);
+    this.#log.push(record);
+    this.largestRecordBytes = Math.max(this.largestRecordBytes, record.length);
+    this.#contents.apply(commit, (change) => this.#count(change));
+    this.#contents.dropUnusedBodies();
+    this.#checkpoint(this.nextCheckpoint(this.#contents.pendingBytes));
+  }
+
+  #checkpoint(checkpoint: Checkpoint) {
+    if (checkpoint === "none") return;
+    const writes = [...this.#contents.checkpointWrites()];
+    this.#tables.write(checkpoint === "whole" ? writes : writes.filter(({ value }) => value === undefined));
+    if (checkpoint !== "whole") return;
+    this.#contents.onCheckpointed();
+    this.#log = [];
+  }
+
+  #count(change: LogChange) {
+    if (change.kind === "remove-queue") this.#sequences.delete(change.queueId);
+    if (change.kind === "remove") this.#sequences.get(change.queueId)?.delete(change.sequence);
+    if (change.kind === "add" || change.kind === "add-shared")
+      this.#sequences.set(
+        change.queueId,
+        (this.#sequences.get(change.queueId) ?? new Set()).add(change.entry.sequence),
+      );
+  }
 }

@@ -34,10 +34,11 @@ export class WatchedStore extends MemoryStore {
     this.#clock = clock;
   }
 
-  /** A slow commit gets no further, whether it has landed or not. */
+  /** A slow commit gets no further, whether it has landed or not. What is read from now on comes from a replay. */
   powerOff() {
     this.loseHeld();
     this.#underWay?.cancel();
+    this.reopen();
   }
 
   /** Commits wait until `release`, as on a slow disk. */

@@ -7,11 +7,14 @@ import { VirtualCluster } from "../../support/virtual-cluster.ts";
 const BODY = "x".repeat(8000);
 const shareOf = (broker) => broker.engine.peering.memoryShare;
 
-/** Engines that hold their stores in memory, as on NATS, each with a `maxMemory` of 16 MiB. */
+/** Engines with a `maxMemory` of 16 MiB. A stored message takes far more of it than on NATS, so that few fill it. */
 function engines(names) {
   const network = new Network();
   const cluster = new VirtualCluster(network);
-  for (const name of names) cluster.join(name, { maxMemory: "16 MiB" }).store.isInMemory = true;
+  for (const name of names) {
+    const { store } = cluster.join(name, { maxMemory: "16 MiB" });
+    store.bytesPerMessage = 8500;
+  }
   network.clock.run(1000);
   return { clock: network.clock, ...cluster.brokers };
 }
@@ -151,6 +154,7 @@ test("messages that were left with a member wait there for room in the next run,
 test("the estimate of a store's cost is what an engine takes once it has started on it", () => {
   const { A, B } = engines("AB");
   B.kill();
+  A.store.nextCheckpoint = () => "whole";
   fill(A, 0.1, { durable: false });
   fill(A, 0.3);
   fill(A, 0.5, { queue: "q@B" });

@@ -53,14 +53,11 @@ test("a small message that waits keeps no other bytes alive", () => {
   expect(kept).toEqual([0, 0, 0]);
 });
 
-test("a publication is refused whole if a store in memory has no room for its copies, and others go on", () => {
+test("a publication for 300 durable subscriptions is stored once, and takes little of maxMemory", () => {
   const { broker, peer } = scene({ maxMemory: "64 MiB" });
-  broker.store.isInMemory = true;
+  broker.store.bytesPerMessage = 200;
   times(300, (n) => peer.receiver("topic://news", { name: `s${n}`, source: { durable: 2 }, credit: 0 }));
-  const publisher = peer.sender("topic://news");
-  expect(publisher.send({ durable: true, body: "x".repeat(MIB) }).error.description).toMatch(
-    /^the broker is out of memory: this message would take 30\d(\.\d)? MiB more, .*maxMemory: 64 MiB/,
-  );
-  expect(memoryUsedBy(broker)).toBeLessThan(MIB);
-  expect(publisher.send({ durable: true, body: "small" }).outcome).toBe("accepted");
+  expect(peer.sender("topic://news").send({ durable: true, body: "x".repeat(MIB) }).outcome).toBe("accepted");
+  expect(broker.store.largestRecordBytes).toBeLessThan(1.1 * MIB);
+  expect(memoryUsedBy(broker)).toBeLessThan(3 * MIB);
 });

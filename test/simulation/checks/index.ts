@@ -19,6 +19,8 @@ const CHECKS = [
   messages.orderHolds,
   mishaps.bystandersAreUnharmed,
   mishaps.stalledSubscribersHoldNoPublisher,
+  mishaps.stalledSubscribersMissNothing,
+  mishaps.publicationsAreStoredOnce,
   mishaps.lateRepliesCostNothing,
   mishaps.retriesOutlastShortFailures,
   mishaps.failingMessagesAreDeadLettered,

@@ -1,3 +1,4 @@
+import { LAZY_COMMIT_MS } from "../../../src/engine/persistence/journal.ts";
 import { NAMED_REPLIES, TOPIC } from "../scenario.ts";
 import type { World } from "../world.ts";
 import { mayHaveMissedStep } from "./time.ts";
@@ -81,9 +82,10 @@ function mayComeAgain({ history, scenario }: World, { durable }, before, again) 
   const { fate, engine, atMs, settledAtMs } = before;
   if (fate === "released" || fate === "failed") return true;
   if (fate === "committed" || !durable) return false;
-  // An acknowledgement waits for one commit at most, and lands with the next.
+  // An acknowledgement waits a moment for company, then for one commit at most, and lands with the next.
+  const landsWithinMs = LAZY_COMMIT_MS + 3 * scenario.maxLatencyMs;
   const landedAtMs =
-    fate === "accepted" && !scenario.faults.includes("stores") ? settledAtMs + 3 * scenario.maxLatencyMs : again.atMs;
+    fate === "accepted" && !scenario.faults.includes("stores") ? settledAtMs + landsWithinMs : again.atMs;
   return history.deaths.some((death) => death.target === engine && death.atMs >= atMs && death.atMs <= landedAtMs);
 }
 

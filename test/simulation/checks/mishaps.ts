@@ -1,3 +1,4 @@
+import { PUBLICATION_BYTES } from "../actors/stalled-subscriber.ts";
 import type { World } from "../world.ts";
 import { UNDELIVERED } from "./messages.ts";
 
@@ -23,8 +24,25 @@ export function* bystandersAreUnharmed(world: World) {
 }
 
 export function* stalledSubscribersHoldNoPublisher({ history }: World) {
-  for (const { outcome } of history.stalledPublications) {
+  for (const {
+    transfer: { outcome },
+  } of history.stalledPublications) {
     if (outcome !== "accepted") yield [`a publication for stalled subscribers was ${outcome ?? "never answered"}`];
+  }
+}
+
+export function* stalledSubscribersMissNothing({ history: { stalledPublications, stalledBodies } }: World) {
+  const intact = stalledPublications.filter(({ body }, at) => body === stalledBodies[at]).length;
+  const [sent, read] = [stalledPublications.length, stalledBodies.length];
+  if (intact !== sent || read !== sent)
+    yield [`a stalled subscriber read ${read} of ${sent} publications, ${intact} intact`];
+}
+
+export function* publicationsAreStoredOnce({ brokers, history: { stalledPublications } }: World) {
+  if (stalledPublications.length === 0) return;
+  for (const [engine, { store }] of Object.entries(brokers)) {
+    if (store.largestRecordBytes > (stalledPublications.length + 1) * PUBLICATION_BYTES)
+      yield [`${engine} wrote ${store.largestRecordBytes} bytes in one commit`];
   }
 }
 
