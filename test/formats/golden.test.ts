@@ -36,7 +36,7 @@ test("an engine introduces itself with the golden hello", async () => {
 test("engines store exactly the golden records, and start again on them", async () => {
   const brokers = Object.entries(await routedTraffic());
   const records = brokers.flatMap(([engine, { store }]) => [
-    ...Array.from(store.notes(), ([key, value]) => `${engine} note ${key} ${value}`),
+    ...Array.from(store.notes(), ([key, value]) => `${engine} note ${key} ${value}`).sort(),
     ...[...store.queues()].flatMap(({ id, name, definition }) => [
       `${engine} queue ${name} ${definition ?? "-"}`,
       ...Array.from(store.entries(id), ({ peerHeader }) => `${engine} message ${name} ${peerHeader ?? "-"}`),
