@@ -85,4 +85,24 @@ export const PLANTS = {
     sound: "envelope.referenceCount++ > 0",
     broken: "++envelope.referenceCount === 0",
   },
+  "store-each-copy": {
+    file: "src/store/contents/shared-bodies.ts",
+    sound: "if (ids.size === 0) return changes;",
+    broken: "return changes;",
+  },
+  "drop-shared-body": {
+    file: "src/store/contents/shared-bodies.ts",
+    sound: "if (left > 0) {",
+    broken: "if (left > 1) {",
+  },
+  "forget-references": {
+    file: "src/store/contents/shared-bodies.ts",
+    sound: 'of tables.rows("references"))',
+    broken: "of [])",
+  },
+  "lose-late-removal": {
+    file: "src/store/contents/queue-contents.ts",
+    sound: '"remove" && !this.#mayBeStored(sequence))',
+    broken: '"remove")',
+  },
 };
