@@ -11,6 +11,7 @@ import { PointAccess } from "./clients/point-access.ts";
 import { FlowControl } from "./flow/flow-control.ts";
 import { LargeMessagePacer } from "./flow/large-message-pacer.ts";
 import { type Memory, MemoryAccount } from "./flow/memory.ts";
+import { SpaceGate } from "./flow/space-gate.ts";
 import { DeadLetters } from "./ingress/dead-letters.ts";
 import { Ingress } from "./ingress/ingress.ts";
 import { LeaseGate } from "./ingress/lease-gate.ts";
@@ -205,7 +206,16 @@ function assemble(settings: EngineSettings, outside: EnginePorts): Components {
   });
   const authorizer = new Authorizer(addresses, temporaries);
   const destinations = new Destinations({ definitions, addresses, placement, queues, topics, temporaries, peerPorts });
-  const flowControl = new FlowControl({ memory, store, minFreeDiskBytes, requestTracker, clock, onShortage });
+  const spaceGate = store?.space && journal && new SpaceGate(store.space, journal);
+  const flowControl = new FlowControl({
+    memory,
+    store,
+    spaceGate,
+    minFreeDiskBytes,
+    requestTracker,
+    clock,
+    onShortage,
+  });
   return {
     settings,
     clustered,

@@ -1,3 +1,5 @@
+import type { Space } from "./space.ts";
+
 /** Where an engine keeps what must outlive its process. */
 export interface Store {
   /** Set while messages beyond their queues' stored delivery horizons may have been delivered. */
@@ -18,6 +20,8 @@ export interface Store {
   /** Why the commit in progress has not completed, if the store knows and keeps retrying. */
   readonly stallReason?: Error | undefined;
   close(): Promise<void>;
+  /** For a store in NATS, how much more it could take. */
+  readonly space?: Space;
   /** For a store on a local disk, how much more it could take. */
   freeBytes?(): number;
   /** For a store that keeps its contents in memory, their size. */

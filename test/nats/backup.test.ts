@@ -49,7 +49,8 @@ test("a cluster comes back on a new NATS server from snapshots of its streams", 
   const senders = await Promise.all(running.map(({ url }) => clientOf(url)));
   await Promise.all(bodies.map((body, n) => senders[n % 2].send(`orders@${"AB"[n % 2]}`, body)));
 
-  const streams = await (await inspect(lost.urls)).streams.names().next();
+  const names = await (await inspect(lost.urls)).streams.names().next();
+  const streams = names.filter((name) => /^(KV_)?homeward-/.test(name));
   expect(streams).toHaveLength(3);
   const source = await natsClient(lost.urls);
   const snapshots = [];

@@ -150,21 +150,21 @@ test("replicas that are given change existing streams, and the default only adds
 test.each([
   ["server", (folder) => `jetstream { store_dir: ${folder}, max_file_store: 1MB }`],
   ["account", (folder) => `jetstream { store_dir: ${folder} }\n${SMALL_ACCOUNT}`],
-])("a commit for which the %s has no room says so", async (_, limitsFor) => {
+])("a commit for which the %s has no room fails and says so, and a smaller one is stored", async (_, limitsFor) => {
   const configOf = ({ port, folder }) => `listen: 127.0.0.1:${port}\n${limitsFor(JSON.stringify(folder))}`;
   const store = await (await join((await startNats(1, { configOf })).urls)).openStore("a", ignore);
-  store.commit([add(1, 1, randomBytes(3 * MIB))], ignore);
-  await expect
-    .poll(() => store.stallReason?.message)
-    .toMatch(/^NATS is out of space \(.+\); give JetStream more room$/);
+  await expect(commit(store, [add(1, 1, randomBytes(3 * MIB))])).rejects.toThrow(/^NATS is out of space/);
+  await commit(store, [add(1, 2)]);
+  expect(sequences(store, 1)).toEqual([2]);
 });
 
-test("a commit that waits for room lands when there is some", async () => {
+test("a removal that waits for room lands when there is some", async () => {
   const { urls } = await startNats();
   const store = await (await join(urls)).openStore("a", ignore);
+  await commit(store, [add(1, 1)]);
   const [{ streams }, { name }] = [await inspect(urls), streamOf(CLUSTER, "a")];
-  await streams.update(name, { max_bytes: 1000 });
-  const committed = commit(store, [add(1, 1, randomBytes(2000))]);
+  await streams.update(name, { max_bytes: (await streams.info(name)).state.bytes + 1 });
+  const committed = commit(store, [remove(1, 1)]);
   await expect.poll(() => store.stallReason?.message).toContain("NATS is out of space");
   await streams.update(name, { max_bytes: -1 });
   await committed;

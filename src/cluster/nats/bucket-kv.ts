@@ -5,12 +5,14 @@ import type { ClusterKv, KvEntry } from "../kv/cluster-kv.ts";
 import type { Connection } from "./connection.ts";
 import { CODES, codeOf, reasonFor } from "./failures.ts";
 import { bucketOf, isStoreOf, type StreamName, tokenOf } from "./names.ts";
+import type { SpaceMonitor } from "./space/space-monitor.ts";
 import type { StreamProvisioner } from "./stream-provisioner.ts";
 
 export async function openKv(
   connection: Connection,
   manager: JetStreamManager,
   streams: StreamProvisioner,
+  spaceMonitor: SpaceMonitor,
   cluster: string,
   startEmpty: boolean,
 ): Promise<ClusterKv> {
@@ -36,7 +38,7 @@ export async function openKv(
     );
   };
   if (wasEmptied((await streams.ensure(wanted, checkNotLost)).state)) await checkNotLost();
-  return new BucketKv(connection, manager, bucket, () => streams.ensure(wanted));
+  return new BucketKv(connection, manager, bucket, spaceMonitor, () => streams.ensure(wanted));
 }
 
 function wasEmptied({ messages, last_seq }: StreamState): boolean {
@@ -53,9 +55,17 @@ class BucketKv implements ClusterKv {
   readonly #manager: JetStreamManager;
   readonly #publisher: JetStreamClient;
   readonly #bucket: StreamName;
+  readonly #spaceMonitor: SpaceMonitor;
   readonly #recreate: () => Promise<unknown>;
 
-  constructor(connection: Connection, manager: JetStreamManager, bucket: StreamName, recreate: () => Promise<unknown>) {
+  constructor(
+    connection: Connection,
+    manager: JetStreamManager,
+    bucket: StreamName,
+    spaceMonitor: SpaceMonitor,
+    recreate: () => Promise<unknown>,
+  ) {
+    this.#spaceMonitor = spaceMonitor;
     this.#recreate = recreate;
     this.#connection = connection;
     this.#manager = manager;
@@ -83,6 +93,7 @@ class BucketKv implements ClusterKv {
         return true;
       } catch (error) {
         if (isConflict(error)) return false;
+        this.#spaceMonitor.onFailedWrite(error);
         throw error;
       }
     });

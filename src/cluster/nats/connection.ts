@@ -40,7 +40,7 @@ export class Connection {
   connectionCount = 0;
   readonly #options: NatsOptions;
   #connected = true;
-  #onReconnect = (): void => {};
+  readonly #onReconnect: (() => void)[] = [];
 
   constructor(client: NatsConnection, info: ServerInfo, options: NatsOptions) {
     this.client = client;
@@ -58,7 +58,7 @@ export class Connection {
   }
 
   onReconnect(action: () => void): void {
-    this.#onReconnect = action;
+    this.#onReconnect.push(action);
   }
 
   /** Why the server at the other end may not be used, if so. */
@@ -96,7 +96,7 @@ export class Connection {
       if (type === "reconnect") {
         this.#connected = true;
         this.connectionCount++;
-        this.#onReconnect();
+        for (const action of this.#onReconnect) action();
       }
       if (type === "disconnect" || type === "close") this.#connected = false;
       if (type === "staleConnection") this.#destroySocket();

@@ -4,6 +4,7 @@ import { isNoResponders } from "../../store/jetstream/stream-log.ts";
 
 /** JetStream's error codes. */
 export const CODES = {
+  accountFull: 10002,
   noSuitablePeers: 10005,
   unavailable: 10008,
   insufficientResources: 10023,
@@ -11,6 +12,7 @@ export const CODES = {
   notEnabledForAccount: 10039,
   insufficientStorage: 10047,
   streamNotFound: 10059,
+  storeFailed: 10077,
   reservationRequired: 10113,
 } as const;
 
@@ -31,6 +33,8 @@ export function reasonFor(error: unknown): string {
   const denied = causeOf(error, PermissionViolationError);
   if (denied) return `NATS does not allow this user to use ${denied.subject}`;
   if (isNoResponders(error) || codeOf(error) === CODES.unavailable) return "NATS JetStream is unavailable";
+  if (codeOf(error) === CODES.accountFull || codeOf(error) === CODES.insufficientResources)
+    return `NATS is out of space (${causeOf(error, JetStreamApiError)?.message})`;
   if (error instanceof JetStreamApiError) return `NATS refused: ${error.message}`;
   if (error instanceof ClosedConnectionError || error instanceof RequestError) return "NATS is not connected";
   return (error as Error).message;

@@ -16,6 +16,11 @@ export function streamOf(cluster: string, engine: string): StreamName {
   return { name: `homeward-${token}`, subject: `homeward.store.${token}` };
 }
 
+export function reserveStreamOf(cluster: string): StreamName {
+  const token = tokenOf(cluster);
+  return { name: `homeward_reserve-${token}`, subject: `homeward.reserve.${token}` };
+}
+
 /**
  * Any text as a part of a subject or of a stream's name, which is also a folder's name on a disk that may ignore case.
  * The start is for people, and the digest tells texts apart.

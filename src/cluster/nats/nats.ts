@@ -10,6 +10,7 @@ import { openConnection, REQUEST_TIMEOUT_MS } from "./connection.ts";
 import { FsyncCheck } from "./fsync-check.ts";
 import type { NatsOptions } from "./options.ts";
 import { type Survey, surveyMonitors, surveyOverNats } from "./server-reports.ts";
+import { SpaceMonitor } from "./space/space-monitor.ts";
 import { Stores } from "./stores.ts";
 import { StreamProvisioner } from "./stream-provisioner.ts";
 
@@ -51,15 +52,18 @@ export async function connectNats(options: NatsOptions): Promise<Nats> {
   try {
     const manager = await jetstreamManager(connection.client, { timeout: REQUEST_TIMEOUT_MS, checkAPI: false });
     const streams = new StreamProvisioner(manager, connection.info, options.replicas, signal, log);
-    const stores = new Stores({ cluster, connection, manager, streams, startEmpty, cache, log, signal });
-    const kv = await openKv(connection, manager, streams, cluster, startEmpty);
     const survey = (): Promise<Survey> =>
       options.monitors ? surveyMonitors(options, signal) : surveyOverNats(connection.client);
+    const { replicas } = streams;
+    const spaceMonitor = new SpaceMonitor({ cluster, replicas, connection, manager, survey, log, signal });
+    const stores = new Stores({ cluster, connection, manager, streams, spaceMonitor, startEmpty, cache, log, signal });
+    const kv = await openKv(connection, manager, streams, spaceMonitor, cluster, startEmpty);
     const syncCheck = options.allowsUnsynced ? undefined : new FsyncCheck(connection, kv, survey, signal);
     await syncCheck?.start((reason) => log.error({ reason }, "NATS is refused"));
+    await spaceMonitor.start();
     return {
       kv,
-      replicas: streams.replicas,
+      replicas,
       get outage(): string | undefined {
         return connection.connected ? syncCheck?.problem : (connection.refusal ?? "NATS cannot be reached");
       },

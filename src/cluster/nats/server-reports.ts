@@ -10,7 +10,8 @@ const TIMEOUT_MS = 2_000;
 /** Every server answers it, to an account that imports it from the system account. */
 const PING = "$SYS.REQ.SERVER.PING.VARZ";
 
-const config = z.object({ sync_always: z.boolean().optional() });
+const config = z.object({ sync_always: z.boolean().optional(), max_storage: z.number().optional() });
+const stats = z.object({ storage: z.number() });
 /** The servers that run JetStream together, any of which can be given a replica. */
 const meta = z.object({ cluster_size: z.number(), replicas: z.array(z.object({ name: z.string() })).default([]) });
 const report = z.object({
@@ -19,12 +20,13 @@ const report = z.object({
   host: z.string(),
   port: z.number(),
   version: z.string(),
-  jetstream: z.object({ config: config.optional(), meta: meta.optional() }),
+  jetstream: z.object({ config: config.optional(), stats: stats.optional(), meta: meta.optional() }),
 });
 const jsz = z.object({
   server_id: z.string(),
   disabled: z.boolean().optional(),
   config,
+  storage: z.number().default(0),
   meta_cluster: meta.optional(),
 });
 
@@ -64,8 +66,8 @@ export async function surveyMonitors({ monitors = [], tls }: NatsOptions, signal
       try {
         // Over HTTP, a server that was asked for varz while it started never shows its JetStream settings there.
         const varz = await fetchPage(page("varz"), report, tls, signal);
-        const { server_id, disabled, config, meta_cluster } = await fetchPage(page("jsz"), jsz, tls, signal);
-        return [{ ...varz, server_id, jetstream: disabled ? {} : { config, meta: meta_cluster } }];
+        const { server_id, disabled, config, storage, meta_cluster } = await fetchPage(page("jsz"), jsz, tls, signal);
+        return [{ ...varz, server_id, jetstream: disabled ? {} : { config, stats: { storage }, meta: meta_cluster } }];
       } catch (error) {
         const { code, message } = error as NodeJS.ErrnoException;
         failures.push(

@@ -11,6 +11,8 @@ import { ClusterError } from "../cluster-error.ts";
 import type { Claim } from "../membership/held-lease.ts";
 import { reasonFor } from "./failures.ts";
 import { storeDescription, streamOf } from "./names.ts";
+import { MeteredLog } from "./space/metered-log.ts";
+import type { SpaceMonitor } from "./space/space-monitor.ts";
 import type { StreamProvisioner } from "./stream-provisioner.ts";
 
 export interface StoresOptions {
@@ -18,6 +20,7 @@ export interface StoresOptions {
   readonly connection: LiveConnection;
   readonly manager: JetStreamManager;
   readonly streams: StreamProvisioner;
+  readonly spaceMonitor: SpaceMonitor;
   readonly startEmpty: boolean;
   readonly cache: Partial<CacheOptions>;
   readonly log: PeerLog;
@@ -70,7 +73,7 @@ export class Stores {
   }
 
   async #takeOver(engine: string, onFenced: () => void, claim: Claim | undefined): Promise<LogStore> {
-    const { cluster, connection, manager, streams, startEmpty, cache, log, signal } = this.#options;
+    const { cluster, connection, manager, streams, spaceMonitor, startEmpty, cache, log, signal } = this.#options;
     const { name, subject } = streamOf(cluster, engine);
     const wanted = { name, description: storeDescription(cluster, engine), subjects: [subject] };
     const knownPosition = claim?.storePosition ?? 0;
@@ -79,13 +82,16 @@ export class Stores {
     if (copy && copy.position < knownPosition) copy.close();
     // --start-empty covers only this process's own engine at its start, not a later loss or a takeover.
     const acceptsLoss = startEmpty && !claim?.isStandIn && copy === undefined;
-    const { config } = await streams.ensure(wanted, () => {
+    const stream = await streams.ensure(wanted, () => {
       if (acceptsLoss || knownPosition <= (copy?.position ?? 0)) return;
       throw new ClusterError(
         `The store of engine ${engine} is missing from NATS; restore its stream ${name} from a backup, or start this engine once with --start-empty to go on without its messages.`,
       );
     });
-    return openLogStore(new StreamLog(manager, config, subject, connection), onFenced, {
+    const space = spaceMonitor.watch(stream);
+    const streamLog = new StreamLog(manager, stream.config, subject, connection);
+    return openLogStore(new MeteredLog(streamLog, space, spaceMonitor), onFenced, {
+      space,
       ...cache,
       signal,
       knownPosition,
@@ -104,6 +110,9 @@ export class Stores {
       onCacheFailure(error: Error): void {
         log.error({ engine, reason: error.message }, "restarting the engine, to read its store from NATS again");
       },
+    }).catch((error: unknown) => {
+      spaceMonitor.forget(space);
+      throw error;
     });
   }
 
@@ -114,6 +123,7 @@ export class Stores {
         continue;
       }
       this.#open.delete(store);
+      this.#options.spaceMonitor.forget(store.space);
       if (claim === undefined) store.logState.close();
       // This process's own engine comes back to it, and replaces the copy then.
       if (!claim?.isStandIn) continue;

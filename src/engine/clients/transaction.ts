@@ -60,7 +60,8 @@ export class Transaction {
   send(pendingSend: PendingSend): Refusal | undefined {
     const { destination, envelope, sender } = pendingSend;
     const queues = destination.queuesFor(envelope, sender);
-    const decision = this.#options.flowControl.decide(destination, envelope, queues);
+    const soFar = { sizeBytes: this.#sizeBytes, consumes: this.#accepted[0]?.isStored ?? false };
+    const decision = this.#options.flowControl.decide(destination, envelope, queues, soFar);
     if (decision instanceof Refusal) return decision;
     this.#isSlowed ||= decision === "slow";
     const refusal = this.#grow(envelope.sizeBytes) ?? this.#options.ingress.check(pendingSend, queues);

@@ -1,10 +1,12 @@
 import type { Envelope } from "../../amqp/message/envelope.ts";
 import type { Clock, Timer } from "../../base/clock.ts";
 import { formatSize } from "../../base/units.ts";
+import type { Traffic } from "../../store/space.ts";
 import type { Store } from "../../store/store.ts";
-import { NeverFits, type Refusal, Shortage } from "../model/refusal.ts";
+import { NeverFits, Refusal, Shortage } from "../model/refusal.ts";
 import { type Memory, queueingCost } from "./memory.ts";
 import { MemoryShare } from "./memory-shares.ts";
+import type { SpaceGate } from "./space-gate.ts";
 
 /** A queue with a consumer is keeping up while fewer messages wait, and it holds no more than `MemoryShare.shortBacklog`. */
 const SHORT_BACKLOG = 100;
@@ -28,6 +30,14 @@ interface MeteredDestination {
   readonly temporary: boolean;
 }
 
+/** The transaction that a message is sent in. */
+export interface OpenTransaction {
+  /** The size of what it holds so far. */
+  readonly sizeBytes: number;
+  /** Whether it acknowledges a stored message, and so frees space too. */
+  readonly consumes: boolean;
+}
+
 export interface Slowed {
   onRoom(): void;
 }
@@ -35,6 +45,7 @@ export interface Slowed {
 export interface FlowControlOptions {
   readonly memory: Memory;
   readonly store: Store | undefined;
+  readonly spaceGate: SpaceGate | undefined;
   readonly minFreeDiskBytes: number;
   /** Says whether a message is the reply to an open request. */
   readonly requestTracker: { awaits(destination: MeteredDestination, envelope: Envelope): boolean };
@@ -67,10 +78,50 @@ export class FlowControl {
 
   /** Why a persistent message for a backlog would be refused now, if it would. */
   get shortage(): Refusal | undefined {
-    return this.#memoryShortage(MemoryShare.refusing) ?? this.#diskShortage();
+    return this.#memoryShortage(MemoryShare.refusing) ?? this.#diskShortage() ?? this.#options.spaceGate?.shortage;
   }
 
-  decide(destination: MeteredDestination, envelope: Envelope, queues: readonly MeteredQueue[]): FlowDecision {
+  decide(
+    destination: MeteredDestination,
+    envelope: Envelope,
+    queues: readonly MeteredQueue[],
+    transaction?: OpenTransaction,
+  ): FlowDecision {
+    const local = this.#decideLocally(destination, envelope, queues);
+    if (local instanceof Refusal) return local;
+    const inNats = this.#decideInNats(destination, envelope, queues, transaction);
+    return inNats === "go" ? local : inNats;
+  }
+
+  #decideInNats(
+    destination: MeteredDestination,
+    envelope: Envelope,
+    queues: readonly MeteredQueue[],
+    transaction?: OpenTransaction,
+  ): FlowDecision {
+    const { spaceGate } = this.#options;
+    if (spaceGate === undefined || !isStored(envelope, queues)) return "go";
+    const sizes = [envelope.bytes.length, queues.length, transaction?.sizeBytes ?? 0] as const;
+    const asBacklog = spaceGate.decide(...sizes, "backlog");
+    if (!(asBacklog instanceof Refusal)) return asBacklog;
+    const decision = spaceGate.decide(
+      ...sizes,
+      transaction?.consumes ? "reply" : this.#trafficOf(destination, envelope, queues),
+    );
+    if (decision instanceof Refusal) this.#warn(`messages are refused: ${decision.detail}`);
+    return decision;
+  }
+
+  /** A request that was sent before a restart, or on another engine, is not tracked here. Its reply is told by its fields. */
+  #trafficOf(destination: MeteredDestination, envelope: Envelope, queues: readonly MeteredQueue[]): Traffic {
+    if (this.#options.requestTracker.awaits(destination, envelope)) return "reply";
+    const isShort = this.#isExempt(destination, envelope, queues);
+    if (envelope.correlationId === undefined || envelope.replyTo !== undefined)
+      return isShort ? "short-backlog" : "backlog";
+    return isShort ? "reply" : "short-backlog";
+  }
+
+  #decideLocally(destination: MeteredDestination, envelope: Envelope, queues: readonly MeteredQueue[]): FlowDecision {
     const costBytes = this.#costOf(envelope, queues);
     if (this.#hasAmpleRoomFor(envelope, costBytes)) return "go";
     const isExempt = this.#isExempt(destination, envelope, queues);
@@ -82,6 +133,7 @@ export class FlowControl {
   }
 
   slows(destination: MeteredDestination, envelope: Envelope, queues: readonly MeteredQueue[]): boolean {
+    if (this.#decideInNats(destination, envelope, queues) !== "go") return true;
     if (this.#hasAmpleRoomFor(envelope) || this.#isExempt(destination, envelope, queues)) return false;
     return this.#slowsBacklogs(envelope, queues);
   }

@@ -29,6 +29,9 @@ class Batch {
   readonly timedWaiters: Committed[] = [];
   /** Whether it is committed as soon as the store is free. */
   isDue = false;
+  /** The size of its messages, counting once a body that is added to several queues in a row. */
+  messageBytes = 0;
+  lastMessage: Uint8Array | undefined;
 }
 
 /**
@@ -46,6 +49,7 @@ export class Journal {
   readonly #clock: Clock;
   readonly #onFailure: (error: Error) => void;
   #next = new Batch();
+  #committingBytes = 0;
   #timedOut: Batch | undefined;
   #busy = false;
   #failure: Error | undefined;
@@ -69,6 +73,20 @@ export class Journal {
     return this.lease?.lapse ?? this.store.stallReason ?? (this.#timedOut ? this.#timeoutError() : this.#failure);
   }
 
+  /** The size of the messages that have been written and are not committed yet. */
+  get pendingBytes(): number {
+    return this.#committingBytes + this.#next.messageBytes;
+  }
+
+  /**
+   * Whether moves between queues should wait for a commit. Each stores its message again and cannot be refused, so a
+   * commit with too many would never fit into a store that is short of space.
+   */
+  get isCongested(): boolean {
+    const { pendingBytes } = this;
+    return pendingBytes > 0 && pendingBytes > (this.store.space?.writableBytes ?? Infinity) / 4;
+  }
+
   write(change: Change): void {
     this.#next.mandatory.push(change);
     this.writeRefusable(change);
@@ -83,7 +101,12 @@ export class Journal {
 
   /** For a change that is forgotten if its commit fails. The writer must not act on it before `afterCommit`. */
   writeRefusable(change: Change): void {
-    this.#next.changes.push(change);
+    const batch = this.#next;
+    batch.changes.push(change);
+    if (change.kind === "add" && change.message !== batch.lastMessage) {
+      batch.lastMessage = change.message;
+      batch.messageBytes += change.message.length;
+    }
     this.#schedule();
   }
 
@@ -147,7 +170,9 @@ export class Journal {
         this.#timedOut = batch;
         this.#failTimedWaiters();
       });
+    this.#committingBytes = batch.messageBytes;
     this.store.commit(changes, (error) => {
+      this.#committingBytes = 0;
       timeout?.cancel();
       this.#timedOut = undefined;
       this.#failure = error;

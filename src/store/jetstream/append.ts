@@ -1,5 +1,5 @@
 import { commitRecord, HEADER_BYTES } from "../log/records.ts";
-import type { Log, Pause } from "./log.ts";
+import { type Log, LogFullError, type Pause } from "./log.ts";
 import type { LogState } from "./log-state.ts";
 
 export interface LogWriter {
@@ -7,6 +7,8 @@ export interface LogWriter {
   readonly nonce: Buffer;
   readonly pause: Pause;
   readonly signal: AbortSignal;
+  /** Whether to throw `LogFullError` instead of waiting for room, once it is certain that the record was not stored. */
+  readonly failsWhenFull?: boolean;
   /** Called after each attempt to append, with the error if it failed. */
   onAttempt(error?: unknown): void;
 }
@@ -39,6 +41,7 @@ async function appendRecord(writer: LogWriter, buildRecord: () => Buffer, after:
   const { log, pause, signal } = writer;
   let record = buildRecord();
   const attempted = [record];
+  let mayBeStored = false;
   for (;;) {
     signal.throwIfAborted();
     if (record.length > log.maxRecordBytes) {
@@ -50,7 +53,9 @@ async function appendRecord(writer: LogWriter, buildRecord: () => Buffer, after:
       writer.onAttempt();
       if (outcome !== undefined) return outcome;
     } catch (error) {
+      if (writer.failsWhenFull && !mayBeStored && error instanceof LogFullError) throw error;
       writer.onAttempt(error);
+      mayBeStored ||= !(error instanceof LogFullError);
     }
     await pause(signal);
   }

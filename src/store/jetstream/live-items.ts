@@ -73,7 +73,7 @@ export class LiveItems {
   }
 
   /** The first commit that the log must keep. */
-  get oldestOrigin(): LogOffset | undefined {
+  get oldestOrigin(): Readonly<Origin> | undefined {
     return oldestOf(this.#cursors());
   }
 

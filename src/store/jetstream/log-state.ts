@@ -2,6 +2,7 @@ import { unshared } from "../../base/retained.ts";
 import { Contents } from "../contents/contents.ts";
 import { changeBytes, decodeChanges, encodeChanges, type LogChange } from "../log/changes.ts";
 import { decodeRecord, HEADER_BYTES } from "../log/records.ts";
+import type { Space } from "../space.ts";
 import { Cache } from "./cache.ts";
 import { type Item, LiveItems, type LogOffset } from "./live-items.ts";
 
@@ -28,7 +29,12 @@ export interface TrimLimits {
   readonly slackBytes: number;
   /** How much to copy forward at a time, while commits wait. */
   readonly stepBytes: number;
+  /** As this runs short, a log is trimmed sooner and in smaller steps. */
+  readonly space: Space;
 }
+
+/** Smaller steps would make garbage of their own, in headers, faster than `Space` allows. */
+const MIN_STEP_BYTES = 64 * 2 ** 10;
 
 /**
  * The state that results from replaying a log's records, and which of those records are still needed. Whatever reads
@@ -143,20 +149,33 @@ export class LogState {
     this.#cache.close();
   }
 
-  isOversized({ slackBytes }: TrimLimits, maxRecordBytes: number): boolean {
-    return this.#excessBytes(this.#start, maxRecordBytes) > slackBytes;
+  /** What a purge would free without any copying. */
+  get releasableBytes(): number {
+    return this.#firstNeeded().offsetBytes - this.#start.offsetBytes;
   }
 
-  /** A commit of the oldest items. Undefined if it is enough to release the records that hold none. */
-  copies({ slackBytes, stepBytes }: TrimLimits, maxRecordBytes: number): Buffer | undefined {
+  isOversized(limits: TrimLimits, maxRecordBytes: number): boolean {
+    return this.#exceeds(this.#start, 1, limits, maxRecordBytes);
+  }
+
+  /**
+   * A commit of the oldest items. Undefined if it is enough to release the records that hold none, and "no-room" if the
+   * copies would not fit.
+   */
+  copies({ slackBytes, stepBytes, space }: TrimLimits, maxRecordBytes: number): Buffer | "no-room" | undefined {
     // Trim to well below the limit; otherwise every commit would be followed by a purge.
-    if (this.#excessBytes(this.#firstNeeded(), maxRecordBytes) <= slackBytes / 2) return undefined;
-    let roomBytes = stepBytes;
+    if (!this.#exceeds(this.#firstNeeded(), 1 / 2, { slackBytes, space }, maxRecordBytes)) return undefined;
+    const { writableBytes } = space;
+    const wantedBytes = Math.min(stepBytes, Math.max(writableBytes / 4, MIN_STEP_BYTES));
+    // Copies free nothing until they cover the oldest commit, so where room may run out a step covers all of that.
+    const minCount = writableBytes < this.items.sizeBytes ? (this.items.oldestOrigin?.itemCount ?? 0) : 0;
     const copies: Item[] = [];
+    let sizeBytes = 0;
     for (const item of this.items.oldestFirst()) {
       copies.push(item);
-      roomBytes -= changeBytes(item);
-      if (roomBytes <= 0) break;
+      sizeBytes += changeBytes(item);
+      if (sizeBytes > writableBytes) return "no-room";
+      if (sizeBytes >= wantedBytes && copies.length >= minCount) break;
     }
     this.#copies = encodeChanges(copies);
     return this.#copies;
@@ -187,10 +206,13 @@ export class LogState {
     return this.items.oldestOrigin ?? this.#latestCommit;
   }
 
-  #excessBytes(from: LogOffset, maxRecordBytes: number): number {
+  /** Whether the log from this offset on is longer than it may be, given that share of its slack. */
+  #exceeds(from: LogOffset, share: number, limits: Omit<TrimLimits, "stepBytes">, maxRecordBytes: number): boolean {
     const { sizeBytes } = this.items;
     const records = Math.ceil(sizeBytes / (maxRecordBytes - HEADER_BYTES));
     const neededBytes = sizeBytes + records * (HEADER_BYTES + RECORD_OVERHEAD_BYTES);
-    return this.#end.offsetBytes - from.offsetBytes - 2 * neededBytes;
+    const garbageBytes = this.#end.offsetBytes - from.offsetBytes - neededBytes;
+    const { slackBytes, space } = limits;
+    return garbageBytes > Math.min(neededBytes + share * slackBytes, share * space.allowedGarbageBytes(neededBytes));
   }
 }

@@ -1,4 +1,5 @@
 import { encodeChanges } from "../log/changes.ts";
+import { MIN_GARBAGE_BYTES, type Space } from "../space.ts";
 import {
   type Change,
   DamagedMessage,
@@ -38,6 +39,8 @@ class ForeignCommit extends Error {}
 
 interface Commit {
   readonly body: Buffer;
+  /** Such a commit fails if the log is full. Any other waits for room. */
+  readonly hasMessages: boolean;
   readonly done: (error?: Error) => void;
 }
 
@@ -57,6 +60,8 @@ export class LogStore implements Store {
   #loss: Error | undefined;
   #verifiedConnection: number;
   #writing = false;
+  /** Set until the next `verify` if there was no room for copies, since finding that out reads them. */
+  #isTrimPaused = false;
   #purging: Promise<void> | undefined;
   #purgeBefore = 0;
 
@@ -89,6 +94,10 @@ export class LogStore implements Store {
   get stallReason(): Error | undefined {
     const unverified = this.#verifiedConnection < this.#log.connectionCount ? UNVERIFIED : undefined;
     return this.#full ?? this.#loss ?? this.#cacheFull ?? unverified;
+  }
+
+  get space(): Space {
+    return this.#options.space;
   }
 
   get memoryBytes(): number {
@@ -130,8 +139,12 @@ export class LogStore implements Store {
   commit(changes: readonly Change[], done: (error?: Error) => void): void {
     try {
       this.#ended.signal.throwIfAborted();
-      if (this.#cacheFull && changes.some(({ kind }) => kind === "add")) throw this.#cacheFull;
-      this.#commits.push({ body: this.#logState.contents.encode(changes), done });
+      const hasMessages = changes.some(({ kind }) => kind === "add");
+      if (this.#cacheFull && hasMessages) throw this.#cacheFull;
+      const body = this.#logState.contents.encode(changes);
+      const noSpace = hasMessages && this.space.checkCommit(body.length);
+      if (noSpace) throw new LogFullError(noSpace);
+      this.#commits.push({ body, hasMessages, done });
     } catch (error) {
       if (error instanceof CacheReadError) this.#onCacheUnreadable(error);
       queueMicrotask(() => done(error as Error));
@@ -143,6 +156,9 @@ export class LogStore implements Store {
   /** Looks for lost records, which no commit would find while the engine is idle, and tries a full cache again. */
   async verify(): Promise<void> {
     if (this.#cacheFull && !this.isClosed) this.#checkpoint();
+    // Another engine may have used the space that this log's garbage was allowed.
+    this.#isTrimPaused = false;
+    void this.#write();
     const [logState, connection] = [this.#logState, this.#log.connectionCount];
     const { lastSequence } = logState;
     const bounds = await this.#log.bounds().catch(() => undefined);
@@ -168,9 +184,9 @@ export class LogStore implements Store {
         if (this.#loss) await this.#repair();
         const [commit] = this.#commits;
         if (commit) {
-          await this.#append(commit.body);
+          const error = await this.#append(commit.body, commit.hasMessages);
           // The list is empty if `close` has already failed this commit.
-          if (this.#commits.shift()) queueMicrotask(() => commit.done());
+          if (this.#commits.shift()) queueMicrotask(() => commit.done(error));
           if (!this.#cacheFull) this.#checkpoint();
         }
         if (this.#isOversized()) await this.#trim(commit?.body.length ?? 0);
@@ -183,13 +199,20 @@ export class LogStore implements Store {
     }
   }
 
-  async #append(body: Buffer): Promise<void> {
-    while (!(await this.#tryAppend(body)));
+  /** A commit that has failed may leave its first records in the log, where the next commit discards them. */
+  async #append(body: Buffer, failsWhenFull: boolean): Promise<LogFullError | undefined> {
+    try {
+      while (!(await this.#tryAppend({ ...this.#writer, failsWhenFull }, body)));
+      return undefined;
+    } catch (error) {
+      if (error instanceof LogFullError) return error;
+      throw error;
+    }
   }
 
   /** False if the log had to be repaired instead, which replaces `#logState`. */
-  async #tryAppend(body: Buffer, floor?: number): Promise<boolean> {
-    const outcome = await appendCommit(this.#writer, this.#logState, body, floor);
+  async #tryAppend(writer: LogWriter, body: Buffer, floor?: number): Promise<boolean> {
+    const outcome = await appendCommit(writer, this.#logState, body, floor);
     if (outcome === "appended") {
       this.#logState.dropUnusedBodies();
       this.#options.onPosition(this.#logState.position);
@@ -273,18 +296,44 @@ export class LogStore implements Store {
   }
 
   #isOversized(): boolean {
-    return this.#logState.isOversized(this.#options, this.#log.maxRecordBytes);
+    if ((this.#isTrimPaused || this.space.isShort) && this.#logState.releasableBytes > MIN_GARBAGE_BYTES) return true;
+    return !this.#isTrimPaused && this.#logState.isOversized(this.#options, this.#log.maxRecordBytes);
   }
 
   async #trim(committedBytes: number): Promise<void> {
-    const { slackBytes } = this.#options;
     // Steps that are smaller than the commits between them would fall behind.
     const stepBytes = Math.max(this.#options.stepBytes, committedBytes);
-    const copies = this.#logState.copies({ slackBytes, stepBytes }, this.#log.maxRecordBytes);
-    if (copies) await this.#append(copies);
+    // Garbage may lie behind all the contents. They must be copied before commits have used half of the room.
+    const contentsBytes = this.#logState.items.sizeBytes;
+    let dueBytes = contentsBytes * Math.min(1, (2 * committedBytes) / Math.max(1, this.space.writableBytes));
+    do {
+      const copiedBytes = this.#isTrimPaused ? 0 : await this.#copyOldest(stepBytes);
+      await this.#release();
+      dueBytes = copiedBytes === 0 ? 0 : dueBytes - copiedBytes;
+    } while (dueBytes > 0);
+  }
+
+  /** Returns how much it copied. */
+  async #copyOldest(stepBytes: number): Promise<number> {
+    const { slackBytes, space } = this.#options;
+    const next = (): ReturnType<LogState["copies"]> =>
+      this.#logState.copies({ slackBytes, stepBytes, space }, this.#log.maxRecordBytes);
+    let copies = next();
+    if (copies === "no-room" && this.#purging) {
+      await this.#purging;
+      this.#writer.signal.throwIfAborted();
+      copies = next();
+    }
+    if (copies === undefined) return 0;
+    if (copies !== "no-room" && !(await this.#append(copies, true))) return copies.length;
+    this.#isTrimPaused = true;
+    return 0;
+  }
+
+  async #release(): Promise<void> {
     const floor = this.#logState.release();
     // Announce the purge in the log first, so that a reader can tell it from a loss.
-    if (floor > this.#logState.floor && !(await this.#tryAppend(encodeChanges([]), floor))) return;
+    if (floor > this.#logState.floor && !(await this.#tryAppend(this.#writer, encodeChanges([]), floor))) return;
     this.#purgeBefore = floor;
     this.#purging ??= this.#purge().finally(() => {
       this.#purging = undefined;

@@ -2,6 +2,7 @@ import { randomBytes } from "node:crypto";
 import { tmpdir } from "node:os";
 import { setTimeout as delay } from "node:timers/promises";
 import { NONCE_BYTES } from "../log/records.ts";
+import { Space } from "../space.ts";
 import { type Log, UnusableLogError } from "./log.ts";
 import type { LogState } from "./log-state.ts";
 import { LogStore, type LogWriterOptions } from "./log-store.ts";
@@ -49,6 +50,7 @@ export async function openLogStore(
 ): Promise<LogStore> {
   const { knownPosition, acceptsLoss, copy, ...writerOptions } = {
     ...DEFAULTS,
+    space: new Space(),
     signal: new AbortController().signal,
     ...given,
   };

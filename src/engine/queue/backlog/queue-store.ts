@@ -158,12 +158,14 @@ export class QueueStore {
   /** Keeps the horizon ahead of the entry, and returns whether it may be delivered. If not, ask again at `whenHorizonMoves`. */
   reserveDelivery({ sequence }: Entry): boolean {
     if (sequence + HORIZON_STEP / 2 > this.#requestedHorizon) this.#requestHorizon(sequence + HORIZON_STEP);
-    return sequence <= this.#safeHorizon;
+    // A delivery to another engine is a move to an outbox.
+    return sequence <= this.#safeHorizon && !this.journal.isCongested;
   }
 
-  /** Calls back when the horizon next moves. */
+  /** Calls back when the horizon next moves, or a congested journal has made its commit. */
   whenHorizonMoves(moved: () => void): void {
-    this.#awaitingHorizon.push(moved);
+    if (this.journal.isCongested) this.journal.onceStored(moved);
+    else this.#awaitingHorizon.push(moved);
   }
 
   /** At a clean stop every delivery count is stored, so the horizon goes back and the next start marks nothing new. */
