@@ -16,12 +16,17 @@ const TTL_MS = 5000;
 
 export async function* fanOut() {
   let broker = await startHomeward(SETTINGS);
-  const startSubscribers = () => launch(process.execPath, [SUBSCRIBERS, broker.url, `${SUBSCRIPTIONS}`]);
+  const connectSubscribers = async () => {
+    const launched = launch(process.execPath, [SUBSCRIBERS, broker.url, `${SUBSCRIPTIONS}`]);
+    await waitForLine(launched, /connected/);
+    return launched;
+  };
   const restart = async () => {
     await broker.stop();
     broker = await startHomeward(SETTINGS, broker.folder);
   };
-  let subscribers = startSubscribers();
+  let subscribers = await connectSubscribers();
+  subscribers.child.stdin.end();
   await waitForLine(subscribers, /subscribed/);
   await subscribers.stop("SIGTERM");
   yield { what: "Durable subscriptions that get messages of 1 MiB", value: SUBSCRIPTIONS };
@@ -30,8 +35,9 @@ export async function* fanOut() {
   yield { what: "The data folder", value: sizeOf(join(broker.folder, "data")) / MIB, unit: "MiB", atMost: 5 };
 
   await restart();
-  yield* effectOf(broker, "all subscribers come back after kill -9, and read it", async () => {
-    subscribers = startSubscribers();
+  subscribers = await connectSubscribers();
+  yield* effectOf(broker, "all subscribe again at once after kill -9, and read it", async () => {
+    subscribers.child.stdin.end();
     await waitForLine(subscribers, /received/);
   });
 
