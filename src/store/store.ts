@@ -26,8 +26,6 @@ export interface Store {
   freeBytes?(): number;
   /** For a store that keeps its contents in memory, their size. */
   readonly memoryBytes?: number;
-  /** How much one more message of this size would add to `memoryBytes`. */
-  readonly memoryCostOf?: (sizeBytes: number) => number;
   /** For a store that another process may take over, which must know the cost before it reads the store. */
   readonly totals?: StoreTotals;
 }

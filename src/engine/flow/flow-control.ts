@@ -122,11 +122,13 @@ export class FlowControl {
   }
 
   #decideLocally(destination: MeteredDestination, envelope: Envelope, queues: readonly MeteredQueue[]): FlowDecision {
-    const costBytes = this.#costOf(envelope, queues);
-    if (this.#hasAmpleRoomFor(envelope, costBytes)) return "go";
+    const costBytes = queueingCost(envelope, queues.length);
+    const peakBytes = costBytes + this.#commitCostOf(envelope, queues);
+    if (this.#hasAmpleRoomFor(envelope, peakBytes)) return "go";
     const isExempt = this.#isExempt(destination, envelope, queues);
     const refusal =
-      this.#memoryShortage(isExempt ? 1 : MemoryShare.refusing, costBytes) ??
+      this.#memoryShortage(isExempt ? 1 : MemoryShare.refusing, costBytes, envelope.sizeBytes) ??
+      this.#memoryShortage(1, peakBytes, envelope.sizeBytes) ??
       (!isExempt && isStored(envelope, queues) ? this.#diskShortage() : undefined);
     if (refusal) this.#warn(`messages are refused: ${refusal.detail}`);
     return refusal ?? (!isExempt && this.#slowsBacklogs(envelope, queues) ? "slow" : "go");
@@ -157,11 +159,9 @@ export class FlowControl {
     this.#pollTimer?.cancel();
   }
 
-  /** What a message will take beyond the bytes that have arrived. A store in memory keeps a copy for each queue. */
-  #costOf(envelope: Envelope, queues: readonly MeteredQueue[]): number {
-    const copyBytes = envelope.durable ? this.#options.store?.memoryCostOf?.(envelope.sizeBytes) : undefined;
-    const storeBytes = copyBytes === undefined ? 0 : copyBytes * queues.filter(({ stores }) => stores).length;
-    return queueingCost(envelope, queues.length) + storeBytes;
+  /** A store keeps one copy of a message until its next checkpoint. That is brief, so it may use the room kept for replies. */
+  #commitCostOf(envelope: Envelope, queues: readonly MeteredQueue[]): number {
+    return this.#options.store?.memoryBytes !== undefined && isStored(envelope, queues) ? envelope.sizeBytes : 0;
   }
 
   /** Counts only queued messages. If held messages counted too, they could keep themselves slowed for ever. */
@@ -188,13 +188,14 @@ export class FlowControl {
     return queues.every((queue) => isKeepingUp(queue, maxBytes)) || requestTracker.awaits(destination, envelope);
   }
 
-  #memoryShortage(share: number, costBytes = 0): Refusal | undefined {
+  /** `costBytes` is what a message will take beyond `arrivedBytes`, which are counted already. */
+  #memoryShortage(share: number, costBytes = 0, arrivedBytes = 0): Refusal | undefined {
     const { memory } = this.#options;
     const allowedBytes = memory.limitBytes * share;
     if (memory.totalBytes + costBytes <= allowedBytes) return undefined;
     if (memory.totalBytes > allowedBytes) return this.outOfMemory();
     const detail = `the broker is out of memory: this message would take ${formatSize(costBytes)} more, and ${this.#memoryUse}`;
-    return costBytes > allowedBytes ? new NeverFits("no-room", detail) : new Shortage("no-room", detail);
+    return arrivedBytes + costBytes > allowedBytes ? new NeverFits("no-room", detail) : new Shortage("no-room", detail);
   }
 
   #diskShortage(): Refusal | undefined {

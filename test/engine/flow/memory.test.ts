@@ -61,3 +61,15 @@ test("a publication for 300 durable subscriptions is stored once, and takes litt
   expect(broker.store.largestRecordBytes).toBeLessThan(1.1 * MIB);
   expect(memoryUsedBy(broker)).toBeLessThan(3 * MIB);
 });
+
+test("a persistent message is refused for good if there is no room for the store's copy beside it", () => {
+  const { broker, peer } = scene({ maxMemory: "1 MiB" });
+  broker.store.bytesPerMessage = 0;
+  const [receiver, sender] = [peer.receiver("q"), peer.sender("q")];
+  const { error } = sender.send({ durable: true, body: "x".repeat(0.6 * MIB) });
+  expect(error.description).toMatch(/this message would take 6\d\d(\.\d)? KiB more, .*maxMemory: 1 MiB/);
+  expect(Object.values(error.info)).toEqual([true]);
+  expect(sender.send("x".repeat(0.6 * MIB)).outcome).toBe("accepted");
+  receiver.expect().accept();
+  expect(sender.send({ durable: true, body: "x".repeat(0.4 * MIB) }).outcome).toBe("accepted");
+});
