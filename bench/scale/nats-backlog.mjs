@@ -19,7 +19,7 @@ export async function* natsBacklog(share) {
   let client = await connect(holder.url);
   let sent = 0;
   const send = () => client.send("deep@A", Buffer.alloc(BODY_BYTES, `${sent++} `), { persistent: true });
-  yield* memoryOf(holder, "while they came", () => repeat(count, 200, send));
+  yield* memoryOf(holder, "while they came", () => repeat(count, 500, send));
   await client.close();
 
   client = await connect(survivor.url);
@@ -27,18 +27,18 @@ export async function* natsBacklog(share) {
   const untilReceived = async (goal) => {
     while (received.size < goal) await delay(20);
   };
+  const takeOver = async () => {
+    await holder.stop();
+    const receive = ({ body }) => received.add(Number.parseInt(Buffer.from(body.subarray(0, 10)), 10));
+    await client.consume("deep", receive, { concurrency: 1000 });
+    await untilReceived(1);
+  };
   let servedAfter;
-  yield* memoryOf(survivor, "of the survivor, until it had delivered them all", async () => {
-    servedAfter = await seconds(async () => {
-      await holder.stop();
-      await client.consume("deep", ({ body }) => received.add(Number.parseInt(Buffer.from(body), 10)), {
-        concurrency: 200,
-      });
-      await untilReceived(1);
-    });
-    await untilReceived(count);
+  yield* memoryOf(survivor, "of the survivor while it took over", async () => {
+    servedAfter = await seconds(takeOver);
   });
   yield { what: "From kill -9 to the first message", value: servedAfter, unit: "s", atMost: 30 };
+  yield* memoryOf(survivor, "while it delivered them all", () => untilReceived(count));
   await client.close();
   await Promise.all([survivor.stop(), servers.stop()]);
 }

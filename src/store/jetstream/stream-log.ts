@@ -1,11 +1,13 @@
 import {
+  type ApiError,
   JetStreamApiCodes,
   JetStreamApiError,
   type JetStreamClient,
   type JetStreamManager,
+  type JetStreamOptions,
   type StreamConfig,
 } from "@nats-io/jetstream";
-import { NoRespondersError } from "@nats-io/transport-node";
+import { type NatsConnection, NoRespondersError } from "@nats-io/transport-node";
 import { type Log, LogFullError } from "./log.ts";
 
 /** NATS counts a record's headers toward its limits. */
@@ -16,8 +18,12 @@ const MAX_PAYLOAD_BYTES = 2 ** 20;
 /** JetStream's codes for an account that is full, a server that is, and a stream that could not store a record. */
 const OUT_OF_SPACE_CODES = [10002, 10023, 10077];
 
+/** In the JSON with which NATS answers a read, what comes before the record in base64. */
+const DATA_FIELD = '"data":"';
+
 /** The connection to NATS, as it is at this moment. */
 export interface LiveConnection {
+  readonly client: Pick<NatsConnection, "request">;
   readonly maxPayloadBytes: number;
   readonly connectionCount: number;
 }
@@ -66,9 +72,21 @@ export class StreamLog implements Log {
    * has just failed, which is when a replay is most needed.
    */
   async read(sequence: number): Promise<Buffer | undefined> {
-    const data = (await this.#manager.streams.getMessage(this.#stream, { seq: sequence }).catch(ignoreMissingStream))
-      ?.data;
-    return data && Buffer.from(data.buffer, data.byteOffset, data.length);
+    // The client's `getMessage` parses the whole answer and decodes base64 a byte at a time: two thirds of a replay.
+    const { apiPrefix, timeout } = this.#manager.getOptions() as Required<JetStreamOptions>;
+    const subject = `${apiPrefix}.STREAM.MSG.GET.${this.#stream}`;
+    const { data } = await this.#connection.client.request(subject, JSON.stringify({ "seq": sequence }), { timeout });
+    const json = Buffer.from(data.buffer, data.byteOffset, data.length);
+    const fieldAt = json.indexOf(DATA_FIELD);
+    if (fieldAt >= 0) {
+      const start = fieldAt + DATA_FIELD.length;
+      return Buffer.from(json.toString("latin1", start, json.indexOf('"', start)), "base64");
+    }
+    const { error } = JSON.parse(json.toString()) as { error?: ApiError };
+    // NATS leaves the field out for an empty record.
+    if (error === undefined) return Buffer.alloc(0);
+    if (error.err_code === JetStreamApiCodes.NoMessageFound) return undefined;
+    return ignoreMissingStream(new JetStreamApiError(error));
   }
 
   async bounds(): Promise<{ first: number; last: number }> {
