@@ -1,4 +1,5 @@
-import { encodeChanges } from "../../src/store/log/changes.ts";
+import { crc32 } from "node:zlib";
+import { encodeChanges, type LogChange } from "../../src/store/log/changes.ts";
 import type { Change } from "../../src/store/store.ts";
 import { Network, routesTo } from "../support/network.ts";
 import { noLocalFilter, Peer } from "../support/peer.ts";
@@ -39,6 +40,17 @@ const HISTORIES = [
   },
 ];
 
+/** A message with an even sequence gets a shared body, so that the seeds have both kinds. */
+function asLogged(change: Change): LogChange[] {
+  if (change.kind !== "add" || change.entry.sequence % 2 === 1) return [change];
+  const { queueId, entry, message } = change;
+  const bodyId = crc32(message);
+  return [
+    { kind: "add-body", bodyId, message },
+    { kind: "add-shared", queueId, entry, bodyId },
+  ];
+}
+
 /** For each history, all the changes that B committed. */
 export function histories() {
   return HISTORIES.map((live) => {
@@ -47,7 +59,7 @@ export function histories() {
     const changes: Buffer[] = [];
     const commit = store.commit.bind(store);
     store.commit = (given: Change[], done) => {
-      changes.push(...given.map((change) => encodeChanges([change])));
+      changes.push(...given.flatMap(asLogged).map((change) => encodeChanges([change])));
       commit(given, done);
     };
     network.clock.run(100);

@@ -22,6 +22,7 @@ const CHECKPOINT_EACH_COMMIT = 1;
 const TRANSACTION_AT = 152;
 
 const BODIES = Array.from({ length: 16 }, (_, at) => `${at}`.padEnd(at % 9 === 1 ? 5000 : 600, "."));
+const SHARED = Buffer.from("for two queues".padEnd(100, "."));
 
 const { file, whole } = await usedFile();
 const { pageBytes } = readHeaders(file)[0];
@@ -49,6 +50,9 @@ export const fuzz = withMemoryLimit((input) => {
   for (const { key, value } of found.rows.filter(({ table }) => table === "messages")) {
     assert.equal(value.toString(), BODIES[sequenceOf(key) - 1], "salvage made a message up");
   }
+  for (const { value } of found.rows.filter(({ table }) => table === "bodies")) {
+    assert(SHARED.equals(value), "salvage made a shared body up");
+  }
 });
 
 /** Reads as a salvage does, going on past any damage. */
@@ -70,8 +74,7 @@ async function usedFile() {
   await commit(store, [saveQueue(1), saveQueue(2, "käse"), { kind: "note", key: "identity", value: "me" }, ...adds]);
   await commit(store, [remove(1, 2), add(2, 15, BODIES[14])]);
   await commit(store, [remove(1, 5), add(2, 16, BODIES[15])]);
-  const shared = Buffer.from("for two queues".padEnd(100, "."));
-  await commit(store, [add(1, 17, shared), add(2, 17, shared)]);
+  await commit(store, [add(1, 17, SHARED), add(2, 17, SHARED)]);
   await store.close();
   const opened = { file: openSync(storeFile(folder), "r+"), whole: readFileSync(storeFile(folder)) };
   rmSync(folder, { recursive: true });
