@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { socketBroker, take } from "../support/socket-broker.ts";
 import { fakeFs } from "./fake-fs.ts";
-import { scratchFolder } from "./support.ts";
+import { add, commit, openStore, remove, saveQueue, scratchFolder } from "./support.ts";
 
 async function clientOn(report) {
   fakeFs("statfsSync", (real, path) => report(real(path)));
@@ -33,4 +33,12 @@ test.each([
 test("a file system that prefers transfers larger than its blocks is known to be nearly full", async () => {
   const client = await clientOn(virtiofs(10 * 2 ** 20));
   await expect(client.send("orders", "tea")).rejects.toThrow(/out of space: the disk has 10(\.\d)? MiB free/);
+});
+
+test("consuming on a nearly full disk counts as room, although no send comes to cause a checkpoint", async () => {
+  fakeFs("statfsSync", (real, path) => virtiofs(2 ** 20)(real(path)));
+  const store = await openStore();
+  await commit(store, [saveQueue(1), add(1, 1, Buffer.alloc(2 * 2 ** 20))]);
+  await commit(store, [remove(1, 1)]);
+  await expect.poll(() => store.freeBytes(), { timeout: 20_000 }).toBeGreaterThan(3 * 2 ** 20);
 });

@@ -16,6 +16,8 @@ import { WatchedFiles } from "./watched-files.ts";
 export const LOCK_FILES = [LOCK_FILE, `${LOCK_FILE}-lock`, `${STORE_FILE}-lock`];
 /** The rest of the log is for the commit that passes this mark, and for acknowledgements while checkpoints fail. */
 export const MAX_CHECKPOINT_BYTES = 2 * 2 ** 20;
+/** The longest that a message removed from LMDB keeps its pages. Senders on a nearly full disk wait for those. */
+const RECLAIM_MS = 1000;
 
 export interface LocalStoreParts {
   readonly folder: string;
@@ -37,6 +39,8 @@ export class LocalStore implements Store {
   #idle: Promise<void>;
   #closed: Promise<void> | undefined;
   #restartNeeded: RestartNeeded | undefined;
+  #hasCheckpointFailed = false;
+  #reclaimTimer: NodeJS.Timeout | undefined;
 
   constructor(parts: LocalStoreParts) {
     const { folder, contents } = parts;
@@ -71,8 +75,8 @@ export class LocalStore implements Store {
   commit(changes: readonly Change[], done: (error?: Error) => void): void {
     const committed = this.#commit(changes);
     committed.then(() => done(), done);
-    // A checkpoint that fails here is tried again, and reported, by the next commit.
-    this.#idle = committed.then(() => (this.#isCheckpointDue ? this.#checkpoint() : undefined)).catch(() => {});
+    // A checkpoint that fails here is tried again, and reported, by the next commit with messages.
+    this.#idle = committed.then(() => this.#afterCommit(changes)).catch(() => {});
   }
 
   freeBytes(): number {
@@ -92,18 +96,39 @@ export class LocalStore implements Store {
     return log.usedBytes >= MAX_CHECKPOINT_BYTES || this.#contents.pendingBytes >= checkpointBytes;
   }
 
+  /** A checkpoint that fails takes long, so acknowledgements that fit in the log do not wait for another attempt. */
+  #needsCheckpointBefore(changes: readonly Change[], commit: Buffer): boolean {
+    const { log } = this.#parts;
+    if (log.usedBytes === Infinity) return true;
+    // Emptying the log comes before making it grow, which a full disk would refuse even if LMDB had free pages.
+    if (log.usedBytes > 0 && !log.fits(commit, freesRoom(changes))) return true;
+    return this.#isCheckpointDue && hasMessages(changes);
+  }
+
+  #afterCommit(changes: readonly Change[]): Promise<void> | undefined {
+    if (this.#isCheckpointDue && !this.#hasCheckpointFailed) return this.#checkpoint();
+    if (this.#reclaimTimer === undefined && hasRemovals(changes))
+      this.#reclaimTimer = setTimeout(() => this.#reclaim(), RECLAIM_MS).unref();
+    return undefined;
+  }
+
+  #reclaim(): void {
+    this.#reclaimTimer = undefined;
+    if (this.#closed) return;
+    const freesPages = (): boolean =>
+      [...this.#contents.checkpointWrites()].some(({ table, value }) => table === "entries" && value === undefined);
+    this.#idle = this.#idle.then(() => (freesPages() ? this.#checkpoint() : undefined)).catch(() => {});
+  }
+
   async #commit(changes: readonly Change[]): Promise<void> {
     if (this.#closed) throw new Error("The store is closed");
     if (this.#restartNeeded) throw this.#restartNeeded;
     const commit = this.#contents.encode(changes);
     await this.#idle;
-    const { log } = this.#parts;
-    const mayUseReserve = freesRoom(changes);
-    // Emptying the log comes before making it grow, which a full disk would refuse even if LMDB had free pages.
-    if (this.#isCheckpointDue || (log.usedBytes > 0 && !log.fits(commit, mayUseReserve)))
+    if (this.#needsCheckpointBefore(changes, commit))
       await this.#checkpoint().catch((error) => this.#refuseMessages(changes, error));
     this.#checkUsable();
-    await log.append(commit, mayUseReserve);
+    await this.#parts.log.append(commit, freesRoom(changes));
     try {
       this.#contents.apply(commit);
       this.#contents.dropUnusedBodies();
@@ -124,13 +149,17 @@ export class LocalStore implements Store {
 
   /** Without a nonce no generation follows, and the store opens without its log. */
   async #checkpointTo(nonce: Buffer | undefined): Promise<void> {
+    clearTimeout(this.#reclaimTimer);
+    this.#reclaimTimer = undefined;
     this.#checkUsable();
     try {
       await writeCheckpoint(this.#parts.databases, [...this.#contents.checkpointWrites()], nonce);
     } catch (error) {
+      this.#hasCheckpointFailed = true;
       if (error instanceof RestartNeeded) this.#restartNeeded = error;
       throw error;
     }
+    this.#hasCheckpointFailed = false;
     this.#contents.onCheckpointed();
     await this.#parts.log.recycle(nonce);
   }
@@ -146,6 +175,10 @@ function hasMessages(changes: readonly Change[]): boolean {
   return changes.some(({ kind }) => kind === "add");
 }
 
+function hasRemovals(changes: readonly Change[]): boolean {
+  return changes.some(({ kind }) => kind === "remove" || kind === "remove-queue");
+}
+
 function freesRoom(changes: readonly Change[]): boolean {
-  return !hasMessages(changes) && changes.some(({ kind }) => kind === "remove" || kind === "remove-queue");
+  return !hasMessages(changes) && hasRemovals(changes);
 }
