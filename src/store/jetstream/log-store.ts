@@ -186,7 +186,7 @@ export class LogStore implements Store {
         if (commit) {
           const error = await this.#append(commit.body, commit.hasMessages);
           // The list is empty if `close` has already failed this commit.
-          if (this.#commits.shift()) queueMicrotask(() => commit.done(error));
+          if (this.#commits.shift()) queueMicrotask(() => (error ? commit.done(error) : commit.done()));
           if (!this.#cacheFull) this.#checkpoint();
         }
         if (this.#isOversized()) await this.#trim(commit?.body.length ?? 0);
