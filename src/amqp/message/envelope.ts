@@ -26,8 +26,8 @@ const ABSENT = -1;
 const REPLY_TO_FIELD = 4;
 const ABSOLUTE_EXPIRY_FIELD = 8;
 const NO_VALUES: NamedValues = new Map();
-/** So that the queues that store one envelope in one commit are given the same bytes. */
-const joined = new WeakMap<Envelope, WeakRef<Buffer>>();
+/** By large body, the message last made of it, so that the queues that store equal messages together share one copy. */
+const joined = new WeakMap<Buffer, WeakRef<Buffer>>();
 
 /**
  * A message's bytes, with the few fields that routing needs. The rest is decoded on demand. Invalid fields are
@@ -76,8 +76,10 @@ export class Envelope {
   /** The whole message. That takes a copy if it shares its body. */
   get bytes(): Buffer {
     if (this.#largeBody === undefined || this.#bytes.length > this.#headBytes) return this.#bytes;
-    const bytes = joined.get(this)?.deref() ?? Buffer.concat([this.#bytes, this.#largeBody]);
-    joined.set(this, new WeakRef(bytes));
+    const last = joined.get(this.#largeBody)?.deref();
+    if (last?.subarray(0, -this.#largeBody.length).equals(this.#bytes)) return last;
+    const bytes = Buffer.concat([this.#bytes, this.#largeBody]);
+    joined.set(this.#largeBody, new WeakRef(bytes));
     return bytes;
   }
 

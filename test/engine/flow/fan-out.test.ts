@@ -1,4 +1,4 @@
-import { describe, expect, test } from "vitest";
+import { describe, expect, test, vi } from "vitest";
 import { clientOf } from "../../peers/support.ts";
 import { memoryUsedBy } from "../../support/engine-internals.ts";
 import { Network } from "../../support/network.ts";
@@ -144,6 +144,21 @@ test("the copies of a stored publication expire a few at a time", () => {
   clock.run();
   expect(broker.engine.management.dropCounts).toEqual({ expired: SUBSCRIBERS });
   expect(memoryUsedBy(broker)).toBe(0);
+});
+
+test("subscribers that all fail a publication with the same annotation give the store one copy of it", () => {
+  const { broker, store, clock, connect } = storedPublication();
+  const peer = connect();
+  const receivers = times(SUBSCRIBERS, (index) => subscribe(peer, index));
+  const received = receivers.map((receiver) => receiver.expect());
+  const commit = vi.spyOn(store, "commit");
+  const message_annotations = { "x-opt-why": "no" };
+  peer.together(() => received.map((each) => each.modify({ delivery_failed: true, message_annotations })));
+  const added = commit.mock.calls.flatMap(([changes]) => changes).filter(({ kind }) => kind === "add");
+  expect([added.length, new Set(added.map(({ message }) => message)).size]).toEqual([SUBSCRIBERS, 1]);
+  expect(memoryUsedBy(broker)).toBeLessThan(ABOUT_ONE_BODY);
+  clock.run(10_000);
+  receivers.at(-1).expect({ message_annotations, body: bodyOf() });
 });
 
 describe("when every subscriber rejects a publication", () => {
