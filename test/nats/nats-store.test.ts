@@ -154,8 +154,21 @@ test.each([
   const configOf = ({ port, folder }) => `listen: 127.0.0.1:${port}\n${limitsFor(JSON.stringify(folder))}`;
   const store = await (await join((await startNats(1, { configOf })).urls)).openStore("a", ignore);
   await expect(commit(store, [add(1, 1, randomBytes(3 * MIB))])).rejects.toThrow(/^NATS is out of space/);
-  await commit(store, [add(1, 2)]);
+  // A server that does not report its limit has just been filled by the reserve, and is being measured.
+  await expect.poll(() => commit(store, [add(1, 2)]).catch(String)).toBeUndefined();
   expect(sequences(store, 1)).toEqual([2]);
+});
+
+test("a server's limit is read at its monitoring URL too", async () => {
+  const configOf = ({ port, folder }) =>
+    `server_name: small\nlisten: 127.0.0.1:${port}\njetstream { store_dir: ${JSON.stringify(folder)}, max_file_store: 4MB }`;
+  const { urls, servers } = await startNats(1, { configOf });
+  const nats = await join(urls, { monitors: [`http://127.0.0.1:${servers[0].monitorPort}`] });
+  const store = await nats.openStore("a", ignore);
+  await commit(store, [add(1, 1, randomBytes(3 * MIB))]);
+  await (await inspect(urls)).streams.add({ name: "other" });
+  await (await inspect(urls)).jetstream().publish("other", randomBytes(MIB / 2));
+  await expect.poll(() => store.space.shortage).toMatch(/server small has [2-5]\d\d(\.\d)? KiB of 4 MiB free/);
 });
 
 test("a removal that waits for room lands when there is some", async () => {
