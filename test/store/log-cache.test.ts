@@ -138,3 +138,12 @@ test("a start removes a cache file that a killed process left, but not one that 
   await prepareCacheFolder(folder);
   expect(readdirSync(folder)).toEqual(["nats-cache-opening", "other"]);
 });
+
+test("a backlog that is consumed in order is released, and less than half of it is copied forward", async () => {
+  const { log, store } = await withBacklog(300);
+  const append = vi.spyOn(log, "append");
+  for (const sequence of upTo(300)) await commit(store, [remove(1, sequence)]);
+  await nextTurn();
+  expect(append.mock.calls.reduce((sum, [record]) => sum + record.length, 0)).toBeLessThan(150 * KIB);
+  expect(log.sizeBytes).toBeLessThan(2 * SMALL.slackBytes);
+});
