@@ -5,8 +5,8 @@ import type { Permissions, QueueSettings } from "../engine/index.ts";
 import type { Selector } from "../selector/index.ts";
 
 export interface RouteSettings {
-  /** Undefined if the other engine opens the connection. */
-  readonly dialling: Dialling | undefined;
+  /** One for each URL, in the order in which they are tried. Empty if the other engine opens the connection. */
+  readonly diallings: readonly Dialling[];
   /** By topic or pattern: what a message must match to be sent over this route. */
   readonly selectors: ReadonlyMap<string, Selector>;
 }

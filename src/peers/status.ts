@@ -19,6 +19,7 @@ export interface PeerStatus {
     readonly state: "up" | "down";
     /** How long it has been in that state. */
     readonly forMs: number;
+    /** Of its URLs, the one that is in use or is being tried. */
     readonly url: string | undefined;
     readonly problem: string | undefined;
     /** How many messages this engine has sent over it since it started. */
@@ -38,8 +39,8 @@ export interface PeerStatus {
 export function statusOf(
   routingTable: RoutingTable,
   definitions: Definitions,
-  routes: PeerSettings["routes"],
-  { states, traffic }: Pick<Routes, "states" | "traffic">,
+  configured: PeerSettings["routes"],
+  routes: Pick<Routes, "states" | "traffic" | "urlOf">,
   all: Iterable<Outbox>,
   nowMs: number,
 ): PeerStatus {
@@ -50,14 +51,14 @@ export function statusOf(
   };
   return {
     engine: routingTable.self.name,
-    routes: Array.from(states, ([name, { up, sinceMs, problem }]) => ({
+    routes: Array.from(routes.states, ([name, { up, sinceMs, problem }]) => ({
       name,
       inCluster: definitions.isClusterMember(name),
       state: up ? "up" : "down",
       forMs: nowMs - sinceMs,
-      url: routes.get(name)?.dialling?.url,
+      url: configured.has(name) ? routes.urlOf(name) : undefined,
       problem,
-      sent: traffic.get(name)?.sent ?? 0,
+      sent: routes.traffic.get(name)?.sent ?? 0,
       backlog: backlogOf((home) => routingTable.likelyHop(home) === name),
     })),
     engines: Array.from(routingTable.knownEngines(), (name) => ({

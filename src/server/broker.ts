@@ -4,6 +4,7 @@ import { advertised } from "./network/advertised.ts";
 import { checkExposure } from "./network/exposure.ts";
 import { type ListenAddresses, serve } from "./network/serve.ts";
 import { prepareCluster } from "./runtime/cluster/prepare-cluster.ts";
+import type { EngineRuntime } from "./runtime/local-engines.ts";
 import { standaloneRuntime } from "./runtime/standalone-runtime.ts";
 import { VERSION } from "./version.ts";
 
@@ -16,6 +17,8 @@ export interface Broker extends AsyncDisposable {
   readonly plainUrl: string | undefined;
   /** Resolves once it has closed: with the cause if it had to close by itself, as when its cluster began to require logins. */
   readonly closed: Promise<Error | undefined>;
+  /** Replaces the configured definitions, as a restart with these would. If it rejects them, nothing has changed. */
+  applyDefinitions(definitions: Pick<BrokerOptions, "queues" | "topics" | "aliases" | "applications">): Promise<void>;
   /** Closes every connection, finishes writing and frees the ports and the data folder. */
   close(): Promise<void>;
 }
@@ -35,7 +38,16 @@ export async function startBroker(options: BrokerOptions = {}): Promise<Broker> 
   const closeFor = (cause?: Error): Promise<void> => (closing ??= undoAll(undos).finally(() => onClosed(cause)));
   const close = (): Promise<void> => closeFor();
   try {
-    return { ...(await start(config, undos, closeFor)), closed, close, [Symbol.asyncDispose]: close };
+    const { runtime, ...addresses } = await start(config, undos, closeFor);
+    return {
+      ...addresses,
+      closed,
+      close,
+      [Symbol.asyncDispose]: close,
+      async applyDefinitions({ queues, topics, aliases, applications }): Promise<void> {
+        await runtime.applyDefinitions(resolveConfig({ ...options, queues, topics, aliases, applications }).declared);
+      },
+    };
   } catch (error) {
     await close();
     throw error;
@@ -46,7 +58,7 @@ async function start(
   config: Config,
   undos: Undo[],
   closeFor: (cause: Error) => Promise<void>,
-): Promise<ListenAddresses> {
+): Promise<ListenAddresses & { readonly runtime: EngineRuntime }> {
   const { engines, dataFolder, cluster, engine } = config;
   const log = createLog(config.logLevel ?? "warn");
   const localEngines = await (engine.clustered ? prepareCluster : standaloneRuntime)(config, log);
@@ -70,7 +82,7 @@ async function start(
   undos.push(async () => log.info("stopping"));
   const data = dataFolder === undefined ? "memory" : cluster ? "NATS" : dataFolder;
   log.info({ engine: engines.join(","), ...addresses, data, version: VERSION }, "ready");
-  return addresses;
+  return { ...addresses, runtime: localEngines };
 }
 
 async function undoAll(undos: readonly Undo[]): Promise<void> {

@@ -88,3 +88,9 @@ test.each([
 ])("`start %s` is refused", async (flags, complaint) => {
   expect(await refusalOf(...flags.split(" "))).toContain(complaint);
 });
+
+test("--route without an engine's name says what it takes, and repeats no password", async () => {
+  const stderr = await refusalOf("--route", "amqp://ann:hunter=2@127.0.0.1");
+  expect(stderr).toContain("--route takes an engine's name and its URLs");
+  expect(stderr).not.toContain("hunter");
+});

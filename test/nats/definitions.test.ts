@@ -30,3 +30,26 @@ test("a change made on one process holds on all, outlasts them and their file, a
   await start("A", true);
   await expect.poll(() => again.get("/api/definitions")).toEqual({ queues, topics: {}, aliases: {}, applications: {} });
 });
+
+test("a changed option rolls by restart and while running, beside a change made through the API", async () => {
+  const nats = await startNats();
+  const fileWith = (maxMessages) => ({ queues: { jobs: { maxMessages } } });
+  const start = (name, file) =>
+    socketBroker({ name, memory: false, logLevel: "error", ...file, cluster: { nats: nats.url } });
+  const restart = async (broker, name, file) => broker.close().then(() => start(name, file));
+  const agreeOn = async (maxMessages) => {
+    for (const { get } of [a, b])
+      await expect
+        .poll(async () => (await get("/api/definitions")).queues)
+        .toEqual({ jobs: { maxMessages }, added: {} });
+  };
+  let [a, b] = [await start("A", fileWith(1)), await start("B", fileWith(1))];
+  await httpOf(b)("PUT", "/api/definitions/queues/added", { json: {} });
+  a = await restart(a, "A", fileWith(2));
+  await agreeOn(2);
+  await b.applyDefinitions(fileWith(2));
+  b = await restart(b, "B", fileWith(1));
+  await agreeOn(2);
+  await b.applyDefinitions(fileWith(3));
+  await agreeOn(3);
+});

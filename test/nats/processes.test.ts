@@ -121,8 +121,8 @@ test("a start that cannot join says why and how to cure it, and the cluster goes
   expect(await refusalOf(...flagsFor("A", nats, settings))).toMatch(
     /"A" is already running in another process, at amqp.*--name/,
   );
-  expect(await refusalOf(...flagsFor("B", nats, other))).toMatch(
-    /queues."replies" is .* here, and .* in the cluster.*--redefine/,
+  expect(await refusalOf(...flagsFor("B", nats, { aliases: { replies: { queue: "q" } } }))).toMatch(
+    /aliases.replies: a queue has this name already.*--redefine/,
   );
   expect(await refusalOf(...flagsFor("B", nats, { cluster: { replicas: 3 } }))).toMatch(/cluster\.replicas/);
   expect(await refusalOf("--nats", `nats://127.0.0.1:${await deadPort()}`)).toMatch(/cluster\.nats/);

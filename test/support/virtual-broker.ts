@@ -289,9 +289,9 @@ export class VirtualBroker {
       credentials,
       dial: (connect) => this.#dialRoute(host, (transport) => life.accept(transport, connect)),
     });
-    const dialled = Array.from(routes, ([name, { endpoint, selectors }]) => [
+    const dialled = Array.from(routes, ([name, { endpoints, selectors }]) => [
       name,
-      { dialling: endpoint && diallingOf(endpoint), selectors },
+      { diallings: endpoints.map(diallingOf), selectors },
     ]);
     const note = (details, message) => this.routeLog.push({ message, ...details });
     const error = ({ err }) => {

@@ -9,6 +9,7 @@ type StartFlags = Pick<
   "name" | "host" | "port" | "httpPort" | "data" | "memory" | "startEmpty" | "logLevel" | "engines"
 > & {
   readonly nats?: string;
+  readonly route?: string[];
   readonly allow?: Waiver[];
   readonly redefine?: boolean;
   readonly config?: string;
@@ -31,6 +32,11 @@ export function startCommand(): Command {
       wholeNumber(1, 26),
     )
     .addOption(new Option("--nats <urls>", "join a cluster of processes on these NATS servers").conflicts("engines"))
+    .option(
+      "--route <engine=urls>",
+      "dial that engine at these URLs, joined by commas; may be repeated",
+      (route: string, earlier: string[] = []) => [...earlier, route],
+    )
     .option("--redefine", "replace the cluster's definitions, and any changed while running, with this process's")
     .option(
       "--allow <risks>",
@@ -41,7 +47,7 @@ export function startCommand(): Command {
     .action(start);
 }
 
-async function start({ config, nats, redefine, allow = [], ...flags }: StartFlags): Promise<void> {
+async function start({ config, nats, redefine, route = [], allow = [], ...flags }: StartFlags): Promise<void> {
   const stop = interrupted();
   // The other commands start faster without the server's code.
   const [{ startBroker }, { readConfigFile }] = await Promise.all([
@@ -55,8 +61,25 @@ async function start({ config, nats, redefine, allow = [], ...flags }: StartFlag
   const topology =
     (flags.engines ?? 1) === 1 ? { engines: nats === undefined ? engines : undefined, cluster: joining } : {};
   const waivers = { allow: [file.allow ?? [], allow].flat() };
-  await using broker = await startBroker({ logLevel: "info", ...file, ...storage, ...topology, ...waivers, ...flags });
+  const overrides = { ...storage, ...topology, ...waivers, routes: withRouteFlags(file.routes, route), ...flags };
+  await using broker = await startBroker({ logLevel: "info", ...file, ...overrides });
   keepHeapHeadroom();
   const failure = await Promise.race([stop.then(() => undefined), broker.closed]);
   if (failure) throw failure;
+}
+
+/** The flags replace a route's URLs, and leave the other options that the file gives it. */
+function withRouteFlags(routes: BrokerOptions["routes"], flags: readonly string[]): BrokerOptions["routes"] {
+  const urls = new Map<string, string[]>();
+  for (const flag of flags) {
+    const [, engine, url] = /^\s*([^=:@/\s]+)\s*=(.+)$/s.exec(flag) ?? [];
+    // What was given is not repeated, because a URL may hold a password.
+    if (engine === undefined || url === undefined)
+      throw new TypeError("--route takes an engine's name and its URLs, such as A=amqp://a1:5672,amqp://a2:5672");
+    urls.set(engine, [...(urls.get(engine) ?? []), url]);
+  }
+  return {
+    ...routes,
+    ...Object.fromEntries(Array.from(urls, ([engine, url]) => [engine, { ...routes?.[engine], url }])),
+  };
 }

@@ -15,6 +15,12 @@ export const storedClusterRecord = record({
   "engines": listOf(text),
   "definitions": optional(sections),
   "amendments": optional(sections),
+  "files": optional(
+    record({
+      "differences": mapOf(sections),
+      "engines": mapOf(record({ "digest": text, "earlier": listOf(text), "deferred": listOf(text) })),
+    }),
+  ),
   "requiresLogins": optional(exactly(true)),
 });
 

@@ -2,7 +2,9 @@ import { isDeepStrictEqual } from "node:util";
 import { ClusterError, DATA_LOST } from "../cluster-error.ts";
 import type { ClusterKv } from "../kv/cluster-kv.ts";
 import { storedClusterRecord, versioned, writeClusterRecord } from "./cluster-record-format.ts";
-import { applyOverrides, type DefinitionOverrides, type OverrideChange } from "./definition-overrides.ts";
+import type { StoredFiles } from "./definition-files.ts";
+import type { DefinitionOverrides, OverrideChange } from "./definition-overrides.ts";
+import { type RollRequest, rollDefinitions } from "./definition-roll.ts";
 import { withPlainQueueNames } from "./stored-definitions.ts";
 
 /** By section of the configuration, and then by name or pattern: the options, as plain data. */
@@ -22,6 +24,8 @@ export interface ClusterRecord {
   readonly definitions: SharedDefinitions;
   /** Changes to the definitions that were made while running. */
   readonly amendments?: DefinitionOverrides;
+  /** The definitions with which each engine's own process last ran. Version 0.1.0 did not record them. */
+  readonly files?: StoredFiles;
   /** Set once a process with users has joined. */
   readonly requiresLogins?: true;
 }
@@ -30,7 +34,7 @@ export interface ClusterRecord {
 export interface JoinRequest {
   readonly engines: readonly string[];
   readonly definitions: SharedDefinitions;
-  /** Whether its definitions replace the cluster's, and do not just add to them. */
+  /** Whether its definitions replace the cluster's, whatever the other processes have. */
   readonly redefines: boolean;
   readonly hasUsers?: boolean;
   /** Whether the operator has asked for a cluster that requires logins to stop doing so. */
@@ -78,26 +82,30 @@ export function updateOverrides(kv: ClusterKv, id: string, change: OverrideChang
   });
 }
 
+/** For a process that has joined, and has new definitions. Throws a `ClusterError` if they do not fit the rest. */
+export function updateDefinitions(kv: ClusterKv, id: string, request: RollRequest): Promise<ClusterRecord> {
+  return updateClusterRecord(kv, (clusterRecord) => {
+    if (clusterRecord?.id !== id) throw DATA_LOST;
+    return nextEdition(clusterRecord, { ...clusterRecord, ...rollDefinitions(clusterRecord, request) });
+  });
+}
+
 /** Throws a `ClusterError` if the two disagree. */
 export function withJoinRequest(clusterRecord: ClusterRecord, joinRequest: JoinRequest): ClusterRecord {
-  const { engines, definitions: own, redefines, problemWith } = joinRequest;
+  const { engines, redefines } = joinRequest;
   checkLogins(clusterRecord, joinRequest);
-  const sections = Object.entries(own).map(([section, entries]) => {
-    const shared = (!redefines && clusterRecord.definitions[section]) || {};
-    return [section, merge(section, shared, entries)];
-  });
-  const definitions = { ...clusterRecord.definitions, ...Object.fromEntries(sections) };
   const { amendments: earlier, requiresLogins: _, ...rest } = clusterRecord;
   const amendments = joinRequest.overrides ?? (redefines ? undefined : earlier);
-  const problem = problemWith(definitions) ?? (amendments && problemWith(applyOverrides(definitions, amendments)));
-  if (problem !== undefined) throw conflict(problem);
-  const next = {
-    ...rest,
+  const amended = { ...rest, ...(amendments && { amendments }) };
+  return nextEdition(clusterRecord, {
+    ...amended,
+    ...rollDefinitions(amended, joinRequest),
     engines: [...new Set([...clusterRecord.engines, ...engines])],
-    definitions,
-    ...(amendments && { amendments }),
     ...(joinRequest.hasUsers && { requiresLogins: true as const }),
-  };
+  });
+}
+
+function nextEdition(clusterRecord: ClusterRecord, next: ClusterRecord): ClusterRecord {
   return isDeepStrictEqual(next, clusterRecord) ? clusterRecord : { ...next, edition: clusterRecord.edition + 1 };
 }
 
@@ -107,24 +115,6 @@ export const LOGINS_REQUIRED = new ClusterError(
 
 export function checkLogins({ requiresLogins }: ClusterRecord, { hasUsers, endsLogins }: JoinRequest): void {
   if (requiresLogins && !hasUsers && !endsLogins) throw LOGINS_REQUIRED;
-}
-
-function merge(
-  section: string,
-  shared: Record<string, unknown>,
-  own: Record<string, unknown>,
-): Record<string, unknown> {
-  for (const [name, options] of Object.entries(own)) {
-    if (!Object.hasOwn(shared, name) || isDeepStrictEqual(shared[name], options)) continue;
-    const [here, there] = [options, shared[name]].map((given) => JSON.stringify(given));
-    throw conflict(`${section}.${JSON.stringify(name)} is ${here} here, and ${there} in the cluster`);
-  }
-  return { ...shared, ...own };
-}
-
-function conflict(problem: string): ClusterError {
-  const cure = "make them agree, or start once with --redefine to replace the cluster's definitions with these";
-  return new ClusterError(`This process's definitions conflict with its cluster's: ${problem}; ${cure}.`);
 }
 
 export async function updateClusterRecord(

@@ -4,9 +4,10 @@ import type { PeerLog } from "../../peers/index.ts";
 import { ClusterError, DATA_LOST } from "../cluster-error.ts";
 import type { ClusterKv } from "../kv/cluster-kv.ts";
 import type { ClusterRecord, JoinRequest } from "./cluster-record.ts";
-import { joinClusterRecord, updateOverrides, withJoinRequest } from "./cluster-record.ts";
+import { joinClusterRecord, updateDefinitions, updateOverrides, withJoinRequest } from "./cluster-record.ts";
 import { readOrRestoreClusterRecord } from "./cluster-record-restore.ts";
 import type { OverrideChange } from "./definition-overrides.ts";
+import type { RollRequest } from "./definition-roll.ts";
 import type { EngineCost, HeldLease, RunningEngine } from "./held-lease.ts";
 import type { LeaseRecord } from "./lease-format.ts";
 import { LeaseWatcher } from "./lease-watcher.ts";
@@ -102,6 +103,12 @@ export class LeaseManager {
   async changeOverrides(change: OverrideChange): Promise<void> {
     await this.#readClusterRecord();
     this.#adopt(await updateOverrides(this.#options.kv, this.clusterRecord.id, change));
+    this.#options.onChanged();
+  }
+
+  async changeDefinitions(request: RollRequest): Promise<void> {
+    await this.#readClusterRecord();
+    this.#adopt(await updateDefinitions(this.#options.kv, this.clusterRecord.id, request));
     this.#options.onChanged();
   }
 

@@ -10,7 +10,7 @@ import type { PeerHello } from "../protocol/hello.ts";
 import { helloOf, readHello } from "../protocol/hello.ts";
 import type { RoutingTable } from "../routing/routing-table.ts";
 import type { ClusterMember, Dialling, PeerLog, PeerSettings } from "../settings.ts";
-import { Dialler } from "./dialler.ts";
+import { CLOSED_BY_PEER, Dialler } from "./dialler.ts";
 import type { Epochs } from "./epochs.ts";
 import type { PeerConnectionOptions } from "./peer-connection.ts";
 import { PeerConnection, type PeerConnectionListener } from "./peer-connection.ts";
@@ -50,6 +50,7 @@ export class Routes implements PeerConnectionListener {
   /** For each engine of the cluster, the epoch that its dialler was made for. */
   readonly #dialledEpochs = new Map<string, number>();
   readonly #self: PeerHello;
+  #configured: PeerSettings["routes"];
   #stopped = false;
 
   constructor(options: RoutesOptions) {
@@ -62,7 +63,32 @@ export class Routes implements PeerConnectionListener {
       isAnonymous: !settings.hasUsers,
     };
     this.#connections = options.connections;
-    for (const [name, { dialling }] of settings.routes) this.#add(name, dialling, false);
+    this.#configured = settings.routes;
+    for (const [name, { diallings }] of settings.routes) this.#add(name, diallings, false);
+  }
+
+  /** The URL that a route uses, or is trying. */
+  urlOf(name: string): string | undefined {
+    return this.#diallers.get(name)?.url;
+  }
+
+  /** An engine whose route is removed stays known, and may still dial this one. */
+  replace(routes: PeerSettings["routes"]): void {
+    if (this.#stopped) return;
+    const names = new Set([...this.#configured.keys(), ...routes.keys()]);
+    this.#configured = routes;
+    for (const name of names) {
+      if (this.#dialledEpochs.has(name)) continue;
+      const [dialler, diallings] = [this.#diallers.get(name), routes.get(name)?.diallings];
+      if (dialler && diallings?.length) {
+        dialler.replace(diallings);
+        continue;
+      }
+      this.#diallers.delete(name);
+      dialler?.stop(REMOVED);
+      if (this.#connections.get(name) === undefined && (dialler || diallings?.length !== 0)) this.states.delete(name);
+      if (diallings) this.#add(name, diallings, false)?.wake();
+    }
   }
 
   start(): void {
@@ -76,7 +102,7 @@ export class Routes implements PeerConnectionListener {
     this.#dialledEpochs.set(name, epoch);
     epochs.note(name, epoch);
     const earlier = this.#diallers.get(name);
-    const dialler = this.#add(name, dialling, true);
+    const dialler = this.#add(name, dialling ? [dialling] : [], true);
     for (const peer of this.#connections.connected()) {
       const error = peer.hello.name === name && epochs.checkEpoch(peer.hello);
       if (error) peer.drop(error);
@@ -151,18 +177,18 @@ export class Routes implements PeerConnectionListener {
     return Math.min(this.#options.settings.idleTimeoutMs || Infinity, CLUSTER_IDLE_TIMEOUT_MS);
   }
 
-  #add(name: string, dialling: Dialling | undefined, isToClusterMember: boolean): Dialler | undefined {
+  #add(name: string, diallings: readonly Dialling[], isToClusterMember: boolean): Dialler | undefined {
     const { routingTable, settings, epochs, clock, log } = this.#options;
     routingTable.expect(name);
-    const problem = dialling ? "connecting" : "waiting to be dialled";
+    const problem = diallings.length > 0 ? "connecting" : "waiting to be dialled";
     if (!this.states.has(name)) this.states.set(name, { up: false, sinceMs: clock.now(), problem });
     this.#diallers.delete(name);
-    if (dialling === undefined) return undefined;
+    if (diallings.length === 0) return undefined;
     const permissions = isToClusterMember ? undefined : settings.permissionsOf(name);
     const dialler = new Dialler({
       self: this.#self,
       name,
-      dialling,
+      diallings,
       idleTimeoutMs: isToClusterMember ? this.#clusterIdleTimeoutMs : settings.idleTimeoutMs,
       clock,
       isLinked: () => this.#connections.get(name) !== undefined,
@@ -210,7 +236,7 @@ export class Routes implements PeerConnectionListener {
     const { clock, log, settings } = this.#options;
     if (error?.condition === Condition.staleEpoch) settings.membership?.onChanged();
     const before = this.states.get(name);
-    const problem = error === undefined ? "the other engine closed the connection" : describeError(error);
+    const problem = error === undefined ? CLOSED_BY_PEER : describeError(error);
     if (this.#stopped || problem === before?.problem) return;
     if (this.#connections.get(name) === undefined) {
       if (before) this.states.set(name, { up: false, sinceMs: before.up ? clock.now() : before.sinceMs, problem });
@@ -225,6 +251,7 @@ export class Routes implements PeerConnectionListener {
   }
 }
 
+const REMOVED = amqpError(Condition.connectionForced, "the route was removed");
 const SHUTTING_DOWN = amqpError(Condition.connectionForced, "the engine is shutting down");
 /** Tells the other engine that this one confirmed every message that it took, so none is in doubt. */
 const CLEAN_SHUTDOWN = { ...SHUTTING_DOWN, condition: Condition.farewell };

@@ -153,8 +153,8 @@ export interface ClusterOptions {
 }
 
 export interface RouteOptions {
-  /** Where to dial. Without it, the other engine dials. */
-  url?: string;
+  /** Where to dial: one URL, or several to try in turn. Without it, the other engine dials. */
+  url?: string | readonly string[];
   /** Default: the URL's, else this engine's name. */
   user?: string;
   password?: Secret;

@@ -1,6 +1,6 @@
 import type { ConnectionLimits } from "../../amqp/limits.ts";
 import { type EngineSettings, Permissions } from "../../engine/index.ts";
-import { type Endpoint, parseEndpoint } from "../../io/endpoints.ts";
+import type { Endpoint } from "../../io/endpoints.ts";
 import type { PeerSettings } from "../../peers/index.ts";
 import { parseSelector, type Selector } from "../../selector/index.ts";
 import type { User } from "../auth/authenticator.ts";
@@ -12,6 +12,7 @@ import { connectionLimitsOf, engineLimitsOf } from "./limits.ts";
 import type { LogLevel, RouteOptions, Waiver } from "./options.ts";
 import type { ClusterConfig } from "./resolve-cluster.ts";
 import { clusterConfig, clusterProblems, ownEngines } from "./resolve-cluster.ts";
+import { routeEndpoints } from "./route-schema.ts";
 import { checkOptions } from "./schema.ts";
 import { reveal } from "./security-schema.ts";
 
@@ -24,8 +25,8 @@ export interface TlsConfig {
 }
 
 export interface RouteConfig {
-  /** Undefined where the other engine dials. */
-  readonly endpoint: Endpoint | undefined;
+  /** Empty where the other engine dials. */
+  readonly endpoints: readonly Endpoint[];
   readonly caFile: string | undefined;
   readonly selectors: ReadonlyMap<string, Selector>;
 }
@@ -162,14 +163,18 @@ export function resolveConfig(options: unknown): Config {
 }
 
 function routeConfig({ url, user, password, ca, selectors = {} }: RouteOptions, ownName: string): RouteConfig {
-  const inUrl = url === undefined ? undefined : parseEndpoint(url.trim(), {}).credentials;
-  const login = {
-    user: user ?? inUrl?.user ?? (password ? ownName : undefined),
-    password: password && reveal(password),
+  const withLogin = (endpoint: Endpoint): Endpoint => {
+    const inUrl = endpoint.credentials;
+    const name = user ?? inUrl?.user ?? (password ? ownName : undefined);
+    if (name === undefined) return endpoint;
+    return {
+      ...endpoint,
+      credentials: { user: name, password: password ? reveal(password) : (inUrl?.password ?? "") },
+    };
   };
   const parsed = Object.entries(selectors).map(([topic, text]) => [topic, parseSelector(text)] as const);
   return {
-    endpoint: url === undefined ? undefined : parseEndpoint(url.trim(), login),
+    endpoints: routeEndpoints(url).map(withLogin),
     caFile: ca && absolutePath(ca, process.cwd()),
     selectors: new Map(parsed.flatMap(([topic, selector]) => (selector ? [[topic, selector]] : []))),
   };

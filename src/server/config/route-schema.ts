@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { engineNameProblem, patternProblem } from "../../engine/index.ts";
-import { parseEndpoint } from "../../io/endpoints.ts";
+import { type Endpoint, parseEndpoints } from "../../io/endpoints.ts";
 import { parseSelector } from "../../selector/index.ts";
 import { named, type SchemasFor, settings } from "./mappings.ts";
 import type { RouteOptions } from "./options.ts";
@@ -20,8 +20,23 @@ function readable(expected: string, read: (given: string) => unknown): z.ZodType
 
 const selector = readable("a JMS selector, such as region = 'EU'", parseSelector);
 
+/** A route's URLs come as a list, or joined by commas. */
+export function routeEndpoints(urls: RouteOptions["url"] = []): Endpoint[] {
+  return [urls].flat().flatMap((joined) => parseEndpoints(joined, {}));
+}
+
+const A_URL = "a URL, such as amqp://b.example.com:5672";
+const oneUrl = readable(A_URL, routeEndpoints);
+
+const urls = z.unknown().transform((given, context) => {
+  const schema = Array.isArray(given) ? z.array(oneUrl).min(1, `expected ${A_URL}`) : oneUrl;
+  const { data, error } = schema.safeParse(given);
+  for (const { message } of error?.issues ?? []) context.addIssue(message);
+  return data;
+});
+
 const routeSchemas = {
-  url: readable("a URL, such as amqp://b.example.com:5672", (url) => parseEndpoint(url.trim(), {})),
+  url: urls,
   user: text("a user name", (user) => user !== ""),
   password: secret(() => undefined),
   ca: path("file"),
@@ -35,7 +50,7 @@ const route = settings(A_ROUTE, routeSchemas).superRefine((given, context) => {
     if (given[key] !== undefined && !("url" in given))
       context.addIssue({ code: "custom", path: [key], message: "only a route with a url dials, and needs this" });
   }
-  if (given.ca !== undefined && given.url !== undefined && !/^\s*(amqps|wss|amqpwss):/i.test(given.url)) {
+  if (given.ca !== undefined && routeEndpoints(given.url).some(({ tls }) => tls === undefined)) {
     context.addIssue({ code: "custom", path: ["ca"], message: "this needs an amqps:// or wss:// url" });
   }
 });

@@ -9,6 +9,7 @@ import {
   overriddenNames,
   withOverride,
 } from "../../cluster/membership/definition-overrides.ts";
+import type { RollReport } from "../../cluster/membership/definition-roll.ts";
 import { notStored, Refusal } from "../../engine/index.ts";
 import type { PeerLog } from "../../peers/index.ts";
 import { describeProblem, type Problem } from "../config/config-error.ts";
@@ -63,9 +64,24 @@ export function warnOfOverrides(overrides: DefinitionOverrides | undefined, log:
   const names = overriddenNames(overrides);
   if (names.length === 0) return;
   log.warn(
-    { count: names.length, definitions: names.slice(0, MAX_LOGGED_NAMES) },
+    listed(names),
     "definitions that were changed while running override the configuration; --redefine discards those changes",
   );
+}
+
+export function logRoll({ applied, deferred, awaited, ignored }: RollReport, log: PeerLog): void {
+  if (applied.length > 0) log.info(listed(applied), "definitions from this process's configuration were applied");
+  if (deferred.length > 0)
+    log.warn(
+      { ...listed(deferred), awaited },
+      "changed definitions may be an old file's, and apply once the other engines' files have them too",
+    );
+  if (ignored.length > 0)
+    log.warn(listed(ignored), "definitions in this process's configuration are ignored: the cluster has newer ones");
+}
+
+function listed(names: readonly string[]): object {
+  return { count: names.length, definitions: names.slice(0, MAX_LOGGED_NAMES) };
 }
 
 function withChange(

@@ -9,6 +9,8 @@ import {
 import { withPlainQueueNames } from "../../cluster/membership/stored-definitions.ts";
 import { readIfPresent, replaceFile, syncFolder } from "../../store/data-folder.ts";
 import { DataFolderError, newerFormat } from "../../store/data-folder-error.ts";
+import { ConfigError } from "../config/config-error.ts";
+import type { Declared } from "../config/declarations.ts";
 import type { Config } from "../config/resolve.ts";
 import { mapping } from "../config/values.ts";
 import { problemWithDefinitions } from "./live-definitions.ts";
@@ -23,11 +25,13 @@ const stored = z.object({ format: z.literal(FORMAT), amendments: z.object({ queu
 /** The overrides of a broker that is not on NATS, stored in its data folder, if it has one. */
 export class OverridesFile {
   #overrides: DefinitionOverrides;
+  #declared: Declared;
   readonly #config: Config;
   #latest: Promise<unknown> = Promise.resolve();
 
   private constructor(config: Config, overrides: DefinitionOverrides) {
     this.#config = config;
+    this.#declared = config.declared;
     this.#overrides = overrides;
   }
 
@@ -48,6 +52,11 @@ export class OverridesFile {
     return this.#overrides;
   }
 
+  /** The configured definitions, with the overrides. */
+  get current(): Declared {
+    return applyOverrides(this.#declared, this.#overrides) as Declared;
+  }
+
   /** Call once the folder is locked: until then the file may be another broker's. */
   async clearIfRedefining(): Promise<void> {
     const { dataFolder, redefine } = this.#config;
@@ -56,15 +65,31 @@ export class OverridesFile {
     await syncFolder(dataFolder);
   }
 
-  /** Changes run one at a time, and each is on disk before it is applied. */
+  /** Each change is on disk before it is applied. */
   update(change: OverrideChange, apply: (overrides: DefinitionOverrides) => unknown): Promise<void> {
-    const { dataFolder, declared } = this.#config;
-    const done = this.#latest.then(async () => {
-      const overrides = change(declared, this.#overrides);
+    const { dataFolder } = this.#config;
+    return this.#inTurn(async () => {
+      const overrides = change(this.#declared, this.#overrides);
       if (dataFolder !== undefined) await writeIn(dataFolder, overrides);
       this.#overrides = overrides;
       await apply(overrides);
     });
+  }
+
+  /** Puts other configured definitions under the overrides. Rejects with a `ConfigError` if the two conflict. */
+  replaceConfigured(declared: Declared, apply: (before: Declared) => unknown): Promise<void> {
+    return this.#inTurn(async () => {
+      const problem = problemWithDefinitions(applyOverrides(declared, this.#overrides), this.#config);
+      if (problem !== undefined)
+        throw new ConfigError([`${problem}, given the changes that were made while running; make them agree`]);
+      const before = this.#declared;
+      this.#declared = declared;
+      await apply(before);
+    });
+  }
+
+  #inTurn(change: () => Promise<void>): Promise<void> {
+    const done = this.#latest.then(change);
     this.#latest = done.catch(() => {});
     return done;
   }

@@ -54,9 +54,11 @@ async function checkNats({ cluster }: Config): Promise<string | undefined> {
 }
 
 function checkRoutes({ routes }: Config): Promise<string | undefined>[] {
-  return Array.from(routes, async ([name, { endpoint }]) => {
-    if (!endpoint || !sendsSecretInPlaintext(endpoint) || (await resolvesToLoopback(endpoint.host))) return undefined;
-    const scheme = endpoint.webSocket ? "wss" : "amqps";
-    return `routes.${name}: its secret would travel to ${endpoint.host} unencrypted; give that engine tls and write ${scheme}://, ${OR_PLAINTEXT}`;
-  });
+  return [...routes].flatMap(([name, { endpoints }]) =>
+    endpoints.map(async (endpoint) => {
+      if (!sendsSecretInPlaintext(endpoint) || (await resolvesToLoopback(endpoint.host))) return undefined;
+      const scheme = endpoint.webSocket ? "wss" : "amqps";
+      return `routes.${name}: its secret would travel to ${endpoint.host} unencrypted; give that engine tls and write ${scheme}://, ${OR_PLAINTEXT}`;
+    }),
+  );
 }

@@ -5,13 +5,14 @@ import type { Config } from "../config/index.ts";
 import { loadAuthorities } from "./certificate.ts";
 import { sendsSecretInPlaintext } from "./exposure.ts";
 
-/** Gives each route that has a URL its way of dialling. */
+/** Gives each route a way of dialling each of its URLs. */
 export async function peerSettingsOf(config: Config): Promise<PeerSettings> {
   const { maxHops, outbox, idleTimeoutMs, users } = config;
   const routes = new Map<string, RouteSettings>();
-  for (const [name, { endpoint, caFile, selectors }] of config.routes) {
-    const tls = caFile === undefined ? endpoint?.tls : { ca: await loadAuthorities(`routes.${name}.ca`, caFile) };
-    routes.set(name, { dialling: endpoint && diallingOf({ ...endpoint, tls }, config), selectors });
+  for (const [name, { endpoints, caFile, selectors }] of config.routes) {
+    const tls = caFile === undefined ? undefined : { ca: await loadAuthorities(`routes.${name}.ca`, caFile) };
+    const diallings = endpoints.map((endpoint) => diallingOf({ ...endpoint, tls: tls ?? endpoint.tls }, config));
+    routes.set(name, { diallings, selectors });
   }
   const permissionsOf: PeerSettings["permissionsOf"] = (name) =>
     [...users.values()].find(({ engine, permissions }) => engine === name && permissions.allowSomewhere("route"))

@@ -2,6 +2,7 @@ import type { DefinitionsPort } from "../../admin/http/definitions-port.ts";
 import type { Connection } from "../../amqp/connection/connection.ts";
 import type { Transport } from "../../amqp/connection/frame-output.ts";
 import type { User } from "../auth/authenticator.ts";
+import type { Declared } from "../config/declarations.ts";
 import type { HostedEngine } from "./hosted-engine.ts";
 
 /** The engines that run in this process now. */
@@ -18,6 +19,8 @@ export interface LocalEngines {
 export interface EngineRuntime extends LocalEngines {
   /** There is one URL for each of this process's own engines. `onFatal` is told if it may not go on after the start. */
   start(urls: readonly string[], accept: Accept, onFatal: (cause: Error) => void): Promise<void>;
+  /** Takes new configured definitions, as a restart with them would. It rejects, and changes nothing, if they conflict. */
+  applyDefinitions(declared: Declared): Promise<void>;
   /** Safe at any point. */
   stop(): Promise<void>;
 }

@@ -1,9 +1,9 @@
-import { applyOverrides } from "../../cluster/membership/definition-overrides.ts";
+import { differingKeys, keyText } from "../../cluster/membership/definition-files.ts";
 import { type Declared, declarationsOf } from "../config/declarations.ts";
 import type { Config } from "../config/resolve.ts";
 import { checkDataFolder, openPreparedStore } from "../data-folder/local-stores.ts";
 import { keyIn } from "../data-folder/reply-key.ts";
-import { liveDefinitions, warnOfOverrides } from "../definitions/live-definitions.ts";
+import { liveDefinitions, logRoll, warnOfOverrides } from "../definitions/live-definitions.ts";
 import { OverridesFile } from "../definitions/overrides-file.ts";
 import type { Log } from "../log.ts";
 import { peerSettingsOf } from "../network/peer-settings.ts";
@@ -21,7 +21,7 @@ export async function standaloneRuntime(config: Config, log: Log): Promise<Engin
   const peers = await peerSettingsOf(config);
   await checkDataFolder(config);
   const file = await OverridesFile.read(config);
-  const current = (): Declared => applyOverrides(config.declared, file.overrides) as Declared;
+  const current = (): Declared => file.current;
   const settings = { ...config.engine, declarations: declarationsOf(current(), name) };
   const sign = signerOf(await keyIn(dataFolder));
   const ports = systemPorts(config, log);
@@ -40,6 +40,12 @@ export async function standaloneRuntime(config: Config, log: Log): Promise<Engin
       hosted.clients.releaseWaiting();
       hosted.peers.start();
     },
+    applyDefinitions: (declared) =>
+      file.replaceConfigured(declared, (before) => {
+        apply();
+        logRoll({ applied: differingKeys(before, declared).map(keyText), deferred: [], awaited: [], ignored: [] }, log);
+        warnOfOverrides(file.overrides, log);
+      }),
     async stop(): Promise<void> {
       await new Promise<void>((stopped) => hosted.drain.stop("close", stopped));
       await store?.close();

@@ -199,8 +199,8 @@ describe("a start is refused", () => {
   test("if a definition conflicts, and leaves no trace", async () => {
     const { clock, start } = site();
     const a = await start("A", { definitions: { replies: { scope: "local" } } });
-    await expect(start("B", { definitions: { replies: { gather: false } } })).rejects.toThrow(
-      /queues."replies" is {"gather":false} here, and {"scope":"local"} in the cluster; make them agree, or start once with --redefine/,
+    await expect(start("B", { definitions: { clash: {} } })).rejects.toThrow(
+      /conflict with its cluster's: it clashes; make them agree, or start once with --redefine/,
     );
     await clock.pass(20_000);
     expect([a.leases.clusterRecord.engines, a.engines()]).toEqual([["A"], "A"]);

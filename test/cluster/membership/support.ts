@@ -42,7 +42,7 @@ export function site() {
         engines: [engine],
         definitions: { queues: definitions },
         redefines,
-        problemWith: () => undefined,
+        problemWith: ({ queues }) => (queues?.clash ? "it clashes" : undefined),
       },
       stores,
       memory: {

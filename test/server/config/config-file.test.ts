@@ -209,11 +209,11 @@ describe("route settings", () => {
     const more = `    password: { env: B_PASSWORD }\n    ca: ca.pem\n    selectors: { "prices.>": "region = 'EU'" }\n  C:\n`;
     const { routes } = resolveConfig(await read(route + more));
     expect(routes.get("B")).toMatchObject({
-      endpoint: { url: "amqps://b.example.com:5671", credentials: { user: "A", password: "hunter2" } },
+      endpoints: [{ url: "amqps://b.example.com:5671", credentials: { user: "A", password: "hunter2" } }],
       caFile: join(folder, "ca.pem"),
     });
     expect(routes.get("B")?.selectors.get("prices.>")?.text).toBe("region = 'EU'");
-    expect(routes.get("C")).toMatchObject({ endpoint: undefined });
+    expect(routes.get("C")).toMatchObject({ endpoints: [] });
   });
 
   test("give a queue its home, which may be the engine itself", async () => {

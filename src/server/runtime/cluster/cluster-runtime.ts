@@ -5,8 +5,10 @@ import {
   checkLogins,
   type JoinRequest,
   LOGINS_REQUIRED,
+  type SharedDefinitions,
 } from "../../../cluster/membership/cluster-record.ts";
 import { applyOverrides, type OverrideChange } from "../../../cluster/membership/definition-overrides.ts";
+import { reportOn } from "../../../cluster/membership/definition-roll.ts";
 import type { HeldLease, RunningEngine } from "../../../cluster/membership/held-lease.ts";
 import type { LeaseRecord } from "../../../cluster/membership/lease-format.ts";
 import { LeaseManager } from "../../../cluster/membership/lease-manager.ts";
@@ -19,7 +21,12 @@ import type { Declared } from "../../config/declarations.ts";
 import { declarationsOf } from "../../config/declarations.ts";
 import type { Config } from "../../config/resolve.ts";
 import { CLUSTER_USER } from "../../config/security-schema.ts";
-import { liveDefinitions, problemWithDefinitions, warnOfOverrides } from "../../definitions/live-definitions.ts";
+import {
+  liveDefinitions,
+  logRoll,
+  problemWithDefinitions,
+  warnOfOverrides,
+} from "../../definitions/live-definitions.ts";
 import type { OverridesFile } from "../../definitions/overrides-file.ts";
 import { HostedEngine } from "../hosted-engine.ts";
 import type { Accept, EngineRuntime } from "../local-engines.ts";
@@ -50,7 +57,9 @@ export class ClusterRuntime implements EngineRuntime, ClusterView {
   readonly #config: Config;
   readonly #ports: ClusterRuntimePorts;
   readonly #leases: LeaseManager;
+  readonly #joinRequest: JoinRequest;
   readonly #syncs = new Set<MembershipSync>();
+  #routes: PeerSettings["routes"];
   #served: { readonly urls: readonly string[]; readonly accept: Accept } | undefined;
   #onFatal: ((cause: Error) => void) | undefined;
 
@@ -58,6 +67,7 @@ export class ClusterRuntime implements EngineRuntime, ClusterView {
     const { backend, memory, clock, nonce, log } = ports;
     this.#config = config;
     this.#ports = ports;
+    this.#routes = ports.peers.routes;
     this.users = new Map([
       [CLUSTER_USER, { password: clusterRecord.secret, engine: "", permissions: new Permissions({}) }],
     ]);
@@ -75,6 +85,7 @@ export class ClusterRuntime implements EngineRuntime, ClusterView {
       overrides: ports.file?.overrides,
       problemWith: (definitions) => problemWithDefinitions(definitions, config),
     };
+    this.#joinRequest = joinRequest;
     // Before the ports open, since the HTTP API serves the definitions at once.
     checkLogins(clusterRecord, joinRequest);
     this.#leases = new LeaseManager({
@@ -103,13 +114,25 @@ export class ClusterRuntime implements EngineRuntime, ClusterView {
 
   async start(urls: readonly string[], accept: Accept, onFatal: (cause: Error) => void): Promise<void> {
     this.#served = { urls, accept };
+    const before = this.clusterRecord.definitions;
     await this.#leases.join();
     await this.#ports.file?.clearIfRedefining();
-    warnOfOverrides(this.clusterRecord.amendments, this.#ports.log);
+    this.#logDefinitions(before);
     await Promise.all(
       Array.from(this.engines.values(), (hosted) => new Promise<void>((open) => hosted.clients.whenReleased(open))),
     );
     this.#onFatal = onFatal;
+  }
+
+  async applyDefinitions(definitions: Declared): Promise<void> {
+    const { file } = this.#ports;
+    const before = this.clusterRecord.definitions;
+    const roll = (): Promise<void> =>
+      this.#leases.changeDefinitions({ ...this.#joinRequest, definitions, redefines: false });
+    await (file ? file.replaceConfigured(definitions, roll) : roll());
+    this.#logDefinitions(before);
+    const [sync] = this.#syncs;
+    await sync?.notifyOthers();
   }
 
   async stop(): Promise<void> {
@@ -159,6 +182,19 @@ export class ClusterRuntime implements EngineRuntime, ClusterView {
     return applyOverrides(this.clusterRecord.definitions, this.clusterRecord.amendments) as Declared;
   }
 
+  #logDefinitions(before: SharedDefinitions): void {
+    const { log } = this.#ports;
+    // Without NATS the record starts empty, so a start would list every definition.
+    if (this.#ports.backend.isShared || Object.keys(before).length > 0)
+      logRoll(reportOn(before, this.clusterRecord, this.#config.engines), log);
+    warnOfOverrides(this.clusterRecord.amendments, log);
+  }
+
+  /** The configured routes belong to this process's first engine, and to any engine that it has taken over. */
+  #routesOf(engine: string): PeerSettings["routes"] {
+    return this.#config.engines.indexOf(engine) > 0 ? new Map() : this.#routes;
+  }
+
   async #changeOverrides(change: OverrideChange): Promise<void> {
     const { file } = this.#ports;
     if (file) return file.update(change, (overrides) => this.#leases.changeOverrides(() => overrides));
@@ -195,8 +231,7 @@ export class ClusterRuntime implements EngineRuntime, ClusterView {
       },
       peers: {
         ...peers,
-        // The configured routes belong to this process's first engine, and to any engine that it has taken over.
-        routes: index > 0 ? new Map() : peers.routes,
+        routes: this.#routesOf(name),
         membership: { cluster: id, epoch, onChanged: () => this.#leases.pollNow() },
       },
       log: withEngineField(log, name),
