@@ -30,6 +30,7 @@ export {
   type CanonicalAddress,
   engineNameProblem,
   isOutboxName,
+  isPattern,
   isSystemAddress,
   isTemporaryAddress,
   isTopicAddress,

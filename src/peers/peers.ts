@@ -5,6 +5,7 @@ import type { Engine, Permissions } from "../engine/index.ts";
 import { HandoffAdmission } from "./handoff/handoff-admission.ts";
 import { QueueMigrations } from "./handoff/queue-migration.ts";
 import { ShutdownHandoff } from "./handoff/shutdown-handoff.ts";
+import { Interests } from "./interest/interests.ts";
 import { Epochs } from "./link/epochs.ts";
 import type { AcceptedPeer } from "./link/peer-connection.ts";
 import { PeerConnections } from "./link/peer-connections.ts";
@@ -48,19 +49,20 @@ export class Peers {
   readonly #receivers: OutboxReceivers;
   readonly #handoff: ShutdownHandoff;
   readonly #admission: HandoffAdmission;
+  readonly #interests: Interests;
   readonly #gaps: SubscriptionGaps;
   readonly #statusWatchers: (() => void)[] = [];
   #ownStatus: MemberStatus | undefined;
-  #advertScheduled = false;
 
   constructor(engine: Engine, settings: PeerSettings, log: PeerLog) {
     const { peering } = engine;
     const { definitions, clock, nonce } = peering;
     const routingTable = routingTableOf(engine, settings);
-    const topics = new TopicInterest(definitions, settings.routes, routingTable);
+    const interests: Interests = new Interests(peering, routingTable, (name) => connections.get(name)?.interestLink);
+    const topics = new TopicInterest(definitions, settings.routes, routingTable, interests);
     const replies = new ReplyAddresses(peering, peering.metadata, routingTable);
     const peerAuthorizer = new PeerAuthorizer(peering, replies, routingTable, settings.hasUsers);
-    const connections = new PeerConnections(routingTable);
+    const connections = new PeerConnections(routingTable, interests.exchange);
     const headerContext = { definitions, routingTable, topics, replies };
     const outboxes = new Outboxes({
       routingTable,
@@ -102,15 +104,11 @@ export class Peers {
       log,
       table: (isForClusterMember) =>
         writeAdverts(
-          routingTable.table(
-            { interests: topics.of(peering.subscriptions.all()), whereabouts: this.#ownStatus },
-            isForClusterMember,
-          ),
+          routingTable.table({ gaps: interests.gaps.all(), whereabouts: this.#ownStatus }, isForClusterMember),
         ),
       onChange: () => this.#onPathsChanged(),
       onOutboxLink: (peer, link, remote) => receivers.attach(peer, link, remote),
     });
-    const onSubscriptionsChanged = (): void => void (topics.isNeeded && this.#advertiseSoon());
     const outboundRouter = new OutboundRouter({
       definitions,
       routingTable,
@@ -119,7 +117,7 @@ export class Peers {
       proxies,
       rpc,
       clock,
-      onSubscriptionsChanged,
+      localInterest: interests.local,
     });
     answerSendChecks(rpc, peerAuthorizer, peering);
     const clusterServices = new RpcClusterPort({
@@ -128,7 +126,7 @@ export class Peers {
       rpc,
       proxies,
       replies,
-      advertise: () => routes.advertise(),
+      exchange: interests.exchange,
       statusOfMember: (name) => this.statusOfMember(name),
     });
     peering.attach(outboundRouter, clusterServices);
@@ -147,6 +145,7 @@ export class Peers {
     this.#receivers = receivers;
     this.#handoff = handoff;
     this.#admission = admission;
+    this.#interests = interests;
     this.#gaps = new SubscriptionGaps(routingTable, peering.subscriptions);
     this.migrations = new QueueMigrations(peering, outboxes, isShortOfMemory);
     this.#onDefinitions();
@@ -237,6 +236,7 @@ export class Peers {
     this.#proxyConsumers.stop();
     this.#proxies.stop();
     this.#rpc.stop();
+    this.#interests.remote.stop();
     this.#reroutes.close();
     for (const outbox of this.#outboxes.all()) outbox.stop();
   }
@@ -249,7 +249,8 @@ export class Peers {
   }
 
   #onPathsChanged(): void {
-    // First, so that the neighbours know of every engine that a message on a new path may name.
+    this.#interests.onPathsChanged();
+    // Before any message moves, so that the neighbours know of every engine that a message on a new path may name.
     this.#routes.advertise();
     this.#gaps.onPathsChanged();
     this.#proxyConsumers.onPathsChanged();
@@ -260,15 +261,6 @@ export class Peers {
     this.#rpc.onPathsChanged();
     this.migrations.review();
     for (const watcher of this.#statusWatchers) watcher();
-  }
-
-  #advertiseSoon(): void {
-    if (this.#advertScheduled) return;
-    this.#advertScheduled = true;
-    this.#engine.peering.clock.atEndOfTurn(() => {
-      this.#advertScheduled = false;
-      this.#routes.advertise();
-    });
   }
 }
 

@@ -7,6 +7,13 @@ import type { ConsumerHandle, DeliveryTarget } from "../queue/dispatch/delivery-
 import type { Queue } from "../queue/queue.ts";
 import { Refusal } from "./refusal.ts";
 
+/** What other engines learn of a subscription. */
+export interface SubscribedTopic {
+  readonly topic: string;
+  readonly durable: boolean;
+  readonly queue: Queue;
+}
+
 /** The other engines, as this one sees them. Each address is canonical, and `home` is the engine that it names. */
 export interface RemoteDestinations {
   destination(address: string, home: string): Destination | Refusal;
@@ -19,7 +26,8 @@ export interface RemoteDestinations {
   ): ConsumerHandle | Refusal;
   /** The outboxes that a message on a global topic must enter to reach the subscribers elsewhere. */
   outboxesFor(topic: string, envelope: Envelope): readonly Queue[];
-  onSubscriptionsChanged(): void;
+  onSubscribed(subscription: SubscribedTopic): void;
+  onUnsubscribed(subscription: SubscribedTopic): void;
 }
 
 /** For an engine that has not been given any peers. */
@@ -28,7 +36,8 @@ export const NO_REMOTES: RemoteDestinations = {
   consume: unknownEngine,
   browse: unknownEngine,
   outboxesFor: () => [],
-  onSubscriptionsChanged(): void {},
+  onSubscribed(): void {},
+  onUnsubscribed(): void {},
 };
 
 export function unknownEngine(address: string, home: string): Refusal {

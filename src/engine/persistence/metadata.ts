@@ -16,9 +16,9 @@ export class Metadata {
 
   /** The values whose keys start with `prefix`, by the rest of the key. */
   under(prefix: string): [string, string][] {
-    return [...this.#values]
-      .filter(([key]) => key.startsWith(prefix))
-      .map(([key, value]) => [key.slice(prefix.length), value]);
+    const found: [string, string][] = [];
+    for (const [key, value] of this.#values) if (key.startsWith(prefix)) found.push([key.slice(prefix.length), value]);
+    return found;
   }
 
   delete(key: string): void {

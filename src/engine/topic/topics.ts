@@ -54,12 +54,12 @@ export class Topics {
 
   listen(subscription: Subscription): void {
     this.#tree.add(segmentsOf(subscription.topic), subscription);
-    this.#remotes().onSubscriptionsChanged();
+    this.#remotes().onSubscribed(subscription);
   }
 
   unlisten(subscription: Subscription): void {
     this.#tree.delete(segmentsOf(subscription.topic), subscription);
-    this.#remotes().onSubscriptionsChanged();
+    this.#remotes().onUnsubscribed(subscription);
   }
 
   subscriptionsTo(temporaryTopic: string): Subscription[] {

@@ -6,6 +6,7 @@ import type { Receiver } from "../../amqp/link/receiver.ts";
 import { Sender } from "../../amqp/link/sender.ts";
 import type { Session } from "../../amqp/session/session.ts";
 import type { Permissions } from "../../engine/index.ts";
+import { INTERESTS, InterestLink, type InterestLinkListener } from "../interest/interest-link.ts";
 import { type Advert, readAdverts } from "../protocol/adverts.ts";
 import type { PeerHello } from "../protocol/hello.ts";
 
@@ -47,6 +48,7 @@ export class PeerConnection implements AcceptedPeer {
   readonly dialler: string;
   readonly permissions: Permissions | undefined;
   readonly traffic: { sent: number };
+  interestLink: InterestLink | undefined;
   readonly #connection: Connection;
   readonly #listener: PeerConnectionListener;
   readonly #session: Session;
@@ -71,6 +73,15 @@ export class PeerConnection implements AcceptedPeer {
     );
   }
 
+  openInterestLink(listener: InterestLinkListener): void {
+    this.interestLink = new InterestLink({
+      sender: this.#session.createSender(INTERESTS),
+      isClusterMember: this.isClusterMember,
+      listener,
+      onDetach: (error) => this.drop(error ?? BROKEN),
+    });
+  }
+
   /** Only the latest table matters, so one that is still waiting is replaced. */
   advertise(table: string): void {
     this.#table = table;
@@ -89,10 +100,12 @@ export class PeerConnection implements AcceptedPeer {
   onLink(link: Sender | Receiver, remote: Attach): void {
     if (link instanceof Sender) link.refuse(amqpError(Condition.notAllowed, "an engine may attach only sending links"));
     else if (remote.name === ADVERTS) this.#listen(link, remote);
+    else if (remote.name === INTERESTS) this.interestLink?.listen(link, remote);
     else this.#listener.onOutboxLink(this, link, remote);
   }
 
   onClose(error: AmqpError | undefined): void {
+    this.interestLink?.close();
     this.#listener.onGone(this, error);
   }
 

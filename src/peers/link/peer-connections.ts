@@ -1,5 +1,6 @@
 import { Condition } from "../../amqp/errors.ts";
 import { type AmqpError, amqpError } from "../../amqp/frames/outcomes.ts";
+import type { InterestLinkListener } from "../interest/interest-link.ts";
 import type { Advert } from "../protocol/adverts.ts";
 import { nameClash } from "../protocol/hello.ts";
 import type { RoutingTable } from "../routing/routing-table.ts";
@@ -10,10 +11,12 @@ export const SUPERSEDED = amqpError(Condition.stolen, "another connection betwee
 /** The engines to which there is a link: one to each, however many connections are tried. */
 export class PeerConnections {
   readonly #routingTable: RoutingTable;
+  readonly #interestListener: InterestLinkListener;
   readonly #up = new Map<string, PeerConnection>();
   readonly #connected = new Set<PeerConnection>();
 
-  constructor(routingTable: RoutingTable) {
+  constructor(routingTable: RoutingTable, interestListener: InterestLinkListener) {
+    this.#interestListener = interestListener;
     this.#routingTable = routingTable;
   }
 
@@ -28,6 +31,7 @@ export class PeerConnections {
 
   add(peer: PeerConnection): void {
     this.#connected.add(peer);
+    peer.openInterestLink(this.#interestListener);
   }
 
   /**

@@ -2,11 +2,6 @@ import { flag, listOf, optional, record, type SchemaOf, text } from "../../base/
 import { parse } from "./parse.ts";
 
 /**
- * A topic or pattern that an engine has subscribers to. An `inner` one matches no global topic, and stays in the
- * cluster.
- */
-export const interest = record({ "topic": text, "durable": flag, "inner": optional(flag) });
-/**
  * The subscribers to `topic`, in that run of `engine`, were unreachable for so long that they missed a persistent
  * message.
  */
@@ -19,7 +14,6 @@ const advert = record({
   "run": text,
   /** The engines on the way from the one that advertises it, ending with itself. Empty for the advertiser. */
   "path": listOf(text),
-  "interests": listOf(interest),
   /** The publications of this engine that subscribers on other engines have missed. */
   "gaps": optional(listOf(gap)),
   /** Sent only within a cluster. It is newer than the cluster's key-value store, and available while that is down. */
@@ -29,7 +23,6 @@ const advert = record({
 });
 const adverts = listOf(advert);
 
-export type Interest = SchemaOf<typeof interest>;
 export type Gap = SchemaOf<typeof gap>;
 export type Advert = SchemaOf<typeof advert>;
 export type EngineIdentity = Pick<Advert, "name" | "identity" | "run">;

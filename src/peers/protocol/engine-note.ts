@@ -1,7 +1,7 @@
 import { listOf, optional, record, text } from "../../base/schema.ts";
 import { quote } from "../../base/text.ts";
 import { parseStored } from "../../store/damaged-record.ts";
-import { type Gap, gap, type Interest, interest } from "./adverts.ts";
+import { type Interest, interest } from "./interest-messages.ts";
 
 /** The note with this engine's own identity, as plain text. */
 export const IDENTITY_KEY = "identity";
@@ -11,23 +11,23 @@ export const KNOWN_ENGINE_PREFIX = "engine:";
 export interface LastKnownRoute {
   readonly lastHop?: string | undefined;
   readonly run?: string | undefined;
-  readonly interests: readonly Interest[];
-  readonly gaps?: readonly Gap[] | undefined;
-  readonly lostAtMs?: number;
 }
 
 const storedRoute = record({
   "lastHop": optional(text),
   "run": optional(text),
-  "interests": listOf(interest),
-  "gaps": optional(listOf(gap)),
+  /** Written only by version 0.1.0. */
+  "interests": optional(listOf(interest)),
 });
 
-export function readLastKnownRoute(engine: string, note: string): LastKnownRoute {
-  const { lastHop, run, interests, gaps } = parseStored(note, storedRoute, `the note on engine ${quote(engine)}`);
-  return { lastHop, run, interests, gaps };
+export function readLastKnownRoute(
+  engine: string,
+  note: string,
+): LastKnownRoute & { readonly interests: readonly Interest[] | undefined } {
+  const { lastHop, run, interests } = parseStored(note, storedRoute, `the note on engine ${quote(engine)}`);
+  return { lastHop, run, interests };
 }
 
-export function writeLastKnownRoute({ lastHop, run, interests, gaps }: LastKnownRoute): string {
-  return JSON.stringify({ "lastHop": lastHop, "run": run, "interests": interests, "gaps": gaps });
+export function writeLastKnownRoute({ lastHop, run }: LastKnownRoute): string {
+  return JSON.stringify({ "lastHop": lastHop, "run": run });
 }

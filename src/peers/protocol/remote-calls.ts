@@ -1,4 +1,4 @@
-import { anything, flag, listOf, nothing, numeric, optional, record, text } from "../../base/schema.ts";
+import { anything, count, flag, listOf, nothing, numeric, optional, record, text } from "../../base/schema.ts";
 import { callFormat } from "./remote-call.ts";
 
 // The remote calls of this layer, as they are sent. A change here needs a new PROTOCOL_VERSION.
@@ -25,7 +25,7 @@ export const RENEW_CREDITS_CALL = callFormat(
   record({ "ended": listOf(text) }),
   optional(record({ "generation": text, "used": listOf(text) })),
 );
-export const HEARD_CALL = callFormat("heard", nothing, nothing);
+export const HEARD_CALL = callFormat("heard", record({ "run": text, "version": count }), nothing);
 export const CLIENT_ID_CHECK_CALL = callFormat(
   "contest",
   record({ "clientId": text, "owner": optional(text), "sole": flag, "instance": optional(text) }),

@@ -3,6 +3,7 @@ import { isOutboxName, ROUTED_PREFIX } from "../../engine/index.ts";
 import { parseStored } from "../../store/damaged-record.ts";
 import type { Store, StoredQueue } from "../../store/store.ts";
 import { KNOWN_ENGINE_PREFIX, readLastKnownRoute } from "./engine-note.ts";
+import { GAP_PREFIX, INTEREST_PREFIX, readGapNote, readInterestNote } from "./interest-notes.ts";
 import { readOutboxDefinition } from "./outbox-definition.ts";
 import { isControlMessage, loan, readPeerHeader, writePeerHeader } from "./peer-header.ts";
 import { RECEIVER_POSITION_PREFIX, readReceiverPosition } from "./receiver-position.ts";
@@ -12,6 +13,8 @@ import { RECEIVER_POSITION_PREFIX, readReceiverPosition } from "./receiver-posit
 /** Throws a `DamagedRecord` if the note is one of this layer's and cannot be read. */
 export function checkPeerNote(key: string, note: string): void {
   if (key.startsWith(KNOWN_ENGINE_PREFIX)) readLastKnownRoute(key.slice(KNOWN_ENGINE_PREFIX.length), note);
+  if (key.startsWith(INTEREST_PREFIX)) readInterestNote(key.slice(INTEREST_PREFIX.length), note);
+  if (key.startsWith(GAP_PREFIX)) readGapNote(key.slice(GAP_PREFIX.length), note);
   if (key.startsWith(RECEIVER_POSITION_PREFIX)) readReceiverPosition(key, note);
 }
 

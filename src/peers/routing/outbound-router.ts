@@ -14,11 +14,13 @@ import {
   type Queue,
   Refusal,
   type RemoteDestinations,
+  type Subscription,
   settingsFor,
   UNDELIVERED,
   unknownEngine,
 } from "../../engine/index.ts";
 import type { Selector } from "../../selector/index.ts";
+import type { LocalInterest } from "../interest/local-interest.ts";
 import type { Outbox } from "../outbox/outbox.ts";
 import type { Outboxes } from "../outbox/outboxes.ts";
 import type { RemoteQueueProxies } from "../remote-consume/remote-queue-proxies.ts";
@@ -30,14 +32,13 @@ export interface OutboundRouterOptions extends SendCheckOptions {
   readonly outboxes: Outboxes;
   readonly topics: TopicInterest;
   readonly proxies: RemoteQueueProxies;
-  onSubscriptionsChanged(): void;
+  readonly localInterest: LocalInterest;
 }
 
 const MAX_TEMPORARY_LENGTH = 600;
 
 /** What this engine's clients do with addresses on other engines. */
 export class OutboundRouter implements RemoteDestinations {
-  readonly onSubscriptionsChanged: () => void;
   readonly #options: OutboundRouterOptions;
   /** Named queues only. A temporary address leaves nothing behind on an engine that is not its home. */
   readonly #named: Cache<Destination>;
@@ -46,7 +47,6 @@ export class OutboundRouter implements RemoteDestinations {
   constructor(options: OutboundRouterOptions) {
     this.#options = options;
     this.#named = options.definitions.cache();
-    this.onSubscriptionsChanged = options.onSubscriptionsChanged;
   }
 
   destination(address: string, home: string): Destination | Refusal {
@@ -87,6 +87,14 @@ export class OutboundRouter implements RemoteDestinations {
       hops,
       (home) => outboxes.get({ home, kind: "topic", subject: topics.outboxSubjectOf(topic) }).queue,
     );
+  }
+
+  onSubscribed(subscription: Subscription): void {
+    this.#options.localInterest.add(subscription);
+  }
+
+  onUnsubscribed(subscription: Subscription): void {
+    this.#options.localInterest.remove(subscription);
   }
 
   #createDestination(address: string, home: string): Destination {

@@ -1,6 +1,6 @@
 import type { Clock } from "../../base/clock.ts";
 import type { PeerMetadata } from "../../engine/index.ts";
-import type { Advert, EngineIdentity, Interest } from "../protocol/adverts.ts";
+import type { Advert, EngineIdentity } from "../protocol/adverts.ts";
 import {
   KNOWN_ENGINE_PREFIX,
   type LastKnownRoute,
@@ -18,6 +18,10 @@ export interface RoutingTableOptions {
   readonly clock: Clock;
 }
 
+interface KnownEngine extends LastKnownRoute {
+  readonly lostAtMs?: number;
+}
+
 const MAX_KNOWN = 10_000;
 
 /**
@@ -28,15 +32,17 @@ export class RoutingTable {
   readonly self: EngineIdentity;
   readonly #options: RoutingTableOptions;
   readonly #tables = new Map<string, readonly Advert[]>();
-  readonly #known = new Map<string, LastKnownRoute>();
+  readonly #known = new Map<string, KnownEngine>();
+  readonly #forgetWatchers: ((name: string) => void)[] = [];
   #best = new Map<string, Advert>();
-  #gapCount = 0;
 
   constructor(options: RoutingTableOptions) {
     this.self = options.self;
     this.#options = options;
-    for (const [name, note] of options.notes.under(KNOWN_ENGINE_PREFIX))
-      this.#known.set(name, { ...readLastKnownRoute(name, note), lostAtMs: options.clock.now() });
+    for (const [name, note] of options.notes.under(KNOWN_ENGINE_PREFIX)) {
+      const { lastHop, run } = readLastKnownRoute(name, note);
+      this.#known.set(name, { lastHop, run, lostAtMs: options.clock.now() });
+    }
   }
 
   /** Messages for a known engine wait for a path. Those for an unknown engine are refused. */
@@ -48,11 +54,15 @@ export class RoutingTable {
     return this.#known.keys();
   }
 
+  reachableEngines(): Iterable<string> {
+    return this.#best.keys();
+  }
+
   /**
    * Adds an engine that the configuration names. It is not stored, so it is forgotten when the configuration drops it.
    */
   expect(name: string): void {
-    if (!this.knows(name)) this.#known.set(name, { interests: [] });
+    if (!this.knows(name)) this.#known.set(name, {});
   }
 
   /**
@@ -60,7 +70,18 @@ export class RoutingTable {
    * advert.
    */
   learn(name: string): void {
-    if (!this.knows(name) && this.#known.size < MAX_KNOWN) this.#remember(name, { interests: [] });
+    if (!this.knows(name) && this.#known.size < MAX_KNOWN) this.#remember(name, {});
+  }
+
+  /** Removes all that is remembered of an engine to which no path leads. */
+  forget(name: string): void {
+    this.#known.delete(name);
+    this.#options.notes.delete(KNOWN_ENGINE_PREFIX + name);
+    for (const watcher of this.#forgetWatchers) watcher(name);
+  }
+
+  onForgotten(watcher: (name: string) => void): void {
+    this.#forgetWatchers.push(watcher);
   }
 
   find(name: string): Advert | undefined {
@@ -76,9 +97,8 @@ export class RoutingTable {
     return this.#known.get(name)?.lastHop ?? name;
   }
 
-  interestsOf(name: string): readonly Interest[] {
-    const { interests = [] } = this.#known.get(name) ?? {};
-    return this.isLongGone(name) ? interests.filter(({ durable }) => durable) : interests;
+  lastRunOf(name: string): string | undefined {
+    return this.#known.get(name)?.run;
   }
 
   /** Whether it has been unreachable for so long that only its durable subscriptions still get messages. */
@@ -87,36 +107,17 @@ export class RoutingTable {
   }
 
   /**
-   * Records that an engine's matching subscribers have missed a persistent message. It finds that in the adverts when
-   * it returns.
-   */
-  noteGap(engine: string, matches: (topic: string) => boolean): void {
-    const route = this.#known.get(engine);
-    const missed = new Set(route?.interests.map(({ topic }) => topic).filter(matches));
-    if (route?.run === undefined || missed.size === 0) return;
-    const { run, interests, gaps = [] } = route;
-    const added = Array.from(missed, (topic) => ({ id: `${this.self.run}.${++this.#gapCount}`, engine, run, topic }));
-    this.#remember(engine, {
-      ...route,
-      interests: interests.filter(({ topic }) => !missed.has(topic)),
-      gaps: [...gaps.filter(({ topic }) => !missed.has(topic)), ...added],
-    });
-  }
-
-  /**
    * The adverts for a neighbour, sorted by name: they are sent whenever their text changes, and changes of order could
    * go on for ever.
    */
-  table(own: Pick<Advert, "interests" | "whereabouts">, isForClusterMember: boolean): Advert[] {
+  table(own: Pick<Advert, "gaps" | "whereabouts">, isForClusterMember: boolean): Advert[] {
     const others = [...this.#best.values()].sort((a, b) => (a.name < b.name ? -1 : 1));
-    const gaps = [...this.#known.values()].flatMap((route) => route.gaps ?? []);
-    const table = [{ ...this.self, path: [], ...own, gaps: gaps.length > 0 ? gaps : undefined }, ...others];
+    const table = [{ ...this.self, path: [], ...own, gaps: own.gaps?.length ? own.gaps : undefined }, ...others];
     return isForClusterMember
       ? table
       : table.map((each) => ({
           ...each,
           whereabouts: undefined,
-          interests: each.interests.filter(({ inner }) => !inner),
           gaps: each.gaps?.filter(({ engine }) => !this.#options.isClusterMember(engine)),
         }));
   }
@@ -134,16 +135,10 @@ export class RoutingTable {
     else this.#tables.set(neighbour, table);
     const before = this.#best;
     this.#best = this.#shortestPaths(before);
-    for (const { name, run, path, interests } of this.#best.values()) {
-      // A gap is advertised for as long as the subscribers that it concerns may exist.
-      const gaps = this.#known
-        .get(name)
-        ?.gaps?.filter((gap) => gap.run === run && interests.some(({ topic }) => topic === gap.topic));
-      this.#remember(name, { lastHop: path[0], run, interests, gaps });
-    }
-    for (const { name, interests } of before.values()) {
+    for (const { name, run, path } of this.#best.values()) this.#remember(name, { lastHop: path[0], run });
+    for (const name of before.keys()) {
       if (!this.#best.has(name))
-        this.#known.set(name, { ...this.#known.get(name), interests, lostAtMs: this.#options.clock.now() });
+        this.#known.set(name, { ...this.#known.get(name), lostAtMs: this.#options.clock.now() });
     }
   }
 
@@ -166,7 +161,6 @@ export class RoutingTable {
     return best;
   }
 
-  /** Every interest is stored, because a subscriber on another engine stays connected while this one restarts. */
   #remember(name: string, route: LastKnownRoute): void {
     this.#known.set(name, route);
     this.#options.notes.set(KNOWN_ENGINE_PREFIX + name, writeLastKnownRoute(route));

@@ -1,17 +1,9 @@
 import { topicNameOf } from "../../amqp/message/conventions.ts";
 import type { Envelope } from "../../amqp/message/envelope.ts";
 import type { Cache } from "../../base/cache.ts";
-import {
-  type Definitions,
-  declarationsFor,
-  MessageFields,
-  matchesPattern,
-  PatternTree,
-  patternsOverlap,
-  type Subscription,
-  settingsFor,
-} from "../../engine/index.ts";
-import type { Interest } from "../protocol/adverts.ts";
+import { type Definitions, declarationsFor, MessageFields, settingsFor } from "../../engine/index.ts";
+import type { Interests } from "../interest/interests.ts";
+import type { RemoteInterest } from "../interest/remote-interests.ts";
 import type { PeerSettings } from "../settings.ts";
 import type { RoutingTable } from "./routing-table.ts";
 
@@ -25,32 +17,19 @@ export class TopicInterest {
   readonly #routes: PeerSettings["routes"];
   readonly #routingTable: RoutingTable;
   readonly #global: Cache<boolean>;
-  readonly #trees = new WeakMap<readonly Interest[], PatternTree<Interest>>();
+  readonly #interests: Interests;
 
-  constructor(definitions: Definitions, routes: PeerSettings["routes"], routingTable: RoutingTable) {
+  constructor(
+    definitions: Definitions,
+    routes: PeerSettings["routes"],
+    routingTable: RoutingTable,
+    interests: Interests,
+  ) {
+    this.#interests = interests;
     this.#definitions = definitions;
     this.#routes = routes;
     this.#routingTable = routingTable;
     this.#global = definitions.cache();
-  }
-
-  /** Whether another engine could publish to this one's subscriptions, which must then be advertised. */
-  get isNeeded(): boolean {
-    return this.#definitions.engines.length > 1 || this.#globalPatterns.length > 0;
-  }
-
-  /** The interests to advertise for this engine's subscriptions. */
-  of(subscriptions: Iterable<Subscription>): Interest[] {
-    const durableByTopic = new Map<string, boolean>();
-    for (const subscription of this.isNeeded ? subscriptions : []) {
-      const topic = topicNameOf(subscription.topic);
-      if (topic !== undefined) durableByTopic.set(topic, subscription.durable || durableByTopic.get(topic) === true);
-    }
-    const patterns = this.#globalPatterns;
-    return Array.from(durableByTopic, ([topic, durable]) => {
-      const inner = patterns.some((pattern) => patternsOverlap(pattern, topic)) ? undefined : true;
-      return { topic, durable, inner };
-    });
   }
 
   /** The engines that are to get a publication. Subscribers that are left out of a persistent one are noted. */
@@ -59,20 +38,23 @@ export class TopicInterest {
     const name = topicNameOf(address) ?? address;
     const { declared, senior } = this.#definitions;
     const isGlobal = this.#global.get(name) ?? this.#global.remember(name, settingsFor(name, declared.topics).global);
-    const segments = name.split(".");
-    return [...this.#routingTable.knownEngines()].filter((engine) => {
-      if (!isGlobal && !this.#definitions.isClusterMember(engine)) return false;
-      // The senior engine holds the durable subscriptions, and may have a new one since its last advert.
-      if ((durable && engine === senior && !this.#routingTable.find(engine)) || this.#wants(engine, segments))
-        return true;
-      if (
-        durable &&
-        this.#routingTable.isLongGone(engine) &&
-        this.#mayCross(this.#routingTable.likelyHop(engine), name, envelope)
-      )
-        this.#routingTable.noteGap(engine, (topic) => matchesPattern(topic, name));
-      return false;
+    const { remote, exchange, gaps } = this.#interests;
+    const mayGet = (engine: string): boolean => isGlobal || this.#definitions.isClusterMember(engine);
+    const engines = new Set([...exchange.incomplete].filter(mayGet));
+    // The senior engine holds the durable subscriptions, and may have a new one since it was last in reach.
+    if (durable && this.#definitions.isClusterMember(senior) && !this.#routingTable.find(senior)) engines.add(senior);
+    const abandoned: RemoteInterest[] = [];
+    remote.match(name, (interest) => {
+      const { engine } = interest;
+      if (!mayGet(engine) || !this.#routingTable.knows(engine)) return;
+      if (interest.durable || !this.#routingTable.isLongGone(engine)) engines.add(engine);
+      else if (durable) abandoned.push(interest);
     });
+    for (const { engine, topic } of abandoned) {
+      if (!engines.has(engine) && this.#mayCross(this.#routingTable.likelyHop(engine), name, envelope))
+        gaps.note(engine, topic);
+    }
+    return [...engines].sort();
   }
 
   /** The engines by their next hop, leaving out any hop whose route's selector the message does not match. */
@@ -98,25 +80,6 @@ export class TopicInterest {
   outboxSubjectOf(address: string): string {
     const name = topicNameOf(address) ?? address;
     return declarationsFor(name, this.#definitions.declared.topics).at(-1) ?? ">";
-  }
-
-  get #globalPatterns(): string[] {
-    return [...this.#definitions.declared.topics].filter(([, { global }]) => global).map(([pattern]) => pattern);
-  }
-
-  #wants(engine: string, segments: readonly string[]): boolean {
-    const interests = this.#routingTable.interestsOf(engine);
-    let tree = this.#trees.get(interests);
-    if (tree === undefined) {
-      tree = new PatternTree();
-      for (const interest of interests) tree.add(interest.topic.split("."), interest);
-      this.#trees.set(interests, tree);
-    }
-    let isWanted = false;
-    tree.match(segments, () => {
-      isWanted = true;
-    });
-    return isWanted;
   }
 
   #mayCross(hop: string, name: string, envelope: Envelope): boolean {

@@ -23,6 +23,7 @@ import {
 } from "../../engine/index.ts";
 import type { Selector } from "../../selector/selector.ts";
 import { parseSelector } from "../../selector/selector.ts";
+import type { InterestExchange, InterestPosition } from "../interest/interest-exchange.ts";
 import type { MemberStatus } from "../protocol/adverts.ts";
 import { proxyOutboxId } from "../protocol/outbox-id.ts";
 import {
@@ -44,7 +45,7 @@ const POLL_MS = 20;
 const MAX_POLLS = 50;
 const THROUGH_TAKEOVER = { timeoutMs: TAKEOVER_TIMEOUT_MS, isRepeated: true };
 
-const HEARD: RpcMethod<undefined, undefined> = { ...HEARD_CALL, timeoutMs: BRIEF_TIMEOUT_MS };
+const HEARD: RpcMethod<InterestPosition, undefined> = { ...HEARD_CALL, timeoutMs: BRIEF_TIMEOUT_MS };
 const CHECK_CLIENT_ID: RpcMethod<Omit<ClientIdClaim, "evict">, boolean> = {
   ...CLIENT_ID_CHECK_CALL,
   timeoutMs: BRIEF_TIMEOUT_MS,
@@ -65,7 +66,7 @@ export interface RpcClusterPortOptions {
   readonly rpc: PeerRpc;
   readonly proxies: RemoteQueueProxies;
   readonly replies: ReplyAddresses;
-  advertise(): void;
+  readonly exchange: InterestExchange;
   statusOfMember(engine: string): MemberStatus | undefined;
 }
 
@@ -81,7 +82,9 @@ export class RpcClusterPort implements ClusterPort {
     const afterPendingCommit = (name: string, action: () => void): void =>
       afterCommit(queues.find(name)?.isCommitting ? journal : undefined, action);
 
-    rpc.answer(HEARD, (_, answer) => answer(undefined));
+    rpc.answer(HEARD, (position, answer, _, engine) =>
+      options.exchange.whenReached(engine, position, () => answer(undefined)),
+    );
     rpc.answer(SENT_OUT, (queue, answer) => {
       options.replies.noteSentOut(queue);
       answer(undefined);
@@ -124,11 +127,9 @@ export class RpcClusterPort implements ClusterPort {
     return this.#options.proxies.holdRemotely(address);
   }
 
-  /** The call travels behind the advert on each link, so an engine that answers has the advert. */
   announce(done: () => void): void {
-    const { peering, rpc, advertise } = this.#options;
-    if (peering.definitions.engines.length > 1) advertise();
-    rpc.callOthers(HEARD, undefined, () => done());
+    const { rpc, exchange } = this.#options;
+    rpc.callOthers(HEARD, exchange.position, () => done());
   }
 
   checkClientId(

@@ -1,0 +1,32 @@
+import type { PeeringApi } from "../../engine/index.ts";
+import type { RoutingTable } from "../routing/routing-table.ts";
+import { InterestExchange } from "./interest-exchange.ts";
+import type { InterestLink } from "./interest-link.ts";
+import { LocalInterest } from "./local-interest.ts";
+import { PublicationGaps } from "./publication-gaps.ts";
+import { RemoteInterests } from "./remote-interests.ts";
+
+/** What this engine and the others subscribe to. It only puts the parts together. */
+export class Interests {
+  readonly local: LocalInterest;
+  readonly remote: RemoteInterests;
+  readonly exchange: InterestExchange;
+  readonly gaps: PublicationGaps;
+
+  constructor(
+    { definitions, subscriptions, metadata, clock }: PeeringApi,
+    routingTable: RoutingTable,
+    linkTo: (neighbour: string) => InterestLink | undefined,
+  ) {
+    this.gaps = new PublicationGaps(routingTable, metadata);
+    this.local = new LocalInterest(definitions, subscriptions.all());
+    this.remote = new RemoteInterests(metadata, clock, (engine, topic) => this.gaps.remove(engine, topic));
+    this.exchange = new InterestExchange({ routingTable, local: this.local, remote: this.remote, clock, linkTo });
+    routingTable.onForgotten((engine) => this.remote.forget(engine));
+  }
+
+  onPathsChanged(): void {
+    this.gaps.onPathsChanged();
+    this.exchange.onPathsChanged();
+  }
+}

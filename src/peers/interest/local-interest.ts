@@ -1,0 +1,68 @@
+import { topicNameOf } from "../../amqp/message/conventions.ts";
+import { type Definitions, isPattern, PatternTree, patternsOverlap, type Subscription } from "../../engine/index.ts";
+import { InterestTable } from "./interest-table.ts";
+
+/** Keeps this engine's interest table in step with its subscriptions, of which several may share a topic. */
+export class LocalInterest {
+  readonly table = new InterestTable();
+  readonly #definitions: Definitions;
+  readonly #counts = new Map<string, { all: number; durable: number }>();
+  #globalPatterns: string[] = [];
+  #globalTree = new PatternTree<string>();
+
+  constructor(definitions: Definitions, subscriptions: Iterable<Subscription>) {
+    this.#definitions = definitions;
+    this.table.version = 0;
+    this.#onDefinitions();
+    definitions.watch(() => this.#onDefinitions());
+    for (const subscription of subscriptions) this.add(subscription);
+  }
+
+  get version(): number {
+    return this.table.version ?? 0;
+  }
+
+  add(subscription: Subscription): void {
+    this.#count(subscription, 1);
+  }
+
+  remove(subscription: Subscription): void {
+    this.#count(subscription, -1);
+  }
+
+  #count({ topic: address, durable }: Subscription, step: number): void {
+    const topic = topicNameOf(address);
+    if (topic === undefined) return;
+    const counts = this.#counts.get(topic) ?? { all: 0, durable: 0 };
+    counts.all += step;
+    if (durable) counts.durable += step;
+    if (counts.all > 0) this.#counts.set(topic, counts);
+    else this.#counts.delete(topic);
+    this.#update(topic);
+  }
+
+  #update(topic: string): void {
+    const counts = this.#counts.get(topic);
+    const interest = counts && { topic, durable: counts.durable > 0, inner: !this.#mayBeGlobal(topic) || undefined };
+    if (this.table.put(topic, interest)) this.table.version = this.version + 1;
+  }
+
+  #mayBeGlobal(topic: string): boolean {
+    if (isPattern(topic)) return this.#globalPatterns.some((pattern) => patternsOverlap(pattern, topic));
+    let isGlobal = false;
+    this.#globalTree.match(topic.split("."), () => {
+      isGlobal = true;
+    });
+    return isGlobal;
+  }
+
+  #onDefinitions(): void {
+    const before = this.#globalPatterns;
+    const patterns = [...this.#definitions.declared.topics].filter(([, { global }]) => global).map(([key]) => key);
+    if (patterns.length === before.length && patterns.every((pattern, at) => pattern === before[at])) return;
+    this.#globalPatterns = patterns;
+    this.#globalTree = new PatternTree();
+    for (const pattern of patterns) this.#globalTree.add(pattern.split("."), pattern);
+    for (const topic of this.#counts.keys()) this.#update(topic);
+  }
+}

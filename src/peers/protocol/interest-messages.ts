@@ -1,0 +1,40 @@
+import { anyOf, count, flag, listOf, oneOf, optional, record, type SchemaOf, text } from "../../base/schema.ts";
+import { parse } from "./parse.ts";
+
+/** Longer than any valid name. The pattern tree recurses on each segment. */
+const MAX_TOPIC_LENGTH = 1000;
+const topic = (given: unknown): given is string => text(given) && given.length <= MAX_TOPIC_LENGTH;
+
+/**
+ * A topic or pattern that an engine has subscribers to. An `inner` one matches no global topic, and stays in the
+ * cluster.
+ */
+export const interest = record({ "topic": topic, "durable": flag, "inner": optional(flag) });
+
+/** Asks a neighbour for an engine's interests, and then for their changes. It replaces any earlier feed of them. */
+const follow = record({ "kind": oneOf("follow"), "engine": text, "feed": count });
+const unfollow = record({ "kind": oneOf("unfollow"), "engine": text });
+const changes = record({
+  "kind": oneOf("interests"),
+  "engine": text,
+  "feed": count,
+  /** A whole table begins. What it has not named by the next `version` is no longer wanted. */
+  "isFirst": optional(flag),
+  "added": listOf(interest),
+  "removed": listOf(text),
+  /** How many of that engine's changes, in this run, the receiver now has. Absent while its table is incomplete. */
+  "version": optional(count),
+});
+const interestMessage = anyOf(follow, unfollow, changes);
+
+export type Interest = SchemaOf<typeof interest>;
+export type InterestChanges = SchemaOf<typeof changes>;
+export type InterestMessage = SchemaOf<typeof interestMessage>;
+
+export function writeInterestMessage(message: InterestMessage): string {
+  return JSON.stringify(message);
+}
+
+export function readInterestMessage(json: string): InterestMessage {
+  return parse(json, interestMessage, "a message about topic interest");
+}
