@@ -6,6 +6,12 @@ import { World } from "./world.ts";
 
 // What random runs reach too seldom to be relied on.
 
+async function findingsOf(check) {
+  const findings = [];
+  for await (const finding of check) findings.push(finding);
+  return findings;
+}
+
 test("full outboxes do not wait for each other all round a ring", () => {
   const engines = [..."ABCDE"];
   const options = { topics: { news: { global: true } }, outbox: { maxMessages: 1, overflow: "block" } };
@@ -37,19 +43,19 @@ test("an outbox does not use a sequence twice because its horizon once failed to
   expect(new Peer(brokers.B).receiver("q").bodies().at(-1)).toBe("after");
 });
 
-test("a demand on its way does not count as stranded, and a message that stays does", () => {
+test("a demand on its way does not count as stranded, and a message that stays does", async () => {
   const network = new Network({ A: { routes: routesTo("B") }, B: { queues: { q: { global: true } } } });
-  const world = Object.assign(network, { runUntil: World.prototype.runUntil });
+  const world = Object.assign(network, { run: World.prototype.run, runUntil: World.prototype.runUntil });
   world.clock.run();
   world.wire("A", "B").delayMs = 100;
   const peer = new Peer(world.brokers.A);
   peer.receiver("q@B");
   peer.sender("unread").send("stays");
   expect([...leftovers(world)]).toContainEqual(expect.stringContaining("demand"));
-  expect([...nothingStrands(world)]).toEqual([["messages are left in unread on A"]]);
+  expect(await findingsOf(nothingStrands(world))).toEqual([["messages are left in unread on A"]]);
 });
 
-test("links need not be quiet while clients are still being moved, and must be if that never ends", () => {
+test("links need not be quiet while clients are still being moved, and must be if that never ends", async () => {
   const noisyFor = (looks) => {
     const [wire, history] = [{ carriedBytes: 0 }, { moves: 0 }];
     const run = () => {
@@ -57,8 +63,8 @@ test("links need not be quiet while clients are still being moved, and must be i
       history.moves++;
       wire.carriedBytes += 30_000;
     };
-    return { scenario: { routes: [{ pair: ["A", "B"] }] }, wire: () => wire, history, clock: { run } };
+    return { scenario: { routes: [{ pair: ["A", "B"] }] }, wire: () => wire, history, run };
   };
-  expect([...linksFallQuiet(noisyFor(2))]).toEqual([]);
-  expect([...linksFallQuiet(noisyFor(Infinity))]).toEqual([["A-B carried 30000 bytes while idle"]]);
+  expect(await findingsOf(linksFallQuiet(noisyFor(2)))).toEqual([]);
+  expect(await findingsOf(linksFallQuiet(noisyFor(Infinity)))).toEqual([["A-B carried 30000 bytes while idle"]]);
 });

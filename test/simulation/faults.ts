@@ -2,6 +2,8 @@ import { Random } from "./random.ts";
 import type { World } from "./world.ts";
 
 const OUTAGES_MS = [0, 50, 500, 3000, 8000];
+/** In a cluster, also long enough for a stand-in to do some work. */
+const CLUSTER_OUTAGES_MS = [...OUTAGES_MS, 12_000, 20_000];
 /** From less than a heartbeat to more than every timeout between engines. */
 const PARTITIONS_MS = [1000, 5000, 12_000, 30_000];
 
@@ -13,13 +15,14 @@ const FAULTS = {
   links: [cut, cutAtByte, cutAtByte, silence, changeDelay],
   partitions: [partition],
   engines: [kill, killInCommit, stop],
-  stores: [outage],
+  stores: [outage, outage, outage, slowNats],
   disks: [fillDisk, failSyncs],
   moves: [drain, drain, leave],
 };
 
 export function scheduleFaults(world: World) {
   const { random, scenario } = world;
+  if (scenario.joiner) world.endFault(random.between(0, scenario.busyMs), () => join(world, scenario.joiner));
   for (const family of scenario.faults) {
     for (const fault of random.several(1, family === "partitions" ? 2 : 8, () => random.pick(FAULTS[family]))) {
       world.within(scenario.busyMs, () => world.busy && fault(world));
@@ -36,7 +39,7 @@ export function scheduleClockSteps(world: World, seed: number) {
     const [engine, byMs] = [random.pick(scenario.engines), random.pick([1, -1]) * random.pick(CLOCK_STEPS_MS)];
     clock.after(random.between(0, scenario.busyMs), () => {
       // No engine can tell a step from the time that it was down.
-      if (!brokers[engine].alive || !brokers[engine].reachable) return;
+      if (!world.isUp(engine)) return;
       history.noteFault(byMs > 0 ? "clock-forward" : "clock-back", engine);
       brokers[engine].machine.step(byMs);
     });
@@ -45,7 +48,6 @@ export function scheduleClockSteps(world: World, seed: number) {
 
 export function healAll(world: World) {
   for (const { pair } of world.scenario.routes) heal(world.wire(...pair));
-  world.cluster?.recover();
 }
 
 function heal(wire) {
@@ -112,17 +114,19 @@ function breakDisk(world: World, kind: string, hasRoomToRemove: boolean) {
   const { random, scenario, brokers, history } = world;
   const engine = random.pick(scenario.engines);
   const { store } = brokers[engine];
-  if (scenario.inMemory.includes(engine)) return;
+  if (scenario.inMemory.includes(engine) || store === undefined) return;
   history.noteFault(kind, engine);
   Object.assign(store, { failure: new Error("the disk has failed"), hasRoomToRemove, canRaiseFlag: hasRoomToRemove });
   world.endFault(random.pick(OUTAGES_MS.slice(1)), () => {
-    store.failure = undefined;
+    store.failure = brokers[engine].store.failure = undefined;
   });
 }
 
 function kill(world: World, engine = world.random.pick(world.scenario.engines)) {
-  if (!isMortal(world, engine)) return;
-  world.history.noteFault("kill", engine);
+  const { alive, isLeaving } = world.brokers[engine];
+  // A cluster's process is killed while it starts, too. The cluster notes which engines that ends.
+  if (world.cluster ? !alive || isLeaving : !isMortal(world, engine)) return;
+  if (!world.cluster) world.noteDeath("kill", engine, world.brokers[engine].engine);
   world.brokers[engine].kill();
   reviveLater(world, engine);
 }
@@ -131,6 +135,7 @@ function kill(world: World, engine = world.random.pick(world.scenario.engines)) 
 function killInCommit(world: World) {
   const engine = world.random.pick(world.scenario.engines);
   const { store } = world.brokers[engine];
+  if (store === undefined) return;
   const { latencyMs } = store;
   let stepsLeft = world.random.between(1, 6);
   store.latencyMs = () => {
@@ -140,29 +145,46 @@ function killInCommit(world: World) {
 }
 
 function stop(world: World) {
+  if (world.cluster) return leave(world);
   const engine = world.random.pick(world.scenario.engines);
   if (!isMortal(world, engine)) return;
   world.history.noteFault("stop", engine);
-  world.brokers[engine].shutDown(() => reviveLater(world, engine));
+  const death = world.history.faults.at(-1);
+  world.brokers[engine].shutDown(() => {
+    death.hadFailedCommit = world.scenario.faults.includes("disks") && !!world.brokers[engine].engine.storeFailure;
+    reviveLater(world, engine);
+  });
 }
 
-/** NATS is out of one engine's reach, or of all. Commits hang first, and the lease lapses a little later. */
+function join(world: World, engine: string) {
+  world.history.noteFault("join", engine);
+  world.revive(engine);
+}
+
+/** NATS is out of one process's reach, or of all. A process is told so within a second, or only sees requests time out. */
 function outage(world: World) {
   const { random, scenario, brokers, clock, history } = world;
-  const lastsMs = random.pick([...OUTAGES_MS, 20_000]);
-  for (const engine of random.chance(0.5) ? scenario.engines : [random.pick(scenario.engines)]) {
-    const { store, lease } = brokers[engine];
+  const lastsMs = random.pick(CLUSTER_OUTAGES_MS);
+  for (const engine of random.chance(0.4) ? scenario.engines : [random.pick(scenario.engines)]) {
+    const { link } = brokers[engine];
     history.noteFault("outage", engine);
-    store.hold();
-    const lapse = clock.after(random.between(0, 1000), () => {
-      if (world.busy) lease.lapse = new Error("NATS cannot be reached");
-    });
-    world.endFault(lastsMs, () => {
-      lapse.cancel();
-      store.release();
-      lease.renew();
-    });
+    link.break();
+    if (random.chance(0.6)) clock.after(random.between(0, 1000), () => link.noticeBreak());
+    world.endFault(lastsMs, () => link.mend());
   }
+}
+
+/** Up to so slow that a lease is renewed only just in time, or not. */
+function slowNats(world: World) {
+  const { random, scenario, brokers, history } = world;
+  const engine = random.pick(scenario.engines);
+  const { link } = brokers[engine];
+  const slownessMs = random.pick([100, 500, 1200]);
+  history.noteFault("slow-nats", engine);
+  link.slownessMs += slownessMs;
+  world.endFault(random.pick(CLUSTER_OUTAGES_MS), () => {
+    link.slownessMs -= slownessMs;
+  });
 }
 
 function drain(world: World) {
@@ -178,28 +200,22 @@ function drain(world: World) {
   );
 }
 
-/** As on SIGTERM. It counts as a stop, since another fault may keep it from handing everything over. */
+/** As on SIGTERM. Its engines' ends count as deaths, since another fault may keep them from handing everything over. */
 function leave(world: World) {
   const engine = world.random.pick(world.scenario.engines);
   if (!isMortal(world, engine)) return;
   world.history.noteFault("leave", engine);
+  world.lastingFaults++;
   world.brokers[engine].leave(() => {
-    world.history.noteFault("stop", engine);
+    world.lastingFaults--;
     reviveLater(world, engine);
   });
 }
 
-function isMortal({ brokers, scenario }: World, engine: string) {
-  return (
-    brokers[engine].alive &&
-    brokers[engine].reachable &&
-    !brokers[engine].isLeaving &&
-    !scenario.inMemory.includes(engine)
-  );
+function isMortal(world: World, engine: string) {
+  return world.isUp(engine) && !world.scenario.inMemory.includes(engine);
 }
 
 function reviveLater(world: World, engine: string) {
-  const death = world.history.deaths.findLast(({ target }) => target === engine);
-  death.hadFailedCommit = world.scenario.faults.includes("disks") && !!world.brokers[engine].engine.storeFailure;
-  world.endFault(world.random.pick(OUTAGES_MS), () => world.revive(engine));
+  world.endFault(world.random.pick(world.cluster ? CLUSTER_OUTAGES_MS : OUTAGES_MS), () => world.revive(engine));
 }

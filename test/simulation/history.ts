@@ -25,9 +25,9 @@ export class History {
     return this.#clock.now() - this.#startMs;
   }
 
-  /** Clean stops too: they also end whatever was only in memory. */
+  /** Clean stops too, and takeovers of an engine that still runs: they also end whatever was only in memory. */
   get deaths() {
-    return this.faults.filter(({ kind }) => kind === "kill" || kind === "stop");
+    return this.faults.filter(({ kind }) => kind === "kill" || kind === "stop" || kind === "takeover");
   }
 
   /** The sender adds `outcome` when it has one. */

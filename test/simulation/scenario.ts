@@ -28,6 +28,9 @@ export function planScenario(random: Random) {
   const topology = random.pick(["single", "pair", "chain", "star", "ring", "ring", ...Array(4).fill("cluster")]);
   const { sizes, pairsOf } = TOPOLOGIES[topology];
   const engines = [..."ABCDE"].slice(0, random.pick(sizes));
+  // It starts while the others work. No placement names it, and it has no subscriber, which would have missed messages.
+  const joiner = topology === "cluster" && random.chance(0.3) ? engines.at(-1) : undefined;
+  const founders = engines.filter((engine) => engine !== joiner);
   const anywhere = () => random.pick(engines);
   const isCluster = topology === "cluster";
   const faults = faultFamilies(random, topology);
@@ -35,7 +38,7 @@ export function planScenario(random: Random) {
     name,
     home: anywhere(),
     /** In a cluster, this counts instead of its home. */
-    placement: isCluster ? placementOf(random, engines) : undefined,
+    placement: isCluster ? placementOf(random, founders) : undefined,
   });
   const hasServices = faults.length === 0 || random.chance(0.15);
   const queues = random.several(1, 2, (n) => ({
@@ -44,7 +47,7 @@ export function planScenario(random: Random) {
     /** It has one consumer, which stays, so the order in which it gives out messages can be seen. */
     steady: random.chance(0.3),
   }));
-  const subscribers = random.chance(0.5) ? engines.filter(() => random.chance(0.7)) : [];
+  const subscribers = random.chance(0.5) ? founders.filter(() => random.chance(0.7)) : [];
   const addresses = [...queues.map(({ name }) => name), ...(subscribers.length > 0 ? [TOPIC] : [])];
   // Every engine sends to one address through tiny outboxes, so that they have to wait for each other.
   const crowded = !hasServices && random.chance(0.2) ? addresses.at(-1) : undefined;
@@ -54,6 +57,7 @@ export function planScenario(random: Random) {
   return {
     topology,
     engines,
+    joiner,
     /** How a named reply comes back to its requestor in a cluster. */
     cure: isCluster ? random.pick(["scope", "gather"]) : undefined,
     busyMs: random.pick([2000, 6000, 15_000]),
@@ -87,11 +91,11 @@ export function planScenario(random: Random) {
           })),
     ),
     // A durable subscriber may be refused during a fault, which a responder does not expect.
-    services: hasServices ? planServices(random, engines, queueNamed, faults.length === 0) : NO_SERVICES,
+    services: hasServices ? planServices(random, founders, queueNamed, faults.length === 0) : NO_SERVICES,
     stalledSubscribers:
       faults.length === 0
         ? random.several(0, 1, () => ({
-            engine: anywhere(),
+            engine: random.pick(founders),
             subscriptions: 80,
             publications: random.between(1, 3),
             durable: random.chance(0.5),
@@ -122,7 +126,7 @@ export function declaredQueues({ queues, services }) {
 }
 
 /** What the engines of a cluster share. */
-export function definitionsOf(scenario) {
+function definitionsOf(scenario) {
   const { cure, faults } = scenario;
   const declared = declaredQueues(scenario).map(({ name, limits, placement }) => [name, { ...limits, ...placement }]);
   const applications = {
@@ -138,7 +142,8 @@ export function definitionsOf(scenario) {
 
 export function optionsOf(engine: string, scenario) {
   const { topology, routes, outbox, inMemory } = scenario;
-  if (topology === "cluster") return { idleTimeout: IDLE_TIMEOUT_MS, maxMemory: MAX_MEMORY, outbox };
+  if (topology === "cluster")
+    return { idleTimeout: IDLE_TIMEOUT_MS, maxMemory: MAX_MEMORY, outbox, ...definitionsOf(scenario) };
   const dialled = routes.filter(({ diallers }) => diallers.includes(engine)).flatMap(({ pair }) => pair);
   const declare = ({ name, home, limits }) =>
     home === engine ? [name, { global: true, ...limits }] : [`${name}@${home}`, { global: true }];

@@ -14,26 +14,27 @@ import { World } from "./world.ts";
 const WARM_UP_MS = 7000;
 /** After that, in crossings of a wire, how long it may take for every engine to hear of every subscriber. */
 const NEWS_CROSSINGS = 15;
-/** Longer than an outage and the pause before the next dial. */
-const RECOVERY_MS = 15_000;
+/** Longer than a lease, the return of an engine to its process, and the pause before the next dial. */
+const RECOVERY_MS = 30_000;
+const MAX_FAULT_MS = 300_000;
 const DRAIN_STEP_MS = 5000;
 const MAX_DRAIN_STEPS = 400;
 /** Longer than the longest pause before a retry, and than the temporary queue of a lost client is kept. */
 const MAX_QUIET_STEPS = 60;
 
 /** Runs one seed. `failure` is the report, unless the guarantees held. */
-export function simulate(seed: number) {
+export async function simulate(seed: number) {
   const world = new World(seed);
-  const violations = run(world, seed);
+  const violations = await run(world, seed);
   const failure = violations.length > 0 ? report(world, seed, violations) : undefined;
   return { failure, features: featuresOf(world), history: world.history };
 }
 
-function run(world: World, seed: number) {
+async function run(world: World, seed: number) {
   try {
-    play(world, seed);
-    drain(world);
-    return violationsIn(world);
+    await play(world, seed);
+    await drain(world);
+    return await violationsIn(world);
   } catch (error) {
     return [`something threw: ${error.stack}`];
   }
@@ -61,8 +62,11 @@ function featuresOf(world: World) {
   ];
 }
 
-function play(world: World, seed: number) {
-  const { scenario, clock } = world;
+async function play(world: World, seed: number) {
+  const { scenario } = world;
+  const founders = scenario.engines.filter((engine) => engine !== scenario.joiner);
+  // A queue's placement may name any of them.
+  if (world.cluster) await world.runUntil(() => founders.every((engine) => world.brokers[engine].hosted), WARM_UP_MS);
   for (const [n, plan] of scenario.subscribers.entries()) new Consumer(world, `subscriber-${n}`, plan);
   for (const [n, plan] of scenario.consumers.entries()) new Consumer(world, `consumer-${n}`, plan);
   for (const [n, plan] of scenario.producers.entries()) new Producer(world, `producer-${n}`, plan);
@@ -72,22 +76,23 @@ function play(world: World, seed: number) {
   const asking = scenario.producers.filter(({ replies }) => replies === "named").map(({ engine }) => engine);
   const mayMove = asking.length > 0 && scenario.faults.includes("moves");
   for (const engine of new Set(mayMove ? scenario.engines : asking)) sweep(world, engine, NAMED_REPLIES);
-  world.runUntil(() => isWhole(world), WARM_UP_MS);
-  clock.run(1000 + NEWS_CROSSINGS * scenario.maxDelayMs);
+  await world.runUntil(() => isWhole(world, founders), WARM_UP_MS);
+  await world.run(1000 + NEWS_CROSSINGS * scenario.maxDelayMs);
   world.busy = true;
   scheduleFaults(world);
   scheduleClockSteps(world, seed);
-  clock.run(scenario.busyMs);
+  await world.run(scenario.busyMs);
   world.busy = false;
 }
 
 /** The last consumer of each queue may be anywhere, so what is left has to find its way there. */
-function drain(world: World) {
-  const { scenario, clock, random, history } = world;
-  world.runUntil(() => world.lastingFaults === 0, Infinity);
+async function drain(world: World) {
+  const { scenario, random, history } = world;
+  await world.runUntil(() => world.lastingFaults === 0, MAX_FAULT_MS);
+  if (world.lastingFaults > 0) throw new Error("a process does not stop");
   healAll(world);
   for (const { name, steady } of scenario.queues) if (!steady) sweep(world, random.pick(scenario.engines), name);
-  world.runUntil(() => isWhole(world) && isEmpty(world), RECOVERY_MS);
+  await world.runUntil(() => isWhole(world) && isEmpty(world), RECOVERY_MS);
   for (
     let step = 0, quietSteps = 0;
     step < MAX_DRAIN_STEPS && quietSteps < MAX_QUIET_STEPS && !isEmpty(world);
@@ -96,14 +101,14 @@ function drain(world: World) {
     const before = history.receipts.length;
     for (const engine of scenario.engines) sweepUndelivered(world, engine, step);
     // An uneven step, or a credit's renewal could be on its way at every look.
-    clock.run(random.between(1, DRAIN_STEP_MS));
+    await world.run(random.between(1, DRAIN_STEP_MS));
     quietSteps = history.receipts.length === before ? quietSteps + 1 : 0;
   }
 }
 
-function isWhole(world: World) {
-  const isUp = ({ alive, reachable, isLeaving }) => alive && reachable && !isLeaving;
-  return world.lastingFaults === 0 && Object.values(world.brokers).every(isUp) && eachPairHasOneLink(world).next().done;
+function isWhole(world: World, engines = world.scenario.engines) {
+  const areUp = world.lastingFaults === 0 && engines.every((engine) => world.isUp(engine));
+  return areUp && eachPairHasOneLink(world, engines).next().done;
 }
 
 function isEmpty(world: World) {

@@ -1,19 +1,18 @@
 import type { Drop } from "../../src/engine/monitor/drop-log.ts";
 import { Network } from "../support/network.ts";
-import { VirtualCluster } from "../support/virtual-cluster.ts";
 import { planCheckpoints } from "./checkpoints.ts";
+import { SimulatedCluster } from "./cluster/simulated-cluster.ts";
 import { History } from "./history.ts";
 import { Random } from "./random.ts";
-import { definitionsOf, optionsOf, planScenario } from "./scenario.ts";
+import { optionsOf, planScenario } from "./scenario.ts";
 
 const STEP_MS = 500;
-const NATS_BYTES_PER_MESSAGE = 200;
 
 /** One run: its engines, its clock and its source of chance. */
 export class World extends Network {
   readonly random: Random;
   readonly scenario;
-  readonly cluster: VirtualCluster | undefined;
+  readonly cluster: SimulatedCluster | undefined;
   readonly history = new History(this.clock);
   /** Every life of every engine, because a drop log ends with its process. */
   readonly lives = [];
@@ -29,25 +28,43 @@ export class World extends Network {
     this.scenario = planScenario(this.random);
     const { engines, routes, maxDelayMs, maxLatencyMs } = this.scenario;
     for (const { pair } of routes) this.wire(...pair).delayMs = this.random.between(0, maxDelayMs);
-    if (this.scenario.topology === "cluster") {
-      this.cluster = new VirtualCluster(this, definitionsOf(this.scenario));
-      this.cluster.isOnNats = !this.scenario.faults.includes("disks");
-    }
     const checkpoints = planCheckpoints(seed);
+    const delayMs = () => this.random.between(0, maxLatencyMs);
+    if (this.scenario.topology === "cluster") this.cluster = this.#newCluster(delayMs, checkpoints);
     for (const engine of engines) {
       const options = optionsOf(engine, this.scenario);
-      const broker = this.cluster?.join(engine, options) ?? this.add(engine, options);
-      broker.store.latencyMs = () => this.random.between(0, maxLatencyMs);
-      broker.store.bytesPerMessage = this.cluster?.isOnNats ? NATS_BYTES_PER_MESSAGE : 0;
-      broker.store.nextCheckpoint = checkpoints;
-      this.lives.push(broker.engine);
+      if (this.cluster) {
+        const process = this.cluster.add(engine, options);
+        if (engine !== this.scenario.joiner) process.revive();
+      } else {
+        const broker = this.add(engine, options);
+        Object.assign(broker.store, { latencyMs: delayMs, nextCheckpoint: checkpoints, bytesPerMessage: 0 });
+        this.lives.push(broker.engine);
+      }
     }
   }
 
   revive(engine: string) {
     this.brokers[engine].revive();
-    this.lives.push(this.brokers[engine].engine);
+    if (!this.cluster) this.lives.push(this.brokers[engine].engine);
     this.history.noteFault("start", engine);
+  }
+
+  /** Whether an engine runs in its own process, and that is neither starting nor stopping. */
+  isUp(engine: string) {
+    const { alive, reachable, isLeaving, isReady = true, hosted } = this.brokers[engine];
+    const isInOwnProcess = !this.cluster || this.cluster.processOf(engine) === this.brokers[engine];
+    return alive && reachable && isReady && !isLeaving && hosted !== undefined && isInOwnProcess;
+  }
+
+  noteDeath(kind: string, target: string, engine) {
+    const hadFailedCommit = this.scenario.faults.includes("disks") && !!engine?.storeFailure;
+    this.history.noteFault(kind, target, { hadFailedCommit });
+  }
+
+  /** Lets time pass. Only a cluster's processes have promises to wait for. */
+  run(ms: number) {
+    return this.cluster ? this.clock.runAsync(ms) : this.clock.run(ms);
   }
 
   /** At some time from now to `mostMs` later. */
@@ -65,18 +82,36 @@ export class World extends Network {
   }
 
   /** Lets time pass in steps until the condition holds, or `mostMs` are over. */
-  runUntil(condition: () => boolean, mostMs: number) {
-    for (let leftMs = mostMs; leftMs > 0 && !condition(); leftMs -= STEP_MS) this.clock.run(STEP_MS);
+  async runUntil(condition: () => boolean, mostMs: number) {
+    for (let leftMs = mostMs; leftMs > 0 && !condition(); leftMs -= STEP_MS) await this.run(STEP_MS);
   }
 
   /** By message id, the drops of all lives. Only for when the run is over. */
   get drops() {
     if (this.#drops) return this.#drops;
     this.#drops = new Map();
-    for (const drop of this.lives.flatMap((engine) => engine.management.recentDrops())) {
+    for (const drop of this.lives.flatMap((engine) => this.#dropsOf(engine))) {
       const id = drop.messageId?.match(/m\d+$/)?.[0];
       this.#drops.set(id, [...(this.#drops.get(id) ?? []), drop]);
     }
     return this.#drops;
+  }
+
+  /** With their times as the history has them. */
+  #dropsOf({ management, clock }) {
+    const startMs = clock.wallTime() - this.history.nowMs;
+    return management.recentDrops().map((drop) => ({ ...drop, atMs: drop.atMs - startMs }));
+  }
+
+  #newCluster(delayMs: () => number, nextCheckpoint) {
+    return new SimulatedCluster(this, {
+      delayMs,
+      onStoreOpened: (store) => Object.assign(store, { nextCheckpoint }),
+      onEngineStarted: ({ engine, process, hosted }) => {
+        this.lives.push(hosted.engine);
+        if (process.name !== engine) this.history.noteFault("stand-in", engine);
+      },
+      onEngineEnded: ({ engine, hosted }, how) => this.noteDeath(how, engine, hosted?.engine),
+    });
   }
 }

@@ -1,6 +1,7 @@
 import type { Clock } from "../../src/base/clock.ts";
 import { textFootprint } from "../../src/base/retained.ts";
 import { Contents } from "../../src/store/contents/contents.ts";
+import { TABLE_NAMES } from "../../src/store/contents/tables.ts";
 import type { LogChange } from "../../src/store/log/changes.ts";
 import { commitRecord, decodeRecord, HEADER_BYTES, NONCE_BYTES } from "../../src/store/log/records.ts";
 import type { Change, Store, StoredEntry, StoredQueue } from "../../src/store/store.ts";
@@ -77,6 +78,15 @@ export class MemoryStore implements Store {
     this.#contents = new Contents(this.#tables);
     for (const record of this.#log) this.#contents.apply(decodeRecord(record).bytes);
     this.#contents.dropUnusedBodies();
+  }
+
+  /** Makes an empty store what a replay of the other would give. */
+  protected copyFrom(other: MemoryStore) {
+    for (const table of TABLE_NAMES)
+      this.#tables.write(Array.from(other.#tables.rows(table), (row) => ({ table, ...row })));
+    for (const [queueId, sequences] of other.#sequences) this.#sequences.set(queueId, new Set(sequences));
+    this.#log = [...other.#log];
+    this.reopen();
   }
 
   /** Decides when a commit lands, and when it is acknowledged. */

@@ -1,12 +1,14 @@
 import type { Clock } from "../../src/base/clock.ts";
 
 const MAX_STEPS_AT_ONE_TIME = 200_000;
+/** Node runs the next tick only when no promise has a callback left to run. */
+const promisesSettled = () => new Promise((resolve) => process.nextTick(resolve));
 const realTurn = () => new Promise((resolve) => setImmediate(resolve));
 
 /** A clock that moves only when a test moves it. */
 export class VirtualClock implements Clock {
   #nowMs = Date.UTC(2030, 0, 1);
-  /** The next to fire is last. Most timers are short, so few have to make way for a new one. */
+  /** The next to fire is last. */
   readonly #timers: { atMs: number; action: () => void }[] = [];
   #turn: (() => void)[] = [];
 
@@ -33,13 +35,10 @@ export class VirtualClock implements Clock {
 
   after(delayMs: number, action: () => void) {
     const timer = { atMs: this.#nowMs + Math.max(0, Math.ceil(delayMs)), action };
-    const timers = this.#timers;
-    let place = timers.length;
-    for (; place > 0 && timers[place - 1].atMs <= timer.atMs; place--) timers[place] = timers[place - 1];
-    timers[place] = timer;
+    this.#timers.splice(this.#firstDueBy(timer.atMs), 0, timer);
     return {
       cancel: () => {
-        const at = this.#timers.indexOf(timer);
+        const at = this.#timers.indexOf(timer, this.#firstDueBy(timer.atMs));
         if (at >= 0) this.#timers.splice(at, 1);
       },
     };
@@ -60,15 +59,16 @@ export class VirtualClock implements Clock {
 
   /** Runs all that falls due within `ms`. For code without promises. */
   run(ms = 0) {
-    const untilMs = this.#nowMs + ms;
-    for (let atMs = this.#nowMs, steps = 0; this.step() || this.#fireNextTimer(untilMs); steps++) {
-      if (atMs !== this.#nowMs) [atMs, steps] = [this.#nowMs, 0];
-      if (steps > MAX_STEPS_AT_ONE_TIME) throw new Error("work goes round and round without time passing");
-    }
-    this.#nowMs = untilMs;
+    for (const _ of this.#steps(ms));
   }
 
-  /** Like `run`, and lets promises settle along the way. */
+  /** Like `run`, and lets promises settle after each step. They may wait only for this clock, so a run can be repeated. */
+  async runAsync(ms = 0) {
+    await promisesSettled();
+    for (const _ of this.#steps(ms)) await promisesSettled();
+  }
+
+  /** Like `run`, and gives the real event loop a turn after each step. */
   async pass(ms = 0) {
     const untilMs = this.#nowMs + ms;
     do {
@@ -90,6 +90,26 @@ export class VirtualClock implements Clock {
     while (!settled && this.#fireNextTimer(untilMs));
     if (!settled) throw new Error(`still pending after ${limitMs} ms of virtual time`);
     return promise;
+  }
+
+  *#steps(ms: number) {
+    const untilMs = this.#nowMs + ms;
+    for (let atMs = this.#nowMs, steps = 0; this.step() || this.#fireNextTimer(untilMs); steps++) {
+      if (atMs !== this.#nowMs) [atMs, steps] = [this.#nowMs, 0];
+      if (steps > MAX_STEPS_AT_ONE_TIME) throw new Error("work goes round and round without time passing");
+      yield;
+    }
+    this.#nowMs = untilMs;
+  }
+
+  #firstDueBy(atMs: number) {
+    let [low, high] = [0, this.#timers.length];
+    while (low < high) {
+      const middle = (low + high) >>> 1;
+      if (this.#timers[middle].atMs <= atMs) high = middle;
+      else low = middle + 1;
+    }
+    return low;
   }
 
   #fireNextTimer(untilMs: number) {

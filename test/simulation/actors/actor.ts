@@ -9,14 +9,14 @@ const TICK_MS = IDLE_TIMEOUT_MS / 4;
 class Line extends Peer {
   onHeard;
 
-  constructor(broker, containerId: string, product: string | undefined, onHeard) {
+  constructor(broker, containerId: string, product: string | undefined, hostname: string | undefined, onHeard) {
     const properties = { "homeward:instance": containerId, ...(product && { product }) };
     super(
       {
         serve: (transport) => broker.serve(transport),
         clock: { run() {}, atEndOfTurn: (action) => broker.clock.atEndOfTurn(action) },
       },
-      { containerId, heartbeats: false, obliging: true, open: { properties } },
+      { containerId, heartbeats: false, obliging: true, open: { properties, hostname } },
     );
     this.onHeard = onHeard;
   }
@@ -27,7 +27,7 @@ class Line extends Peer {
   }
 }
 
-/** A client of one engine, until it is redirected. It connects again whenever it has no connection. */
+/** A client of one engine, until it is redirected. It connects again whenever it has no connection, also to a stand-in. */
 export abstract class Actor {
   readonly world: World;
   readonly name: string;
@@ -101,14 +101,16 @@ export abstract class Actor {
     const engine = this.peer?.closeError?.info?.["network-host"] ?? this.engine;
     if (engine !== this.engine) this.world.history.moves++;
     this.engine = engine;
-    const broker = this.world.brokers[this.engine];
+    const own = this.world.brokers[engine];
+    const broker = own.alive ? own : (this.world.cluster?.processOf(engine) ?? own);
     if (this.isConnected) {
       this.peer.push(HEARTBEAT);
       this.act();
     } else if (broker.alive && broker.reachable) {
       this.onDisconnected();
       this.#awaited = [];
-      this.peer = new Line(broker, this.name, this.product, () => this.#onHeard());
+      const hostname = broker === own ? undefined : `${engine}.required`;
+      this.peer = new Line(broker, this.name, this.product, hostname, () => this.#onHeard());
       this.onConnected();
     }
     this.#nextTick?.cancel();

@@ -19,8 +19,8 @@ export function makeFolder() {
   return mkdtempSync(pathOf("target/simulation-"));
 }
 
-/** Builds the worker as one file in `folder`, and returns its path. A `plant` changes the source on its way in. */
-export async function bundle(folder, name = "sound", plant = undefined) {
+/** Builds `entry` as one file in `folder`, and returns its path. A `plant` changes the source on its way in. */
+export async function bundle(folder, { entry = "test/simulation/campaign/worker.ts", name = "sound", plant } = {}) {
   const planted = plant && { path: pathOf(plant.file), source: sourceWith(plant) };
   await build({
     configFile: false,
@@ -31,7 +31,7 @@ export async function bundle(folder, name = "sound", plant = undefined) {
     ],
     ssr: { noExternal: true },
     build: {
-      ssr: pathOf("test/simulation/campaign/worker.ts"),
+      ssr: pathOf(entry),
       target: "node20",
       outDir: folder,
       emptyOutDir: false,

@@ -51,7 +51,7 @@ async function hunt() {
   const sound = await bundle(folder);
   let allCaught = true;
   for (const name of options.plant === "all" ? Object.keys(PLANTS) : [options.plant]) {
-    const caught = await firstFailure(await bundle(folder, name, PLANTS[name]), seeds);
+    const caught = await firstFailure(await bundle(folder, { name, plant: PLANTS[name] }), seeds);
     const isProof = caught !== undefined && (await firstFailure(sound, [caught.seed])) === undefined;
     allCaught &&= isProof;
     const verdict = isProof

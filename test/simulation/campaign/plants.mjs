@@ -105,4 +105,14 @@ export const PLANTS = {
     sound: '"remove" && !this.#mayBeStored(sequence))',
     broken: '"remove")',
   },
+  "lease-outlives-takeover": {
+    file: "src/cluster/membership/held-lease.ts",
+    sound: "LEASE_MS - MARGIN_MS",
+    broken: "2 * LEASE_MS",
+  },
+  "ignore-renewals": {
+    file: "src/cluster/membership/lease-watcher.ts",
+    sound: "leaseRecord?.beat === before?.beat",
+    broken: "leaseRecord?.epoch === before?.epoch",
+  },
 };

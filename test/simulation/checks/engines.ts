@@ -7,19 +7,23 @@ const MAX_IDLE_BYTES = 20_000;
 const MAX_LOOKS = 4;
 
 /** A credit's renewal may be on its way at any one look, so only what is there at every look has stranded. */
-export function* nothingStrands(world: World) {
+export async function* nothingStrands(world: World) {
   let stranded = [...leftovers(world)];
   const isGone = () => {
     const left = new Set(leftovers(world));
     stranded = stranded.filter((what) => left.has(what));
     return stranded.length === 0;
   };
-  world.runUntil(isGone, 3000);
+  await world.runUntil(isGone, 3000);
   for (const what of stranded) yield [what];
 }
 
 export function* leftovers({ brokers }: World) {
   for (const [engine, broker] of Object.entries(brokers)) {
+    if (broker.engine === undefined) {
+      yield `${engine} does not run in its own process`;
+      continue;
+    }
     for (const { name, depth, isBlocked, isCommitting } of allQueuesOf(broker)) {
       if (depth > 0 && !name.endsWith(".talk")) yield `messages are left in ${name} on ${engine}`;
       if (isBlocked || isCommitting) yield `a message waits to enter ${name} on ${engine}`;
@@ -37,7 +41,7 @@ export function* noQueueStandsIn({ brokers, scenario, cluster }: World) {
       ? [...declaredQueues(scenario).map(({ name }) => name), NAMED_REPLIES, UNDELIVERED].flatMap(points)
       : declaredQueues(scenario).map(({ name, home }) => (home === engine ? name : `${name}@${home}`));
     const expected = [...declared, NAMED_REPLIES, UNDELIVERED];
-    for (const { name, temporary, consumers } of broker.engine.management.summarizeQueues()) {
+    for (const { name, temporary, consumers } of broker.engine?.management.summarizeQueues() ?? []) {
       const isOwn = name.startsWith(`$TMP$.${engine}.`) || name.startsWith("$sys.durable.");
       const hasFollowedOwner = cluster && temporary && consumers > 0;
       if (!isOwn && !hasFollowedOwner && !expected.includes(name)) yield [`${engine} has a queue ${name}`];
@@ -45,22 +49,29 @@ export function* noQueueStandsIn({ brokers, scenario, cluster }: World) {
   }
 }
 
-export function* eachPairHasOneLink(world: World) {
+export function* eachPairHasOneLink(world: World, engines = world.scenario.engines) {
   for (const { pair } of world.scenario.routes) {
+    if (!pair.every((engine) => engines.includes(engine))) continue;
     const open = [...world.wire(...pair).sockets].filter(({ silent }) => !silent);
     const isUp = (from, to) =>
-      world.brokers[from].peers.status().routes.find(({ name }) => name === to)?.state === "up";
+      world.brokers[from].peers?.status().routes.find(({ name }) => name === to)?.state === "up";
     if (open.length !== 1) yield [`${pair.join("-")} has ${open.length} links`];
     if (!isUp(pair[0], pair[1]) || !isUp(pair[1], pair[0])) yield [`${pair.join("-")} is down`];
   }
 }
 
+export function* leasesHold(world: World) {
+  for (const problem of world.cluster?.problems ?? []) yield [problem];
+  for (const engine of world.scenario.engines)
+    if (!world.isUp(engine)) yield [`${engine} is not back in its own process`];
+}
+
 /** Heartbeats, renewals of credit and the counting of applications are all that should cross a link that has nothing to do. */
-export function* linksFallQuiet(world: World) {
+export async function* linksFallQuiet(world: World) {
   for (let pollsLeft = MAX_LOOKS; pollsLeft > 0; pollsLeft--) {
     const wires = world.scenario.routes.map(({ pair }) => ({ pair, before: world.wire(...pair).carriedBytes }));
     const { moves } = world.history;
-    world.clock.run(5000);
+    await world.run(5000);
     // Clients may still be spreading out over the engines that came back, but not for ever.
     if (world.history.moves > moves && pollsLeft > 1) continue;
     for (const { pair, before } of wires) {

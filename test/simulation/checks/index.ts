@@ -8,6 +8,7 @@ const CHECKS = [
   // First, because they let time pass, and the others are to see whatever happens then.
   engines.linksFallQuiet,
   engines.nothingStrands,
+  engines.leasesHold,
   messages.nothingIsLost,
   messages.nothingIsDoubled,
   messages.refusalsAreTrue,
@@ -29,13 +30,13 @@ const CHECKS = [
 ];
 
 /** The first violation that each check finds. */
-export function violationsIn(world: World) {
-  return CHECKS.flatMap((check) => {
-    const [found] = check(world);
-    if (found === undefined) return [];
-    const [what, message] = found;
-    return `${check.name}: ${message ? `${message.id} ${what}\n${storyOf(world, message)}` : what}`;
-  });
+export async function violationsIn(world: World) {
+  const violations = [];
+  for (const check of CHECKS) {
+    const { value: [what, message] = [] } = await check(world).next();
+    if (what) violations.push(`${check.name}: ${message ? `${message.id} ${what}\n${storyOf(world, message)}` : what}`);
+  }
+  return violations;
 }
 
 function storyOf(world: World, { id, atMs, producer, engine, address, durable, ttlMs, outcome, receipts }) {

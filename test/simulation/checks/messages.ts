@@ -95,7 +95,8 @@ export function* refusalsAreTrue({ history }: World) {
     if (outcome === undefined || outcome === "accepted") continue;
     // A commit that was given up on may land, and its engine die before it can take the message out again.
     const wasInDoubt =
-      /could not be stored/.test(error?.description) && history.faults.some(({ kind }) => kind === "outage");
+      /could not be stored/.test(error?.description) &&
+      history.faults.some(({ kind }) => kind === "outage" || kind === "slow-nats");
     const mayHaveLanded = wasInDoubt && history.deaths.some(({ target }) => target === engine);
     if (receipts.length > 0 && !mayHaveLanded) yield [`was ${outcome}, and yet delivered`, message];
     const mayBeGone = request !== undefined && history.deaths.some(({ target }) => target === engine);
