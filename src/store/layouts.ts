@@ -69,6 +69,21 @@ export function bodyIdOf(key: Buffer): number {
   return key.readUIntBE(0, BODY_KEY_BYTES);
 }
 
+/** A message that ends with a shared body. */
+export interface Reference {
+  readonly bodyId: number;
+  /** What comes before the body. */
+  readonly head: Uint8Array;
+}
+
+export function encodeReference({ bodyId, head }: Reference): Buffer {
+  return Buffer.concat([bodyKey(bodyId), head]);
+}
+
+export function decodeReference(record: Buffer): Reference {
+  return { bodyId: bodyIdOf(record.subarray(0, BODY_KEY_BYTES)), head: record.subarray(BODY_KEY_BYTES) };
+}
+
 /** The key of an entry, and of its message or its reference to a shared body. */
 export function entryKey(queueId: number, sequence: number): Buffer {
   const key = Buffer.allocUnsafe(ENTRY_KEY_BYTES);

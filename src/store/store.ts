@@ -92,7 +92,14 @@ export type Change =
   | { readonly kind: "save-queue"; readonly queue: StoredQueue }
   /** Removes the queue's entries too. */
   | { readonly kind: "remove-queue"; readonly queueId: number }
-  | { readonly kind: "add"; readonly queueId: number; readonly entry: StoredEntry; readonly message: Uint8Array }
+  | {
+      readonly kind: "add";
+      readonly queueId: number;
+      readonly entry: StoredEntry;
+      readonly message: Uint8Array;
+      /** The end of `message`, if it is large. Copies whose header or annotations differ can still share it. */
+      readonly body?: Uint8Array | undefined;
+    }
   /** Rewrites an entry, if it is in the store, and leaves its message. */
   | { readonly kind: "update"; readonly queueId: number; readonly entry: StoredEntry }
   | { readonly kind: "remove"; readonly queueId: number; readonly sequence: number };

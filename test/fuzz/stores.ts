@@ -47,7 +47,7 @@ function asLogged(change: Change): LogChange[] {
   const bodyId = crc32(message);
   return [
     { kind: "add-body", bodyId, message },
-    { kind: "add-shared", queueId, entry, bodyId },
+    { kind: "add-shared", queueId, entry, bodyId, head: Buffer.alloc(0) },
   ];
 }
 

@@ -71,3 +71,14 @@ test("two bodies with the same size and checksum stay apart", async () => {
   await commit(store, [add(1, 3, other)]);
   expect([1, 2, 3].map((sequence) => store.message(1, sequence).toString("utf8", 0, 3))).toEqual(["tea", "jam", "jam"]);
 });
+
+test("copies that differ only before their large body share it, and each keeps its own start", async () => {
+  const [folder, body] = [scratchFolder(), Buffer.alloc(MIB, "tea")];
+  const copyFor = (id) => Buffer.concat([Buffer.from(`from queue ${id}`), body]);
+  const first = await storeWithQueues(folder);
+  for (const id of QUEUES.slice(0, 10)) await commit(first, [{ ...add(id, 1, copyFor(id)), body }]);
+  expect(first.message(10, 1).equals(copyFor(10))).toBe(true);
+  await first.close();
+  expect(sizeOf(folder)).toBeLessThan(5 * MIB);
+  expect((await openStore(folder)).message(7, 1).equals(copyFor(7))).toBe(true);
+});

@@ -1,4 +1,13 @@
-import { bodyIdOf, bodyKey, decodeEntry, encodeEntry, entryKey, entryRange, sequenceOf } from "../layouts.ts";
+import {
+  decodeEntry,
+  decodeReference,
+  encodeEntry,
+  encodeReference,
+  entryKey,
+  entryRange,
+  type Reference,
+  sequenceOf,
+} from "../layouts.ts";
 import type { LogChange } from "../log/changes.ts";
 import { DamagedMessage, type StoredEntry } from "../store.ts";
 import type { SharedBodies } from "./shared-bodies.ts";
@@ -43,9 +52,9 @@ export class QueueContents {
     const change = this.#pending.get(sequence);
     if (change?.kind === "remove") return undefined;
     if (change?.kind === "add") return Buffer.from(change.message);
-    const bodyId = this.#bodyIdOf(sequence);
+    const reference = this.#referenceOf(sequence);
     const key = entryKey(this.#id, sequence);
-    const message = bodyId === undefined ? this.#tables.get("messages", key) : this.#bodies.get(bodyId);
+    const message = reference ? this.#join(reference) : this.#tables.get("messages", key);
     if (message === undefined && (change !== undefined || this.#tables.has("entries", key))) throw new DamagedMessage();
     return message;
   }
@@ -60,10 +69,10 @@ export class QueueContents {
       return value;
     };
     const entry = change?.kind === "update" ? change.entry : decodeEntry(key, stored("entries"));
-    const bodyId = this.#bodyIdOf(sequence);
-    return bodyId === undefined
-      ? { kind: "add", queueId, entry, message: stored("messages") }
-      : { kind: "add-shared", queueId, entry, bodyId };
+    const reference = this.#referenceOf(sequence);
+    return reference
+      ? { ...reference, kind: "add-shared", queueId, entry }
+      : { kind: "add", queueId, entry, message: stored("messages") };
   }
 
   apply(change: MessageChange): void {
@@ -72,8 +81,8 @@ export class QueueContents {
       return;
     }
     const sequence = change.kind === "remove" ? change.sequence : change.entry.sequence;
-    const formerBodyId = this.#bodyIdOf(sequence);
-    if (formerBodyId !== undefined) this.#bodies.release(formerBodyId);
+    const former = this.#referenceOf(sequence);
+    if (former) this.#bodies.release(former.bodyId);
     if (change.kind === "add-shared") this.#bodies.retain(change.bodyId);
     if (change.kind === "remove" && !this.#mayBeStored(sequence)) this.#pending.delete(sequence);
     else this.#pending.set(sequence, change);
@@ -92,7 +101,7 @@ export class QueueContents {
         yield* (["entries", "messages", "references"] as const).map((table) => ({ table, key }));
       if (change.kind !== "remove") yield { table: "entries", key, value: encodeEntry(change.entry) };
       if (change.kind === "add") yield { table: "messages", key, value: change.message };
-      if (change.kind === "add-shared") yield { table: "references", key, value: bodyKey(change.bodyId) };
+      if (change.kind === "add-shared") yield { table: "references", key, value: encodeReference(change) };
     }
   }
 
@@ -105,13 +114,18 @@ export class QueueContents {
     else if (this.#tables.has("entries", entryKey(this.#id, entry.sequence))) this.#pending.set(entry.sequence, update);
   }
 
-  #bodyIdOf(sequence: number): number | undefined {
+  #join({ head, bodyId }: Reference): Buffer | undefined {
+    const body = this.#bodies.get(bodyId);
+    return body && head.length > 0 ? Buffer.concat([head, body]) : body;
+  }
+
+  #referenceOf(sequence: number): Reference | undefined {
     if (this.#bodies.count === 0) return undefined;
     const change = this.#pending.get(sequence);
-    if (change?.kind === "add-shared") return change.bodyId;
+    if (change?.kind === "add-shared") return change;
     if (change?.kind === "add" || change?.kind === "remove" || !this.#mayBeStored(sequence)) return undefined;
     const reference = this.#tables.get("references", entryKey(this.#id, sequence));
-    return reference && bodyIdOf(reference);
+    return reference && decodeReference(reference);
   }
 
   #mayBeStored(sequence: number): boolean {

@@ -1,5 +1,5 @@
 import { crc32 } from "node:zlib";
-import { bodyIdOf, bodyKey } from "../layouts.ts";
+import { bodyIdOf, bodyKey, decodeReference } from "../layouts.ts";
 import type { LogChange } from "../log/changes.ts";
 import { type Change, DamagedMessage } from "../store.ts";
 import type { Tables, Write } from "./tables.ts";
@@ -20,7 +20,7 @@ export class SharedBodies {
   constructor(tables: Tables) {
     this.#tables = tables;
     for (const key of tables.keys("bodies")) this.#unused.add(bodyIdOf(key));
-    for (const { value } of tables.rows("references")) this.retain(bodyIdOf(value));
+    for (const { value } of tables.rows("references")) this.retain(decodeReference(value).bodyId);
   }
 
   /** How many bodies are in use. */
@@ -44,10 +44,10 @@ export class SharedBodies {
     return bodies.concat(
       changes.map((change): LogChange => {
         if (change.kind !== "add") return change;
-        const bodyId = ids.get(change.message);
-        return bodyId === undefined
-          ? change
-          : { kind: "add-shared", queueId: change.queueId, entry: change.entry, bodyId };
+        const { queueId, entry, message, body = message } = change;
+        const bodyId = ids.get(body);
+        if (bodyId === undefined) return change;
+        return { kind: "add-shared", queueId, entry, bodyId, head: message.subarray(0, message.length - body.length) };
       }),
     );
   }
@@ -113,9 +113,9 @@ function sharableIn(changes: readonly Change[]): Map<Uint8Array, number | undefi
   const sharable = new Map<Uint8Array, number | undefined>();
   for (const change of changes) {
     if (change.kind !== "add" || change.message.length < MIN_SHARED_BYTES) continue;
-    const { message } = change;
-    if (message.length >= ALWAYS_SHARED_BYTES || seen.has(message)) sharable.set(message, undefined);
-    else seen.add(message);
+    const body = change.body ?? change.message;
+    if (body.length >= ALWAYS_SHARED_BYTES || seen.has(body)) sharable.set(body, undefined);
+    else seen.add(body);
   }
   return sharable;
 }

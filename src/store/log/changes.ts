@@ -5,12 +5,15 @@ import {
   bodyKey,
   decodeNote,
   decodeQueue,
+  decodeReference,
   ENTRY_KEY_BYTES,
   encodeNote,
   encodeQueue,
+  encodeReference,
   entryBytes,
   queueIdOf,
   queueKey,
+  type Reference,
   readEntry,
   SEQUENCE_BYTES,
   writeEntry,
@@ -24,7 +27,7 @@ import type { Change, StoredEntry } from "../store.ts";
 export type LogChange =
   | Change
   | { readonly kind: "add-body"; readonly bodyId: number; readonly message: Uint8Array }
-  | { readonly kind: "add-shared"; readonly queueId: number; readonly entry: StoredEntry; readonly bodyId: number };
+  | ({ readonly kind: "add-shared"; readonly queueId: number; readonly entry: StoredEntry } & Reference);
 
 const KINDS = ["note", "save-queue", "remove-queue", "add", "update", "remove", "add-body", "add-shared"] as const;
 const SIZE_BYTES = 4;
@@ -55,7 +58,7 @@ export function changeBytes(change: LogChange): number {
     case "add-body":
       return 1 + 2 * SIZE_BYTES + BODY_KEY_BYTES + change.message.length;
     case "add-shared":
-      return 1 + KEY_FIELD_BYTES + 2 * SIZE_BYTES + entryBytes(change.entry) + BODY_KEY_BYTES;
+      return 1 + KEY_FIELD_BYTES + 2 * SIZE_BYTES + entryBytes(change.entry) + BODY_KEY_BYTES + change.head.length;
   }
 }
 
@@ -77,7 +80,7 @@ function writeChange(commit: Buffer, at: number, change: LogChange): number {
     case "add-body":
       return writeField(commit, writeField(commit, at, bodyKey(change.bodyId)), change.message);
     case "add-shared":
-      return writeField(commit, writeKeyAndEntry(commit, at, change.queueId, change.entry), bodyKey(change.bodyId));
+      return writeField(commit, writeKeyAndEntry(commit, at, change.queueId, change.entry), encodeReference(change));
   }
 }
 
@@ -121,7 +124,7 @@ function readChange(fields: FieldReader): LogChange {
     case "add-body":
       return { kind, bodyId: bodyIdOf(fields.bytes()), message: fields.bytes() };
     case "add-shared":
-      return { kind, queueId: fields.entryKey(), entry: fields.entry(), bodyId: bodyIdOf(fields.bytes()) };
+      return { kind, queueId: fields.entryKey(), entry: fields.entry(), ...decodeReference(fields.bytes()) };
     default:
       throw new DamagedRecord("a change of no known kind");
   }

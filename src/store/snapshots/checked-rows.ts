@@ -5,6 +5,7 @@ import {
   decodeEntry,
   decodeNote,
   decodeQueue,
+  decodeReference,
   ENTRY_KEY_BYTES,
   encodeEntry,
   encodeQueue,
@@ -102,8 +103,7 @@ export class CheckedRows {
   *#message(key: Buffer, [entry, message, reference]: readonly (Buffer | undefined)[]): Iterable<Required<Write>> {
     const queueId = queueIdOf(key);
     if (!this.#queueNames.has(queueId)) yield this.#placeholderFor(queueId);
-    const sharedSize = reference?.length === BODY_KEY_BYTES ? this.#sharedSizes.get(bodyIdOf(reference)) : undefined;
-    const sizeBytes = reference ? sharedSize : message?.length;
+    const sizeBytes = reference ? this.#sizeBehind(reference) : message?.length;
     if (sizeBytes === undefined && !this.#partlyRead.has(reference ? "bodies" : "messages")) {
       this.#report(`${this.#nameOf(key)} has lost its body`);
       return;
@@ -112,6 +112,13 @@ export class CheckedRows {
     yield { table: "entries", key, value: isReadable ? entry : this.#defaultEntryFor(key, sizeBytes ?? 0) };
     if (reference) yield { table: "references", key, value: reference };
     else if (message) yield { table: "messages", key, value: message };
+  }
+
+  #sizeBehind(reference: Buffer): number | undefined {
+    if (reference.length < BODY_KEY_BYTES) return undefined;
+    const { bodyId, head } = decodeReference(reference);
+    const bodyBytes = this.#sharedSizes.get(bodyId);
+    return bodyBytes && head.length + bodyBytes;
   }
 
   #placeholderFor(id: number): Required<Write> {

@@ -1,7 +1,7 @@
 import { Contents } from "../contents/contents.ts";
 import type { Tables, Write } from "../contents/tables.ts";
 import { DamagedRecord } from "../damaged-record.ts";
-import { bodyIdOf, bodyKey, queueIdOf, sequenceOf } from "../layouts.ts";
+import { bodyIdOf, bodyKey, decodeReference, queueIdOf, sequenceOf } from "../layouts.ts";
 import { Damage, LogDamage, type OnDamage } from "../lmdb/reading/damage.ts";
 import type { StoreFile } from "../lmdb/reading/store-file.ts";
 import { encodeChanges, type LogChange } from "../log/changes.ts";
@@ -89,7 +89,7 @@ export class Snapshot {
         names.set(queueId, queue.name);
         yield { kind: "save-queue", queue };
       }
-      const bodyId = table === "references" ? bodyIdOf(Buffer.from(value)) : undefined;
+      const bodyId = table === "references" ? decodeReference(Buffer.from(value)).bodyId : undefined;
       if (bodyId === undefined || loggedBodies.has(bodyId) || tables.has("bodies", bodyKey(bodyId))) continue;
       this.#onDamage(new Damage(`message ${sequence} in ${JSON.stringify(names.get(queueId))} has lost its body`));
       yield { kind: "remove", queueId, sequence };

@@ -42,7 +42,9 @@ function changesIn({ items, contents }: LogState) {
     if (item.kind === "add-body") return [];
     if (item.kind !== "add-shared") return item;
     const message = contents.body(item.bodyId);
-    return message ? { kind: "add", queueId: item.queueId, entry: item.entry, message } : [];
+    return message
+      ? { kind: "add", queueId: item.queueId, entry: item.entry, message: Buffer.concat([item.head, message]) }
+      : [];
   });
 }
 

@@ -121,7 +121,13 @@ export class QueueStore {
     entry.stored = true;
     if (this.#deleted) return;
     const stored = this.journal.time.toStored(entry);
-    const change = { kind: "add", queueId: this.#id, entry: stored, message: envelope.bytes } as const;
+    const change = {
+      kind: "add",
+      queueId: this.#id,
+      entry: stored,
+      message: envelope.bytes,
+      body: envelope.largeBody,
+    } as const;
     if (isRefusable) this.journal.writeRefusable(change);
     else this.journal.write(change);
   }
