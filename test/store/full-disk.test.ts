@@ -1,3 +1,4 @@
+import { randomBytes } from "node:crypto";
 import { expect, test } from "vitest";
 import { spawnBrokerUnder } from "../support/broker-process.ts";
 import { clientOf, socketBroker, take } from "../support/socket-broker.ts";
@@ -39,7 +40,7 @@ test("a full disk refuses sends with the cause, lets consumers go on, and loses 
 async function filledBroker(data = scratchFolder()) {
   const { url, httpUrl, stop } = await spawnBrokerUnder(CRAMPED, "--data", data);
   const client = await clientOf(url);
-  const send = () => client.send("orders", "x".repeat(100_000)).then(Boolean, () => false);
+  const send = () => client.send("orders", randomBytes(100_000)).then(Boolean, () => false);
   let accepted = 0;
   while (await send()) accepted++;
   return { client, httpUrl, send, accepted, stop };
@@ -65,7 +66,7 @@ test("a broker starts on a full disk, has what was accepted and nothing else, an
 
   const { url, httpUrl } = await spawnBrokerUnder(CRAMPED, "--data", data);
   const client = await clientOf(url);
-  const send = () => client.send("orders", "x".repeat(100_000));
+  const send = () => client.send("orders", randomBytes(100_000));
   await expect(send()).rejects.toThrow(/the disk is full/);
   const queues = await (await fetch(`${httpUrl}/api/queues`)).json();
   expect(queues).toContainEqual(expect.objectContaining({ name: "orders", depth: accepted }));

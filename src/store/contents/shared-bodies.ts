@@ -107,15 +107,15 @@ export class SharedBodies {
   }
 }
 
-/** The bodies that are worth sharing, each still without its id. */
+/** The bodies that are worth sharing, each still without its id. A publication's copies are added in a row. */
 function sharableIn(changes: readonly Change[]): Map<Uint8Array, number | undefined> {
-  const seen = new Set<Uint8Array>();
+  let previous: Uint8Array | undefined;
   const sharable = new Map<Uint8Array, number | undefined>();
   for (const change of changes) {
     if (change.kind !== "add" || change.message.length < MIN_SHARED_BYTES) continue;
     const body = change.body ?? change.message;
-    if (body.length >= ALWAYS_SHARED_BYTES || seen.has(body)) sharable.set(body, undefined);
-    else seen.add(body);
+    if (body.length >= ALWAYS_SHARED_BYTES || body === previous) sharable.set(body, undefined);
+    previous = body;
   }
   return sharable;
 }

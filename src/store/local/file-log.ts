@@ -5,7 +5,7 @@ import { unshared } from "../../base/retained.ts";
 import { LOG_FILE, PRIVATE_MODE, syncFolder } from "../data-folder.ts";
 import { explainWriteFailure } from "../disk-failure.ts";
 import { LogDamage, MissingLog, throwDamage } from "../lmdb/reading/damage.ts";
-import { commitRecord, HEADER_BYTES } from "../log/records.ts";
+import { HEADER_BYTES, headerFor } from "../log/records.ts";
 import { LENGTH_BYTES, readLog } from "./log-reader.ts";
 
 /** The file is filled with zeros in advance, so that a synced write changes no metadata and needs no free space. */
@@ -60,11 +60,10 @@ export class FileLog {
   /** Resolves once the commit would survive a power cut. One that does not fit makes the file grow. */
   async append(commit: Buffer, mayUseReserve: boolean): Promise<void> {
     if (this.#nonce === undefined) throw new Error("the log has not been started");
-    const record = commitRecord(this.#nonce, 0, commit, 0, Infinity);
     const length = Buffer.allocUnsafe(LENGTH_BYTES);
-    length.writeUInt32BE(record.length);
-    const parts = [length, record];
-    const end = this.#end + LENGTH_BYTES + record.length;
+    length.writeUInt32BE(HEADER_BYTES + commit.length);
+    const parts = [length, headerFor(commit, this.#nonce), commit];
+    const end = this.#end + LENGTH_BYTES + HEADER_BYTES + commit.length;
     const size = Math.max(this.#size, this.#sizeFor(commit, mayUseReserve));
     if (size > this.#size) parts.push(Buffer.alloc(size - end));
     try {

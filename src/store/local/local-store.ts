@@ -47,7 +47,7 @@ export class LocalStore implements Store {
     this.overrun = new FileFlag(join(folder, "overrun"));
     this.#parts = parts;
     this.#contents = contents;
-    this.#files = new WatchedFiles([STORE_FILE, LOG_FILE, ...LOCK_FILES].map((name) => join(folder, name)));
+    this.#files = new WatchedFiles(folder, [STORE_FILE, LOG_FILE, ...LOCK_FILES]);
     this.#idle = Promise.resolve();
   }
 

@@ -39,10 +39,20 @@ export function commitRecord(nonce: Buffer, floor: number, body: Buffer, at: num
 }
 
 function encodeRecord(flags: number, nonce: Buffer, floor: number, part: Buffer): Buffer {
-  const record = Buffer.concat([Buffer.of(FORMAT_VERSION, 0, 0, 0, 0, flags), nonce, Buffer.alloc(FLOOR_BYTES), part]);
-  record.writeUIntBE(floor, FLOOR_AT, FLOOR_BYTES);
-  record.writeUInt32BE(crc32(record.subarray(FLAGS_AT)), CHECKSUM_AT);
-  return record;
+  return Buffer.concat([headerFor(part, nonce, flags, floor), part]);
+}
+
+/** What comes before `part` in its record. By default that is a whole commit. */
+export function headerFor(part: Buffer, nonce: Buffer, flags = BEGINS | ENDS, floor = 0): Buffer {
+  const header = Buffer.allocUnsafe(HEADER_BYTES);
+  header.writeUInt8(FORMAT_VERSION);
+  header.writeUInt8(flags, FLAGS_AT);
+  header.set(nonce, NONCE_AT);
+  header.writeUIntBE(floor, FLOOR_AT, FLOOR_BYTES);
+  const checksum = crc32(header.subarray(FLAGS_AT));
+  // Node's crc32 can return 0 for an empty buffer, whatever value it is to continue from.
+  header.writeUInt32BE(part.length > 0 ? crc32(part, checksum) : checksum, CHECKSUM_AT);
+  return header;
 }
 
 export function decodeRecord(record: Buffer): LogRecord {

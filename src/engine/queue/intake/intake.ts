@@ -198,8 +198,8 @@ export class Intake {
         onDropped(message, "not-stored");
         this.onRoom();
       } else {
-        callback?.confirm();
         this.#enter(entry, message);
+        callback?.confirm();
       }
     };
     if (hasTimeout) journal.afterCommitOrTimeout(committed);
