@@ -39,6 +39,10 @@ const format: JsonFormat<LeaseRecord> = jsonFormat(
   }),
 );
 
+export function leaseKeyOf(engine: string): string {
+  return `engine.${engine}`;
+}
+
 export function writeLease(leaseRecord: LeaseRecord): string {
   return format.encode(leaseRecord);
 }

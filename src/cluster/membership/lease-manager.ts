@@ -10,11 +10,14 @@ import type { OverrideChange } from "./definition-overrides.ts";
 import type { RollRequest } from "./definition-roll.ts";
 import type { EngineCost, HeldLease, RunningEngine } from "./held-lease.ts";
 import type { LeaseRecord } from "./lease-format.ts";
+import { LeaseRenewer, type Renewer } from "./lease-renewer.ts";
 import { LeaseWatcher } from "./lease-watcher.ts";
 import { type DeferredTakeover, type DiskRoom, TakeoverAdmission } from "./takeover-admission.ts";
 
 export interface LeaseManagerOptions {
   readonly kv: ClusterKv;
+  /** By default a `LeaseRenewer` on `kv`. */
+  readonly renewer?: Renewer | undefined;
   /** As it was read at the start. */
   readonly clusterRecord: ClusterRecord;
   readonly joinRequest: JoinRequest;
@@ -53,6 +56,7 @@ export class LeaseManager {
   readonly #process: string;
   readonly #watchers = new Map<string, LeaseWatcher>();
   readonly #admission: TakeoverAdmission;
+  readonly #renewer: Renewer;
   #joining: { readonly resolve: () => void; readonly reject: (error: Error) => void } | undefined;
   #recordWithSelf: Promise<ClusterRecord> | undefined;
   #round: Promise<void> | undefined;
@@ -67,6 +71,7 @@ export class LeaseManager {
   constructor(options: LeaseManagerOptions) {
     this.#options = options;
     this.#process = options.nonce();
+    this.#renewer = options.renewer ?? new LeaseRenewer(options.kv, options.clock);
     this.clusterRecord = options.clusterRecord;
     this.#verifiedReconnections = options.reconnections();
     const { memory, disk, clock, log } = options;
@@ -139,6 +144,7 @@ export class LeaseManager {
     this.#leaving = true;
     this.#next?.timer.cancel();
     await this.#round;
+    await Promise.all(watchers.map((watcher) => watcher.stopRenewing()));
     // A lease that cannot be released expires by itself.
     if (this.#kvFailure?.reason !== DATA_LOST.message)
       await Promise.allSettled(watchers.map((watcher) => watcher.release()));
@@ -203,6 +209,7 @@ export class LeaseManager {
         process: this.#process,
         kv,
         clock,
+        renewer: this.#renewer,
         admission: this.#admission,
         outage: () => (this.#kvFailure?.reason === DATA_LOST.message ? DATA_LOST.message : this.#options.outage()),
         hasStoppedTakingLeases: () => this.#hasStoppedTakingLeases,

@@ -4,7 +4,8 @@ import { ClusterError } from "../cluster-error.ts";
 import type { ClusterKv } from "../kv/cluster-kv.ts";
 import type { EngineCost, RunningEngine } from "./held-lease.ts";
 import { HeldLease, LEASE_MS, momentOf, NO_COST } from "./held-lease.ts";
-import { type LeaseRecord, readLease, writeLease } from "./lease-format.ts";
+import { type LeaseRecord, leaseKeyOf, readLease, writeLease } from "./lease-format.ts";
+import type { Renewer } from "./lease-renewer.ts";
 import type { TakeoverAdmission } from "./takeover-admission.ts";
 
 export interface LeaseWatcherOptions {
@@ -13,6 +14,7 @@ export interface LeaseWatcherOptions {
   readonly own: { readonly stores: boolean } | undefined;
   readonly process: string;
   readonly kv: ClusterKv;
+  readonly renewer: Renewer;
   readonly clock: Clock;
   readonly admission: TakeoverAdmission;
   outage(): string | undefined;
@@ -78,6 +80,9 @@ export class LeaseWatcher {
   }
 
   async review(): Promise<void> {
+    const { isOver } = this.heldLease ?? {};
+    // Before the poll, whose revision a later renewal would outdate.
+    if (isOver) await this.stopRenewing();
     const leaseRecord = await this.#poll();
     const { engine, process, own, clock, admission } = this.#options;
     const isOurs = leaseRecord?.holder === process;
@@ -85,9 +90,10 @@ export class LeaseWatcher {
       // The engine failed to start. The lease is left to expire, so that another process can try.
       this.#retryAtMs = clock.now() + 2 * LEASE_MS;
       void this.heldLease.end();
+      void this.stopRenewing();
     }
     if (!isOurs) void this.heldLease?.lose();
-    if (this.heldLease?.isOver) {
+    if (isOver) {
       this.#knownPosition = this.#storePosition;
       this.#knownCost = this.#cost;
       this.heldLease = undefined;
@@ -106,6 +112,10 @@ export class LeaseWatcher {
   /** Call for a round in which the KV could not be read. That time does not count toward the lease's expiry. */
   skipReview(): void {
     this.#polledAtMs = undefined;
+  }
+
+  stopRenewing(): Promise<void> {
+    return this.#options.renewer.stop(this.#options.engine);
   }
 
   /** Call once the engine has stopped, so that the next process need not wait for the lease to expire. */
@@ -186,8 +196,9 @@ export class LeaseWatcher {
     const startedAt = momentOf(clock);
     // The room is reserved before the write, since other leases are taken in the same round.
     this.#isTaking = true;
+    const taken = { ...terms, holder: process, beat: (before?.beat ?? 0) + 1 };
     try {
-      if (!(await this.#write({ ...terms, holder: process, beat: (before?.beat ?? 0) + 1 }))) return;
+      if (!(await this.#write(taken))) return;
     } finally {
       this.#isTaking = false;
     }
@@ -195,7 +206,10 @@ export class LeaseWatcher {
       this.#reportGrowth(),
     );
     this.heldLease.renew(startedAt);
+    // The renewer gets the lease first, since loading a large store may keep this process busy for long.
+    const renewal = this.#renew(taken, this.heldLease);
     void this.heldLease.start(run).then(onChange);
+    await renewal;
   }
 
   #reportGrowth(): void {
@@ -205,9 +219,11 @@ export class LeaseWatcher {
   }
 
   async #renew(leaseRecord: LeaseRecord, heldLease: HeldLease): Promise<void> {
-    const startedAt = momentOf(this.#options.clock);
+    const { engine, renewer } = this.#options;
     const url = heldLease.isEnding ? undefined : heldLease.running?.url;
-    if (await this.#write({ ...leaseRecord, beat: leaseRecord.beat + 1, url })) heldLease.renew(startedAt);
+    const terms = { ...leaseRecord, url, storePosition: this.#storePosition, ...this.#cost };
+    this.leaseRecord =
+      (await renewer.renew(engine, terms, (startedAt) => heldLease.renew(startedAt))) ?? this.leaseRecord;
   }
 
   /** Returns the engine to its own process. The lease is renewed until the engine has stopped, for its last commit. */
@@ -233,7 +249,7 @@ export class LeaseWatcher {
   }
 
   get #key(): string {
-    return `engine.${this.#options.engine}`;
+    return leaseKeyOf(this.#options.engine);
   }
 }
 

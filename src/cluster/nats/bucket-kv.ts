@@ -50,19 +50,19 @@ async function hasStores(manager: JetStreamManager, cluster: string): Promise<bo
   return false;
 }
 
-class BucketKv implements ClusterKv {
+export class BucketKv implements ClusterKv {
   readonly #connection: Connection;
   readonly #manager: JetStreamManager;
   readonly #publisher: JetStreamClient;
   readonly #bucket: StreamName;
-  readonly #spaceMonitor: SpaceMonitor;
+  readonly #spaceMonitor: Pick<SpaceMonitor, "onFailedWrite">;
   readonly #recreate: () => Promise<unknown>;
 
   constructor(
     connection: Connection,
     manager: JetStreamManager,
     bucket: StreamName,
-    spaceMonitor: SpaceMonitor,
+    spaceMonitor: Pick<SpaceMonitor, "onFailedWrite">,
     recreate: () => Promise<unknown>,
   ) {
     this.#spaceMonitor = spaceMonitor;

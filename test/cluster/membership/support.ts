@@ -32,6 +32,7 @@ export function site() {
       (method) =>
       async (...args) => {
         await new Promise((resolve) => whenAwake(resolve));
+        await process.beforeCall?.(method, args[0]);
         if (state.isDown) throw new Error("NATS did not answer");
         return state.kv[method](...args);
       };

@@ -2,6 +2,7 @@ import { tmpdir } from "node:os";
 import type { ClusterKv } from "../../../cluster/kv/cluster-kv.ts";
 import { MemoryKv } from "../../../cluster/kv/memory-kv.ts";
 import type { Claim } from "../../../cluster/membership/held-lease.ts";
+import type { Renewer } from "../../../cluster/membership/lease-renewer.ts";
 import { MemoryShare } from "../../../engine/index.ts";
 import { freeDiskBytesOf } from "../../../store/lmdb/disk-space.ts";
 import type { Store } from "../../../store/store.ts";
@@ -11,6 +12,7 @@ import { checked } from "../../data-folder/check-records.ts";
 import { folderOf, openPreparedStore } from "../../data-folder/local-stores.ts";
 import type { Log } from "../../log.ts";
 import { loadAuthorities, loadFile } from "../../network/certificate.ts";
+import { RenewalThread } from "./renewal/renewal-thread.ts";
 
 /** The most that a store on NATS holds before it writes to its cache. */
 const MAX_CHECKPOINT_BYTES = 4 * 2 ** 20;
@@ -18,6 +20,8 @@ const MAX_CHECKPOINT_BYTES = 4 * 2 ** 20;
 /** What outlives a cluster's engines: the KV, and their stores. */
 export interface ClusterBackend {
   readonly kv: ClusterKv;
+  /** Without one, leases are renewed on this thread, through `kv`. */
+  readonly renewer?: Renewer;
   /** Whether another process could take a store over, so that it may be used only under a lease. */
   readonly isShared: boolean;
   /** Why it is unreachable, if that is known. */
@@ -67,7 +71,7 @@ async function onNats(
   const cacheFolder = dataFolder ?? tmpdir();
   const checkpointBytes = Math.min(maxMemoryBytes * MemoryShare.checkpoint, MAX_CHECKPOINT_BYTES);
   const { connectNats } = await import("../../../cluster/nats/nats.ts");
-  const nats = await connectNats({
+  const options = {
     cluster: name,
     servers,
     replicas,
@@ -80,15 +84,18 @@ async function onNats(
     monitors,
     allowsUnsynced: allow.has("unsynced-nats"),
     allowsPlaintext: allow.has("plaintext"),
-  });
+  };
+  const nats = await connectNats(options);
+  const renewer = new RenewalThread(options);
   log.info({ cluster: name, replicas: nats.replicas }, "connected to NATS");
   return {
     kv: nats.kv,
+    renewer,
     isShared: true,
     outage: () => nats.outage,
     reconnections: () => nats.reconnections,
     freeDiskBytes: () => freeDiskBytesOf(cacheFolder),
     openStore: (...given) => nats.openStore(...given).then(checked),
-    close: () => nats.close(),
+    close: async () => void (await Promise.all([renewer.close(), nats.close()])),
   };
 }

@@ -90,6 +90,7 @@ export class ClusterRuntime implements EngineRuntime, ClusterView {
     checkLogins(clusterRecord, joinRequest);
     this.#leases = new LeaseManager({
       kv: backend.kv,
+      renewer: backend.renewer,
       clusterRecord,
       joinRequest,
       stores: config.dataFolder !== undefined,
