@@ -1,6 +1,7 @@
 import type { Connection } from "../amqp/connection/connection.ts";
 import type { AmqpError } from "../amqp/frames/outcomes.ts";
 import type { Open } from "../amqp/frames/performatives.ts";
+import type { Timer } from "../base/clock.ts";
 import type { Engine, Permissions } from "../engine/index.ts";
 import { HandoffAdmission } from "./handoff/handoff-admission.ts";
 import { QueueMigrations } from "./handoff/queue-migration.ts";
@@ -17,6 +18,7 @@ import { type MemberStatus, writeAdverts } from "./protocol/adverts.ts";
 import { IDENTITY_KEY } from "./protocol/engine-note.ts";
 import { ProxyConsumers } from "./remote-consume/proxy-consumers.ts";
 import { RemoteQueueProxies } from "./remote-consume/remote-queue-proxies.ts";
+import { LINK_UP_MS } from "./routing/detours.ts";
 import { InboundRouter } from "./routing/inbound-router.ts";
 import { outboundHeader } from "./routing/outbound-headers.ts";
 import { OutboundRouter } from "./routing/outbound-router.ts";
@@ -53,6 +55,7 @@ export class Peers {
   readonly #gaps: SubscriptionGaps;
   readonly #statusWatchers: (() => void)[] = [];
   #ownStatus: MemberStatus | undefined;
+  #startup: Timer | undefined;
 
   constructor(engine: Engine, settings: PeerSettings, log: PeerLog) {
     const { peering } = engine;
@@ -154,6 +157,11 @@ export class Peers {
 
   start(): void {
     this.#routes.start();
+    if (!this.#engine.settings.clustered) return;
+    this.#startup ??= this.#engine.peering.clock.after(LINK_UP_MS, () => {
+      this.#routingTable.endStartup();
+      this.#onPathsChanged();
+    });
   }
 
   /** Answers an engine that has dialled this one, or says why not. Without `permissions` it may pass anything on. */
@@ -232,6 +240,7 @@ export class Peers {
   /** Call once the engine's clients have gone, and before the engine stops. */
   stop(): void {
     this.#routes.stop(this.#receivers.isClosed && this.#engine.storeFailure === undefined);
+    this.#startup?.cancel();
     this.migrations.stop();
     this.#proxyConsumers.stop();
     this.#proxies.stop();
@@ -274,7 +283,8 @@ function routingTableOf(
   notes.set(IDENTITY_KEY, identity);
   const self = { name: own.name, identity, run: nonce() };
   const isClusterMember = (engine: string): boolean => definitions.isClusterMember(engine);
-  const table = new RoutingTable({ self, maxHops, graceMs: own.replyGraceMs, notes, clock, isClusterMember });
+  const members = (): string[] => definitions.engines.filter(isClusterMember);
+  const table = new RoutingTable({ self, maxHops, graceMs: own.replyGraceMs, notes, clock, isClusterMember, members });
   for (const name of routes.keys()) table.expect(name);
   return table;
 }

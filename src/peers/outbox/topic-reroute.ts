@@ -82,7 +82,7 @@ class TopicReroute implements DeliveryTarget {
   }
 
   #reachable({ engines }: PeerHeaderOf<"publish">): string[] {
-    return engines.filter((engine) => this.#options.routingTable.find(engine));
+    return engines.filter((engine) => this.#options.routingTable.nextHop(engine));
   }
 
   #countTowardsCommit(): void {
@@ -115,7 +115,7 @@ export class TopicReroutes {
   open(): void {
     const { outboxes, routingTable } = this.#options;
     const withoutPath = [...outboxes.all()].filter(
-      ({ id, stopped }) => id.kind === "topic" && !stopped && !routingTable.find(id.home),
+      ({ id, stopped }) => id.kind === "topic" && !stopped && !routingTable.nextHop(id.home),
     );
     this.#open = withoutPath.map((outbox) => new TopicReroute(outbox, this.#options));
   }

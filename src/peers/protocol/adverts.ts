@@ -16,6 +16,8 @@ const advert = record({
   "path": listOf(text),
   /** The publications of this engine that subscribers on other engines have missed. */
   "gaps": optional(listOf(gap)),
+  /** Within a cluster, the members to which it has no link of its own. */
+  "unlinked": optional(listOf(text)),
   /** Sent only within a cluster. It is newer than the cluster's key-value store, and available while that is down. */
   "whereabouts": optional(
     record({ "url": text, "takesClients": flag, "isDraining": flag, "isShortOfMemory": optional(flag) }),

@@ -7,11 +7,14 @@ import {
   readLastKnownRoute,
   writeLastKnownRoute,
 } from "../protocol/engine-note.ts";
+import { Detours } from "./detours.ts";
 
 export interface RoutingTableOptions {
   readonly self: EngineIdentity;
   readonly maxHops: number;
   isClusterMember(engine: string): boolean;
+  /** The other engines of the cluster. */
+  members(): readonly string[];
   /** How long the subscribers of an unreachable engine are waited for, unless they are durable. */
   readonly graceMs: number;
   readonly notes: PeerMetadata;
@@ -34,11 +37,18 @@ export class RoutingTable {
   readonly #tables = new Map<string, readonly Advert[]>();
   readonly #known = new Map<string, KnownEngine>();
   readonly #forgetWatchers: ((name: string) => void)[] = [];
+  readonly #detours: Detours;
   #best = new Map<string, Advert>();
 
   constructor(options: RoutingTableOptions) {
     this.self = options.self;
     this.#options = options;
+    this.#detours = new Detours({
+      self: options.self.name,
+      members: options.members,
+      isLinked: (engine) => this.#tables.has(engine),
+      find: (engine) => this.find(engine),
+    });
     for (const [name, note] of options.notes.under(KNOWN_ENGINE_PREFIX)) {
       const { lastHop, run } = readLastKnownRoute(name, note);
       this.#known.set(name, { lastHop, run, lostAtMs: options.clock.now() });
@@ -88,8 +98,10 @@ export class RoutingTable {
     return this.#best.get(name);
   }
 
+  /** Where messages for an engine go. Undefined without a path, and while its path is a detour that is not agreed. */
   nextHop(name: string): string | undefined {
-    return this.#best.get(name)?.path[0];
+    const path = this.#best.get(name)?.path;
+    return path && this.#detours.allows(path) ? path[0] : undefined;
   }
 
   /** The next hop or, while there is no path, the last one known. */
@@ -112,12 +124,16 @@ export class RoutingTable {
    */
   table(own: Pick<Advert, "gaps" | "whereabouts">, isForClusterMember: boolean): Advert[] {
     const others = [...this.#best.values()].sort((a, b) => (a.name < b.name ? -1 : 1));
-    const table = [{ ...this.self, path: [], ...own, gaps: own.gaps?.length ? own.gaps : undefined }, ...others];
+    const table: Advert[] = [
+      { ...this.self, path: [], ...own, gaps: unlessEmpty(own.gaps), unlinked: unlessEmpty(this.#detours.unlinked) },
+      ...others.map((each) => (each.unlinked ? { ...each, unlinked: unlessEmpty(this.#detours.relayed(each)) } : each)),
+    ];
     return isForClusterMember
       ? table
       : table.map((each) => ({
           ...each,
           whereabouts: undefined,
+          unlinked: undefined,
           gaps: each.gaps?.filter(({ engine }) => !this.#options.isClusterMember(engine)),
         }));
   }
@@ -133,13 +149,25 @@ export class RoutingTable {
   update(neighbour: string, table: readonly Advert[] | undefined): void {
     if (table === undefined) this.#tables.delete(neighbour);
     else this.#tables.set(neighbour, table);
+    this.#detours.onLinked(neighbour);
     const before = this.#best;
     this.#best = this.#shortestPaths(before);
-    for (const { name, run, path } of this.#best.values()) this.#remember(name, { lastHop: path[0], run });
+    this.#rememberHops();
     for (const name of before.keys()) {
       if (!this.#best.has(name))
         this.#known.set(name, { ...this.#known.get(name), lostAtMs: this.#options.clock.now() });
     }
+  }
+
+  /** From now on, a link to a member that has never come up counts as missing. */
+  endStartup(): void {
+    this.#detours.endStartup();
+    this.#rememberHops();
+  }
+
+  #rememberHops(): void {
+    for (const { name, run } of this.#best.values())
+      this.#remember(name, { lastHop: this.nextHop(name) ?? this.#known.get(name)?.lastHop, run });
   }
 
   /** Between paths of one length, the one in use stays, because a change of path can change the order of messages. */
@@ -165,4 +193,8 @@ export class RoutingTable {
     this.#known.set(name, route);
     this.#options.notes.set(KNOWN_ENGINE_PREFIX + name, writeLastKnownRoute(route));
   }
+}
+
+function unlessEmpty<Item>(items: readonly Item[] | undefined): readonly Item[] | undefined {
+  return items?.length ? items : undefined;
 }

@@ -1,0 +1,63 @@
+import type { Advert } from "../protocol/adverts.ts";
+
+/** How long after its start an engine waits for its links to the other members, before it goes round those it lacks. */
+export const LINK_UP_MS = 5000;
+
+export interface DetoursOptions {
+  readonly self: string;
+  /** The other engines of the cluster. */
+  members(): readonly string[];
+  isLinked(engine: string): boolean;
+  find(engine: string): Advert | undefined;
+}
+
+/**
+ * Decides whether messages may reach a member of the cluster by way of another. The members lose an engine that dies,
+ * and link to its successor, one after the other, so for a moment there seems to be a way round. Messages that took it
+ * would overtake those that wait for the direct link. A detour is therefore taken only when both of its ends advertise
+ * that they lack that link, which neither a dead engine nor one that has just started does.
+ */
+export class Detours {
+  readonly #options: DetoursOptions;
+  readonly #everLinked = new Set<string>();
+  #isStarting = true;
+
+  constructor(options: DetoursOptions) {
+    this.#options = options;
+  }
+
+  /** For this engine's advert. */
+  get unlinked(): string[] {
+    return this.#options.members().filter((member) => this.#lacksLinkTo(member));
+  }
+
+  onLinked(engine: string): void {
+    this.#everLinked.add(engine);
+  }
+
+  endStartup(): void {
+    this.#isStarting = false;
+  }
+
+  allows(path: readonly string[]): boolean {
+    if (path.length === 1) return true;
+    const { self, members, find } = this.#options;
+    const all = members();
+    const [hop = "", ...rest] = path;
+    const isAgreed = (member: string): boolean => this.#lacksLinkTo(member) && !!find(member)?.unlinked?.includes(self);
+    return !all.includes(hop) || rest.every((engine) => !all.includes(engine) || isAgreed(engine));
+  }
+
+  /**
+   * What to pass on of another member's list. An engine that is away is in every list, and to pass each of those
+   * changes on would make every member send its table to every other, each time.
+   */
+  relayed({ name, unlinked = [] }: Advert): string[] {
+    const { find, isLinked } = this.#options;
+    return unlinked.filter((other) => (isLinked(other) ? find(other)?.unlinked?.includes(name) : find(other)));
+  }
+
+  #lacksLinkTo(member: string): boolean {
+    return !this.#options.isLinked(member) && (!this.#isStarting || this.#everLinked.has(member));
+  }
+}
