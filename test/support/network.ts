@@ -12,6 +12,7 @@ export class Wire {
   carriedBytes = 0;
   /** The wire breaks when this many have crossed, even in the middle of a frame. */
   cutsAtBytes = Infinity;
+  onCarried: ((bytes: Buffer) => void) | undefined;
   readonly sockets = new Set<{ ends: Connection[]; silent: boolean }>();
   readonly #clock: VirtualClock;
   #up = true;
@@ -90,6 +91,7 @@ export class Wire {
   #carry(bytes: Buffer, to: Connection) {
     const passing = bytes.subarray(0, this.cutsAtBytes - this.carriedBytes);
     this.carriedBytes += passing.length;
+    this.onCarried?.(passing);
     to.receive(passing);
     if (this.carriedBytes < this.cutsAtBytes) return;
     this.cutsAtBytes = Infinity;

@@ -15,6 +15,7 @@ import { checkRecords } from "../../src/server/data-folder/check-records.ts";
 import { MembershipSync } from "../../src/server/runtime/cluster/membership-sync.ts";
 import { HostedEngine } from "../../src/server/runtime/hosted-engine.ts";
 import { signerOf } from "../../src/server/runtime/system-ports.ts";
+import { Life } from "./life.ts";
 import { MachineClock } from "./machine-clock.ts";
 import { VirtualClock } from "./virtual-clock.ts";
 import type { VirtualCluster } from "./virtual-cluster.ts";
@@ -54,36 +55,6 @@ export class Pipe {
   cut() {
     this.#cut = true;
     for (const end of this.ends) end.onTransportClosed("the pipe was cut");
-  }
-}
-
-/** One life of the broker's process. Once it is killed, its timers never fire, and no bytes come or go. */
-class Life {
-  readonly connections = new Map<Transport, Connection>();
-  readonly clock;
-  #alive = true;
-
-  constructor(machine: MachineClock) {
-    this.clock = machine.forProcess(() => this.#alive);
-  }
-
-  accept(transport: Transport, connect: (transport: Transport) => Connection) {
-    const connection = connect({
-      write: (bytes, moreFollows) => !this.#alive || transport.write(bytes, moreFollows),
-      end: () => this.connections.delete(transport) && transport.end(),
-    });
-    this.connections.set(transport, connection);
-    return connection;
-  }
-
-  kill() {
-    this.#alive = false;
-    for (const [transport, connection] of this.connections) {
-      // Or the dead engine would act on them, and read a store that its successor has changed.
-      Object.assign(connection, { receive() {}, onTransportClosed() {} });
-      transport.end();
-    }
-    this.connections.clear();
   }
 }
 

@@ -106,7 +106,7 @@ export abstract class Actor {
     if (this.isConnected) {
       this.peer.push(HEARTBEAT);
       this.act();
-    } else if (broker.alive && broker.reachable) {
+    } else if (this.#isWorthTrying(broker)) {
       this.onDisconnected();
       this.#awaited = [];
       const hostname = broker === own ? undefined : `${engine}.required`;
@@ -117,6 +117,11 @@ export abstract class Actor {
     const { clock, random, busy } = this.world;
     const pauseMs = !this.isConnected ? random.between(1, 100) : random.between(1, TICK_MS) + (busy ? 0 : TICK_MS);
     this.#nextTick = clock.after(pauseMs, () => this.#tick());
+  }
+
+  /** A process that waits for its engine refuses for seconds on end, which need not be played at every tick. */
+  #isWorthTrying({ alive, reachable, runtime }) {
+    return alive && reachable && (!runtime || runtime.engines.has(this.engine) || this.world.random.chance(0.01));
   }
 
   #onHeard() {
