@@ -31,7 +31,7 @@ import { TopicInterest } from "./routing/topic-interest.ts";
 import { PeerRpc } from "./rpc/peer-rpc.ts";
 import { RpcClusterPort } from "./rpc/rpc-cluster-port.ts";
 import type { RemoteCalls } from "./rpc/rpc-method.ts";
-import type { ClusterMember, PeerLog, PeerSettings } from "./settings.ts";
+import type { ClusterMember, PeerLog, PeerSettings, RouteSettings } from "./settings.ts";
 import { type PeerStatus, statusOf } from "./status.ts";
 
 /** Joins an engine to others. It only puts the parts together; docs/contributing/architecture.md says how they work. */
@@ -39,7 +39,7 @@ export class Peers {
   readonly rpc: RemoteCalls;
   readonly migrations: QueueMigrations;
   readonly #engine: Engine;
-  readonly #settings: PeerSettings;
+  readonly #configuredRoutes: Map<string, RouteSettings>;
   readonly #routingTable: RoutingTable;
   readonly #routes: Routes;
   readonly #rpc: PeerRpc;
@@ -62,7 +62,8 @@ export class Peers {
     const { definitions, clock, nonce } = peering;
     const routingTable = routingTableOf(engine, settings);
     const interests: Interests = new Interests(peering, routingTable, (name) => connections.get(name)?.interestLink);
-    const topics = new TopicInterest(definitions, settings.routes, routingTable, interests);
+    this.#configuredRoutes = new Map(settings.routes);
+    const topics = new TopicInterest(definitions, this.#configuredRoutes, routingTable, interests);
     const replies = new ReplyAddresses(peering, peering.metadata, routingTable);
     const peerAuthorizer = new PeerAuthorizer(peering, replies, routingTable, settings.hasUsers);
     const connections = new PeerConnections(routingTable, interests.exchange);
@@ -139,7 +140,6 @@ export class Peers {
     this.#rpc = rpc;
     this.#authorizer = peerAuthorizer;
     this.#engine = engine;
-    this.#settings = settings;
     this.#routingTable = routingTable;
     this.#outboxes = outboxes;
     this.#reroutes = new TopicReroutes({ routingTable, topics, outboxes, journal: peering.commits });
@@ -167,6 +167,13 @@ export class Peers {
   /** Answers an engine that has dialled this one, or says why not. Without `permissions` it may pass anything on. */
   accept(connection: Connection, open: Open, permissions: Permissions | undefined): AcceptedPeer | AmqpError {
     return this.#routes.accept(connection, open, permissions);
+  }
+
+  /** Takes the routes of a new configuration. */
+  replaceRoutes(routes: PeerSettings["routes"]): void {
+    this.#configuredRoutes.clear();
+    for (const [name, route] of routes) this.#configuredRoutes.set(name, route);
+    this.#routes.replace(routes);
   }
 
   /** Links to another engine of the cluster at the process that hosts it now. */
@@ -214,7 +221,7 @@ export class Peers {
     return statusOf(
       this.#routingTable,
       definitions,
-      this.#settings.routes,
+      this.#configuredRoutes,
       this.#routes,
       this.#outboxes.all(),
       clock.now(),

@@ -56,6 +56,14 @@ describe("a route with several URLs", () => {
     clock.run(5100);
     expect(route()).toMatchObject({ state: "up", url: "amqp://one:5672" });
   });
+
+  test("keeps its link when it is given others beside that URL, and moves when it is given others instead", () => {
+    const { route, downs, replace } = routed("amqp://one");
+    replace("two", "one");
+    expect([route(), downs()]).toMatchObject([{ state: "up", url: "amqp://one:5672" }, []]);
+    replace("two");
+    expect([route(), downs()]).toMatchObject([{ state: "up", url: "amqp://two:5672" }, ["the route was changed"]]);
+  });
 });
 
 describe("each URL of a route", () => {
