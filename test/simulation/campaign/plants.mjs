@@ -20,6 +20,11 @@ export const PLANTS = {
     sound: "this.#assignments.find(({ upTo }) => sequence <= upTo)?.hop ?? this.#hop",
     broken: "this.#hop",
   },
+  "detour-at-once": {
+    file: "src/peers/routing/detours.ts",
+    sound: "if (path.length === 1) return true;",
+    broken: "return true;",
+  },
   "split-transaction": {
     file: "src/engine/clients/transaction.ts",
     sound: "for (const delivery of this.#accepted) delivery.unstore();",

@@ -2,6 +2,7 @@ import type { World } from "../world.ts";
 import * as engines from "./engines.ts";
 import * as messages from "./messages.ts";
 import * as mishaps from "./mishaps.ts";
+import { takeoversKeepOrder } from "./takeover-order.ts";
 import * as time from "./time.ts";
 
 const CHECKS = [
@@ -18,6 +19,7 @@ const CHECKS = [
   messages.lifetimeShrinks,
   time.nothingExpiresEarly,
   messages.orderHolds,
+  takeoversKeepOrder,
   mishaps.bystandersAreUnharmed,
   mishaps.stalledSubscribersHoldNoPublisher,
   mishaps.stalledSubscribersMissNothing,
