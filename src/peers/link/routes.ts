@@ -8,7 +8,7 @@ import { engineNameProblem, type Permissions } from "../../engine/index.ts";
 import type { Advert } from "../protocol/adverts.ts";
 import type { PeerHello } from "../protocol/hello.ts";
 import { helloOf, readHello } from "../protocol/hello.ts";
-import type { RoutingTable } from "../routing/routing-table.ts";
+import type { Audience, RoutingTable } from "../routing/routing-table.ts";
 import type { ClusterMember, Dialling, PeerLog, PeerSettings } from "../settings.ts";
 import { CLOSED_BY_PEER, Dialler } from "./dialler.ts";
 import type { Epochs } from "./epochs.ts";
@@ -24,7 +24,7 @@ export interface RoutesOptions {
   readonly log: PeerLog;
   readonly epochs: Epochs;
   /** This engine's routing table, encoded. */
-  table(isForClusterMember: boolean): string;
+  table(audience: Audience): string;
   onChange(): void;
   onOutboxLink(peer: PeerConnection, link: Receiver, remote: Attach): void;
 }
@@ -132,10 +132,12 @@ export class Routes implements PeerConnectionListener {
   }
 
   advertise(): void {
-    const tables = new Map<boolean, string>();
+    const tables = new Map<string, string>();
     for (const peer of this.#connections.connected()) {
-      const table = tables.get(peer.isClusterMember) ?? this.#options.table(peer.isClusterMember);
-      tables.set(peer.isClusterMember, table);
+      const audience = this.#audienceOf(peer);
+      const key = JSON.stringify(audience);
+      const table = tables.get(key) ?? this.#options.table(audience);
+      tables.set(key, table);
       peer.advertise(table);
     }
   }
@@ -216,8 +218,12 @@ export class Routes implements PeerConnectionListener {
     this.traffic.set(options.hello.name, traffic);
     const peer = new PeerConnection({ ...options, traffic, listener: this });
     this.#connections.add(peer);
-    peer.advertise(this.#options.table(peer.isClusterMember));
+    peer.advertise(this.#options.table(this.#audienceOf(peer)));
     return peer;
+  }
+
+  #audienceOf({ hello, isClusterMember }: PeerConnection): Audience {
+    return this.#options.routingTable.audienceOf(hello.name, isClusterMember);
   }
 
   /**

@@ -49,12 +49,12 @@ export class Detours {
   }
 
   /**
-   * What to pass on of another member's list. An engine that is away is in every list, and to pass each of those
-   * changes on would make every member send its table to every other, each time.
+   * The members that another can reach only by a detour, and the only ones through which it is offered paths. Offered
+   * all, the members would try every order of each other as a path to an engine that has died, before they gave it up.
    */
-  relayed({ name, unlinked = [] }: Advert): string[] {
-    const { find, isLinked } = this.#options;
-    return unlinked.filter((other) => (isLinked(other) ? find(other)?.unlinked?.includes(name) : find(other)));
+  neededBy(member: string): string[] {
+    const { self, find } = this.#options;
+    return (find(member)?.unlinked ?? []).filter((other) => other !== self && find(other)?.unlinked?.includes(member));
   }
 
   #lacksLinkTo(member: string): boolean {

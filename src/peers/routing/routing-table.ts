@@ -25,6 +25,9 @@ interface KnownEngine extends LastKnownRoute {
   readonly lostAtMs?: number;
 }
 
+/** Whom a table is for: an engine outside the cluster, or a member that needs a detour to each of these members. */
+export type Audience = "outside" | readonly string[];
+
 const MAX_KNOWN = 10_000;
 
 /**
@@ -122,20 +125,25 @@ export class RoutingTable {
    * The adverts for a neighbour, sorted by name: they are sent whenever their text changes, and changes of order could
    * go on for ever.
    */
-  table(own: Pick<Advert, "gaps" | "whereabouts">, isForClusterMember: boolean): Advert[] {
-    const others = [...this.#best.values()].sort((a, b) => (a.name < b.name ? -1 : 1));
+  table(own: Pick<Advert, "gaps" | "whereabouts">, audience: Audience): Advert[] {
+    const { isClusterMember } = this.#options;
+    const isOffered = ({ path }: Advert): boolean =>
+      audience === "outside" || path.every((engine) => !isClusterMember(engine) || audience.includes(engine));
     const table: Advert[] = [
       { ...this.self, path: [], ...own, gaps: unlessEmpty(own.gaps), unlinked: unlessEmpty(this.#detours.unlinked) },
-      ...others.map((each) => (each.unlinked ? { ...each, unlinked: unlessEmpty(this.#detours.relayed(each)) } : each)),
+      ...[...this.#best.values()].filter(isOffered).sort((a, b) => (a.name < b.name ? -1 : 1)),
     ];
-    return isForClusterMember
-      ? table
-      : table.map((each) => ({
-          ...each,
-          whereabouts: undefined,
-          unlinked: undefined,
-          gaps: each.gaps?.filter(({ engine }) => !this.#options.isClusterMember(engine)),
-        }));
+    if (audience !== "outside") return table;
+    return table.map((each) => ({
+      ...each,
+      whereabouts: undefined,
+      unlinked: undefined,
+      gaps: each.gaps?.filter(({ engine }) => !isClusterMember(engine)),
+    }));
+  }
+
+  audienceOf(neighbour: string, isClusterMember: boolean): Audience {
+    return isClusterMember ? this.#detours.neededBy(neighbour) : "outside";
   }
 
   /** The first name in the table that this engine knows as the name of a different engine. */

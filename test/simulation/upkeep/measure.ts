@@ -4,6 +4,7 @@ import { SimulatedCluster } from "../cluster/simulated-cluster.ts";
 import { CountingNetwork } from "./counting-network.ts";
 
 const STEP_MS = 100;
+const START_INTERVAL_MS = 10;
 const MAX_WAIT_MS = 60_000;
 const SETTLE_MS = 5000;
 /** A multiple of the intervals of heartbeats and of renewals. */
@@ -36,22 +37,25 @@ export async function measureUpkeep(size: number) {
 
   for (const process of processes) {
     process.revive();
-    await clock.runAsync(STEP_MS);
+    await clock.runAsync(START_INTERVAL_MS);
   }
   await until(() => processes.every(isLinked));
   const withoutClients = await idleSecond();
+
+  const victim = processes.at(-1);
+  const takeover = await during(() => {
+    victim.kill();
+    return until(() => processes.slice(0, -1).every(isLinked) && cluster.processOf(victim.name));
+  });
+  victim.revive();
+  await until(() => processes.every(isLinked));
 
   for (const process of processes) connectClient(process);
   await clock.runAsync(SETTLE_MS);
   const withClients = await idleSecond();
 
-  const victim = processes.pop();
-  const takeover = await during(() => {
-    victim.kill();
-    return until(() => processes.every(({ engine }) => engine.reaches(victim.name)) && cluster.processOf(victim.name));
-  });
   if (cluster.problems.length > 0) throw new Error(cluster.problems[0]);
-  return { withoutClients, withClients, takeover };
+  return { withoutClients, takeover, withClients };
 }
 
 /** An instance of an application, which reads a queue that has a point on every engine, and a topic of its own. */
