@@ -66,7 +66,9 @@ async function play(world: World, seed: number) {
   const { scenario } = world;
   const founders = scenario.engines.filter((engine) => engine !== scenario.joiner);
   // A queue's placement may name any of them.
-  if (world.cluster) await world.runUntil(() => founders.every((engine) => world.brokers[engine].hosted), WARM_UP_MS);
+  const knowsAll = (engine) =>
+    founders.every((other) => world.brokers[engine].engine?.definitions.engines.includes(other));
+  if (world.cluster) await world.runUntil(() => founders.every(knowsAll), WARM_UP_MS);
   for (const [n, plan] of scenario.subscribers.entries()) new Consumer(world, `subscriber-${n}`, plan);
   for (const [n, plan] of scenario.consumers.entries()) new Consumer(world, `consumer-${n}`, plan);
   for (const [n, plan] of scenario.producers.entries()) new Producer(world, `producer-${n}`, plan);
