@@ -3,7 +3,7 @@
 export type { ApplicationSummary } from "../cluster/balance/client-mover.ts";
 export type { DrainProgress } from "../cluster/drain/progress.ts";
 export type { QueueSummary } from "../engine/index.ts";
-export type { OutboxDepth } from "../peers/index.ts";
+export type { HomeLocation, OutboxDepth } from "../peers/index.ts";
 export type { EngineStatus } from "./agent/management-agent.ts";
 export type { Retried } from "./agent/messages/retry-locally.ts";
 export type { BodyView } from "./agent/messages/view.ts";

@@ -9,6 +9,7 @@ import { checkCommand } from "./commands/check.ts";
 import { demoCommand } from "./commands/demo.ts";
 import { drainCommand } from "./commands/drain.ts";
 import { hashPasswordCommand } from "./commands/hash-password.ts";
+import { homeCommand } from "./commands/home.ts";
 import { purgeCommand } from "./commands/purge.ts";
 import { queuesCommand } from "./commands/queues.ts";
 import { receiveCommand } from "./commands/receive.ts";
@@ -36,6 +37,7 @@ for (const command of [
   appsCommand,
   traceCommand,
   drainCommand,
+  homeCommand,
   benchCommand,
   backupCommand,
   checkCommand,

@@ -18,6 +18,7 @@ import { LeaseGate } from "./ingress/lease-gate.ts";
 import { ManagementApi, type ManagementOptions } from "./management-api.ts";
 import type { ClientIdentity } from "./model/client-identity.ts";
 import { Definitions } from "./model/definitions.ts";
+import type { HomeTable } from "./model/home-table.ts";
 import type { Lease } from "./model/lease.ts";
 import { UNDELIVERED } from "./model/names.ts";
 import { PeerPorts } from "./model/peer-ports.ts";
@@ -28,6 +29,7 @@ import { TraceLog } from "./monitor/trace-log.ts";
 import { PeeringApi, type PeeringOptions } from "./peering-api.ts";
 import { afterCommit, Journal } from "./persistence/journal.ts";
 import { Metadata } from "./persistence/metadata.ts";
+import { storeHomes } from "./persistence/stored-homes.ts";
 import { ENGINE_SUSPECT_FROM, SuspectWindow } from "./queue/dispatch/suspect-window.ts";
 import { mergePrefixedQueues } from "./queue/prefixed-queues.ts";
 import { Queues } from "./queue/queues.ts";
@@ -52,6 +54,8 @@ export interface EnginePorts {
   readonly lease?: Lease | undefined;
   /** The engines of its cluster when it starts, in the order in which they joined. */
   readonly engines?: readonly string[] | undefined;
+  /** The home table of its cluster when it starts. */
+  readonly homes?: HomeTable | undefined;
 }
 
 /** One named broker instance. Clients use it through `connect`, other engines through `peering`, operators through `management`. */
@@ -145,7 +149,9 @@ function assemble(settings: EngineSettings, outside: EnginePorts): Components {
   const journal = store && new Journal(store, clock, onStoreFailure, lease);
   const account = new MemoryAccount(memory, store);
   const pacer = new LargeMessagePacer(account, journal, clock);
-  const definitions = new Definitions(name, declarations, engines ?? [name]);
+  const definitions = new Definitions(name, declarations, engines ?? [name], outside.homes);
+  const metadata = new Metadata(journal);
+  if (clustered && lease === undefined) storeHomes(definitions, metadata);
   const addresses = new AddressResolver(definitions);
   const placement: Placement = new Placement(definitions, addresses, {
     resolve: (address) => destinations.resolve(address),
@@ -257,6 +263,6 @@ function assemble(settings: EngineSettings, outside: EnginePorts): Components {
     clientIds: new ClientIds(),
     suspects: new SuspectWindow(ENGINE_SUSPECT_FROM, clock),
     leaseGate: new LeaseGate(journal?.lease, clock),
-    metadata: new Metadata(journal),
+    metadata,
   };
 }

@@ -22,6 +22,15 @@ export type { DropCounts, ManagedQueue, QueueSummary, TraceReader } from "./mana
 export { type ClientIdentity, INTERNAL_SENDER } from "./model/client-identity.ts";
 export type { Answered, ClusterPort } from "./model/cluster-port.ts";
 export type { Definitions } from "./model/definitions.ts";
+export {
+  type HomeTable,
+  homeTable,
+  slotOfQueue,
+  slotOfSubscription,
+  type Transfer,
+  withoutEngine,
+} from "./model/home-table.ts";
+export { HOME_MOVED, HOME_UNSETTLED, isAboutMove, keyOfTransfer } from "./model/homes.ts";
 export type { Lease } from "./model/lease.ts";
 export { Message, ownExpiry, type SendCallback } from "./model/message.ts";
 export { plainAddress, replyAddressOf } from "./model/message-addresses.ts";
@@ -103,6 +112,7 @@ export {
   alreadyConsumed,
   queueNameFor,
   type Resumption,
+  type SubscriptionHome,
   type SubscriptionRequest,
   type SubscriptionTerms,
   stillInUse,

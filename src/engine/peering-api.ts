@@ -10,6 +10,7 @@ import type { FlowControl } from "./flow/flow-control.ts";
 import type { MemoryAccount } from "./flow/memory.ts";
 import type { DeadLetters } from "./ingress/dead-letters.ts";
 import type { Ingress, PeerSend } from "./ingress/ingress.ts";
+import { INTERNAL_SENDER } from "./model/client-identity.ts";
 import type { ClusterPort } from "./model/cluster-port.ts";
 import type { Definitions } from "./model/definitions.ts";
 import type { Message, SendCallback } from "./model/message.ts";
@@ -26,6 +27,7 @@ import type { Queues } from "./queue/queues.ts";
 import type { RequestTracker } from "./reply/request-tracker.ts";
 import type { TemporaryDestinations } from "./reply/temporary-destinations.ts";
 import type { Subscriptions } from "./topic/subscriptions.ts";
+import { Topic } from "./topic/topic.ts";
 
 /** For the queues behind outboxes and proxies, and those that other engines consume from. */
 export type PeerQueues = Pick<
@@ -36,12 +38,17 @@ export type PeerQueues = Pick<
   | "resolve"
   | "resolveForReturn"
   | "storedUnder"
+  | "onNamed"
   | "createOutbox"
   | "createProxy"
   | "delete"
 >;
 /** For subscribers on other engines, and for advertising what is subscribed to here. */
-export type PeerSubscriptions = Pick<Subscriptions, "all" | "ofQueue" | "open" | "consume" | "adopt" | "unsubscribe">;
+export type PeerSubscriptions = Pick<
+  Subscriptions,
+  "all" | "ofQueue" | "open" | "consume" | "adopt" | "unsubscribe" | "takeIn" | "end" | "forgetCutsAfter"
+>;
+export type PeerPlacement = Pick<Placement, "homeOf" | "candidatesFor" | "followsSlot" | "transferOf">;
 export type PeerMetadata = Pick<Metadata, "get" | "set" | "delete" | "under" | "onceStored">;
 
 export interface PeeringOptions {
@@ -76,6 +83,7 @@ export class PeeringApi {
   readonly queues: PeerQueues;
   readonly subscriptions: PeerSubscriptions;
   readonly metadata: PeerMetadata;
+  readonly placement: PeerPlacement;
   /** Where to count what has been received but is in no queue yet. */
   readonly arriving: InboundBytes;
   readonly #options: PeeringOptions;
@@ -89,6 +97,7 @@ export class PeeringApi {
     this.queues = options.queues;
     this.subscriptions = options.subscriptions;
     this.metadata = options.metadata;
+    this.placement = options.placement;
     this.arriving = options.account.arriving;
     this.#options = options;
   }
@@ -109,8 +118,15 @@ export class PeeringApi {
   }
 
   /** Where a message that a peer has forwarded goes. */
-  placeFromPeer(address: string, envelope: Envelope): Destination | Refusal {
-    return this.#options.destinations.placeFromPeer(address, envelope);
+  placeFromPeer(address: string, envelope: Envelope, isTrusted: boolean): Destination | Refusal {
+    return this.#options.destinations.placeFromPeer(address, envelope, isTrusted);
+  }
+
+  /** Whether a subscription here would take a publication. */
+  hasSubscriptionFor(address: string, envelope: Envelope): boolean {
+    const topic = this.place(address);
+    const { cut } = this.definitions.homes.table;
+    return topic instanceof Topic && topic.subscribersOf(envelope, INTERNAL_SENDER, cut).length > 0;
   }
 
   /** See `Ingress.fromPeer`. */
@@ -174,7 +190,7 @@ export class PeeringApi {
     return points instanceof Points && points.all.length > 1;
   }
 
-  /** The engines that hold a point of a queue, the senior first. */
+  /** The engines that hold a point of a queue, its home first. */
   holdersOf(queue: string): readonly string[] {
     return this.#options.placement.holdersOf(queue);
   }

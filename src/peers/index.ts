@@ -1,5 +1,6 @@
 // The only file of peers/ that other folders import.
 
+export type { EvacuationProgress, HomeLocation } from "./homes/cluster-homes.ts";
 export type { AcceptedPeer } from "./link/peer-connection.ts";
 export { Peers } from "./peers.ts";
 export type { MemberStatus } from "./protocol/adverts.ts";

@@ -6,6 +6,7 @@ import type { Engine, Permissions } from "../engine/index.ts";
 import { HandoffAdmission } from "./handoff/handoff-admission.ts";
 import { QueueMigrations } from "./handoff/queue-migration.ts";
 import { ShutdownHandoff } from "./handoff/shutdown-handoff.ts";
+import { ClusterHomes } from "./homes/cluster-homes.ts";
 import { Interests } from "./interest/interests.ts";
 import { Epochs } from "./link/epochs.ts";
 import type { AcceptedPeer } from "./link/peer-connection.ts";
@@ -38,6 +39,7 @@ import { type PeerStatus, statusOf } from "./status.ts";
 export class Peers {
   readonly rpc: RemoteCalls;
   readonly migrations: QueueMigrations;
+  readonly homes: ClusterHomes;
   readonly #engine: Engine;
   readonly #configuredRoutes: Map<string, RouteSettings>;
   readonly #routingTable: RoutingTable;
@@ -83,6 +85,7 @@ export class Peers {
     const rpc = new PeerRpc(peering, routingTable, outboxes);
     const proxyConsumers = new ProxyConsumers({ peering, routingTable, peerAuthorizer, outboxes, replies, rpc });
     const proxies = new RemoteQueueProxies({ peering, routingTable, outboxes, replies, rpc });
+    const homes = new ClusterHomes({ peering, routingTable, outboxes, rpc, proxies, log });
     const admission = new HandoffAdmission(peering, () => this.#ownStatus && this.announceStatus(this.#ownStatus));
     const isShortOfMemory = (name: string): boolean => this.statusOfMember(name)?.isShortOfMemory === true;
     const handoff = new ShutdownHandoff({ peering, outboxes, admission, isShortOfMemory, log });
@@ -97,6 +100,7 @@ export class Peers {
       rpc,
       handoff,
       admission,
+      arrivals: homes.arrivals,
     });
     const receivers = new OutboxReceivers(peering, inboundRouter);
     const routes = new Routes({
@@ -131,12 +135,14 @@ export class Peers {
       proxies,
       replies,
       exchange: interests.exchange,
+      subscriptions: homes.subscriptions,
       statusOfMember: (name) => this.statusOfMember(name),
     });
     peering.attach(outboundRouter, clusterServices);
 
     this.#routes = routes;
     this.rpc = rpc;
+    this.homes = homes;
     this.#rpc = rpc;
     this.#authorizer = peerAuthorizer;
     this.#engine = engine;
@@ -249,6 +255,7 @@ export class Peers {
     this.#routes.stop(this.#receivers.isClosed && this.#engine.storeFailure === undefined);
     this.#startup?.cancel();
     this.migrations.stop();
+    this.homes.stop();
     this.#proxyConsumers.stop();
     this.#proxies.stop();
     this.#rpc.stop();
@@ -275,6 +282,7 @@ export class Peers {
     this.#reroutes.open();
     this.#proxies.onPathsChanged();
     this.#rpc.onPathsChanged();
+    this.homes.review();
     this.migrations.review();
     for (const watcher of this.#statusWatchers) watcher();
   }

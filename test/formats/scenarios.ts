@@ -2,6 +2,7 @@ import { readFileSync } from "node:fs";
 import { expect, onTestFinished, vi } from "vitest";
 import * as adminCalls from "../../src/admin/agent/remote-calls.ts";
 import * as clusterCalls from "../../src/cluster/remote-calls.ts";
+import * as homeCalls from "../../src/peers/protocol/home-calls.ts";
 import * as peerCalls from "../../src/peers/protocol/remote-calls.ts";
 import * as serverCalls from "../../src/server/runtime/cluster/remote-calls.ts";
 import { asking, clustered } from "../engine/address/points/support.ts";
@@ -10,7 +11,9 @@ import { routesTo, Wire } from "../support/network.ts";
 import { persistent } from "../support/scene.ts";
 import { cheapHash } from "../support/security.ts";
 
-export const CALLS = [adminCalls, clusterCalls, peerCalls, serverCalls].flatMap((layer) => Object.values(layer));
+export const CALLS = [adminCalls, clusterCalls, homeCalls, peerCalls, serverCalls].flatMap((layer) =>
+  Object.values(layer),
+);
 
 export const golden = (name) => JSON.parse(readFileSync(new URL(`golden/${name}.json`, import.meta.url), "utf8"));
 

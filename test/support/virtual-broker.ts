@@ -248,6 +248,7 @@ export class VirtualBroker {
       clock: life.clock,
       lease: cluster?.isOnNats ? this.lease : undefined,
       engines: cluster?.clusterRecord.engines,
+      homes: cluster?.clusterRecord.homes,
       store: this.config.dataFolder === undefined ? undefined : this.store,
       nonce: () => prefix.padStart(8, "0") + (++this.#nonces).toString(16).padStart(24, "0"),
       sign: signerOf(SECRET),
@@ -298,6 +299,9 @@ export class VirtualBroker {
         return cluster.clusterRecord;
       },
       catchUp: async () => {},
+      updateHomes: cluster.movesHomes
+        ? (table, done) => cluster.updateHomes(table, (isWritten) => life.clock.atEndOfTurn(() => done(isWritten)))
+        : undefined,
       leaseRecordOf: (engine) => cluster.leaseRecordOf(engine),
       diallingOf: (host, url) => diallingOf({ host, url, credentials: { user: CLUSTER_USER, password: SECRET } }),
     });

@@ -11,6 +11,8 @@ export class VirtualCluster {
   clusterRecord;
   /** False for the engines of one process, which have a disk each and no lease. Set it before any joins. */
   isOnNats = true;
+  /** Whether homes are spread and can be moved. Otherwise all stay on the first engine. Set it before any joins. */
+  movesHomes = false;
   readonly #network: Network;
 
   constructor(network: Network, shared = {}, id = "cluster") {
@@ -29,6 +31,15 @@ export class VirtualCluster {
   redefine(shared) {
     this.#updateRecord({ definitions: resolveConfig({ ...shared, cluster: { nats: "nats://virtual" } }).declared });
     this.notifyEngines();
+  }
+
+  updateHomes(homes, done) {
+    const isWritten = homes.version > (this.clusterRecord.homes?.version ?? 0);
+    if (isWritten) this.#updateRecord({ homes });
+    this.#network.clock.atEndOfTurn(() => {
+      this.notifyEngines();
+      done(isWritten);
+    });
   }
 
   leaseRecordOf(engine: string) {

@@ -20,7 +20,14 @@ import {
   TEMPORARY_PREFIX,
   UNDELIVERED,
 } from "../../engine/index.ts";
-import { BRIEF_TIMEOUT_MS, type PeerStatus, type Peers, type RemoteCalls, type RpcMethod } from "../../peers/index.ts";
+import {
+  BRIEF_TIMEOUT_MS,
+  type HomeLocation,
+  type PeerStatus,
+  type Peers,
+  type RemoteCalls,
+  type RpcMethod,
+} from "../../peers/index.ts";
 import { DeadLetterRetries } from "./messages/dead-letter-retries.ts";
 import { WaitingMessages } from "./messages/waiting-messages.ts";
 import type { Scrape } from "./metrics/families.ts";
@@ -101,6 +108,7 @@ export class ManagementAgent {
   readonly #leases: LeaseStatus | undefined;
   readonly #rpc: RemoteCalls;
   readonly #drain: Drain;
+  readonly #homes: Peers["homes"];
 
   constructor({ engine, peers, clientMover, drain, hosting, leases }: ManagementAgentOptions) {
     const { rpc } = peers;
@@ -122,6 +130,7 @@ export class ManagementAgent {
     this.#leases = leases;
     this.#rpc = rpc;
     this.#drain = drain;
+    this.#homes = peers.homes;
     rpc.answer(QUEUES, ({ search, name: whole, reader }, answer) => {
       const containsSearch = matcherOf(search);
       const matches = (name: string): boolean =>
@@ -191,6 +200,14 @@ export class ManagementAgent {
 
   drain(engine: string, draining: boolean | undefined): Promise<DrainProgress | Refusal> {
     return new Promise((resolve) => this.#drain.ask(engine, draining, resolve));
+  }
+
+  locateHome(name: string): Promise<HomeLocation | Refusal> {
+    return new Promise((resolve) => this.#homes.locate(name, resolve));
+  }
+
+  moveHome(name: string, engine: string): Promise<Refusal | undefined> {
+    return new Promise((resolve) => this.#homes.move(name, engine, resolve));
   }
 
   /** Histories are long, so only those that are chosen from the sorted names are fetched. */

@@ -11,6 +11,7 @@ import { conversationRoutes } from "./routes/conversations.ts";
 import { definitionRoutes } from "./routes/definitions.ts";
 import { engineRoutes } from "./routes/engines.ts";
 import { gatewayRoutes } from "./routes/gateway.ts";
+import { homeRoutes } from "./routes/homes.ts";
 import { monitoringRoutes } from "./routes/monitoring.ts";
 import { describeRoutes } from "./routes/openapi.ts";
 import { queueRoutes } from "./routes/queues.ts";
@@ -37,6 +38,7 @@ export async function createApp(server: Server, options: AppOptions): Promise<Re
   queueRoutes(app, options);
   conversationRoutes(app, options);
   engineRoutes(app, options);
+  homeRoutes(app, options);
   definitionRoutes(app, options);
   gatewayRoutes(app, options);
   consoleRoutes(app);

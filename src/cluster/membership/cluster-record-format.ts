@@ -1,6 +1,7 @@
 import type { FieldPaths, SameFields } from "../../base/json-format.ts";
 import type { SchemaOf } from "../../base/schema.ts";
 import { anything, count, exactly, listOf, mapOf, optional, record, text } from "../../base/schema.ts";
+import { homeTable } from "../../engine/index.ts";
 
 const sections = mapOf(mapOf(anything));
 
@@ -21,6 +22,7 @@ export const storedClusterRecord = record({
       "engines": mapOf(record({ "digest": text, "earlier": listOf(text), "deferred": listOf(text) })),
     }),
   ),
+  "homes": optional(homeTable),
   "requiresLogins": optional(exactly(true)),
 });
 

@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
+import type { HomeTable } from "../../engine/index.ts";
 import { ClusterError, DATA_LOST } from "../cluster-error.ts";
 import type { ClusterKv } from "../kv/cluster-kv.ts";
 import { storedClusterRecord, versioned, writeClusterRecord } from "./cluster-record-format.ts";
@@ -26,6 +27,8 @@ export interface ClusterRecord {
   readonly amendments?: DefinitionOverrides;
   /** The definitions with which each engine's own process last ran. Version 0.1.0 did not record them. */
   readonly files?: StoredFiles;
+  /** Until there is one, all that exists once is on the first engine. */
+  readonly homes?: HomeTable | undefined;
   /** Set once a process with users has joined. */
   readonly requiresLogins?: true;
 }
@@ -47,7 +50,7 @@ export interface JoinRequest {
 
 const KEY = "charter";
 /** Goes up with any change to the KV's contents that an earlier release would misread. */
-const FORMAT = 1;
+const FORMAT = 2;
 
 export async function readClusterRecord(kv: ClusterKv): Promise<ClusterRecord | undefined> {
   const entry = await kv.read(KEY);
@@ -87,6 +90,15 @@ export function updateDefinitions(kv: ClusterKv, id: string, request: RollReques
   return updateClusterRecord(kv, (clusterRecord) => {
     if (clusterRecord?.id !== id) throw DATA_LOST;
     return nextEdition(clusterRecord, { ...clusterRecord, ...rollDefinitions(clusterRecord, request) });
+  });
+}
+
+/** Leaves the record as it is if its table has this version already, or a later one. */
+export function updateHomes(kv: ClusterKv, id: string, homes: HomeTable): Promise<ClusterRecord> {
+  return updateClusterRecord(kv, (clusterRecord) => {
+    if (clusterRecord?.id !== id) throw DATA_LOST;
+    if (homes.version <= (clusterRecord.homes?.version ?? 0)) return clusterRecord;
+    return { ...clusterRecord, format: FORMAT, homes, edition: clusterRecord.edition + 1 };
   });
 }
 
@@ -138,7 +150,7 @@ function parseClusterRecord(text: string): ClusterRecord {
   } catch (cause) {
     throw damaged(cause);
   }
-  if (storedClusterRecord(clusterRecord) && clusterRecord.format === FORMAT) {
+  if (storedClusterRecord(clusterRecord) && clusterRecord.format >= 1 && clusterRecord.format <= FORMAT) {
     const { definitions = {}, amendments } = clusterRecord;
     return {
       ...(clusterRecord as ClusterRecord),

@@ -1,10 +1,16 @@
 import type { Clock, Timer } from "../../base/clock.ts";
-import type { Memory } from "../../engine/index.ts";
+import type { HomeTable, Memory } from "../../engine/index.ts";
 import type { PeerLog } from "../../peers/index.ts";
 import { ClusterError, DATA_LOST } from "../cluster-error.ts";
 import type { ClusterKv } from "../kv/cluster-kv.ts";
 import type { ClusterRecord, JoinRequest } from "./cluster-record.ts";
-import { joinClusterRecord, updateDefinitions, updateOverrides, withJoinRequest } from "./cluster-record.ts";
+import {
+  joinClusterRecord,
+  updateDefinitions,
+  updateHomes,
+  updateOverrides,
+  withJoinRequest,
+} from "./cluster-record.ts";
 import { readOrRestoreClusterRecord } from "./cluster-record-restore.ts";
 import type { OverrideChange } from "./definition-overrides.ts";
 import type { RollRequest } from "./definition-roll.ts";
@@ -115,6 +121,15 @@ export class LeaseManager {
     await this.#readClusterRecord();
     this.#adopt(await updateDefinitions(this.#options.kv, this.clusterRecord.id, request));
     this.#options.onChanged();
+  }
+
+  /** Resolves with whether the table was recorded, and not one that another engine wrote first. */
+  async changeHomes(homes: HomeTable): Promise<boolean> {
+    await this.#readClusterRecord();
+    const clusterRecord = await updateHomes(this.#options.kv, this.clusterRecord.id, homes);
+    this.#adopt(clusterRecord);
+    this.#options.onChanged();
+    return clusterRecord.homes === homes;
   }
 
   /** Reads the cluster record now, rather than in the next round. */

@@ -4,7 +4,7 @@ import type { Definitions } from "../model/definitions.ts";
 import { isPattern, isSystemAddress, isTemporaryAddress, UNDELIVERED } from "../model/names.ts";
 import type { PeerPorts } from "../model/peer-ports.ts";
 import { Refusal } from "../model/refusal.ts";
-import type { Destination } from "../queue/destination.ts";
+import type { Destination, PendingSend } from "../queue/destination.ts";
 import type { Queues } from "../queue/queues.ts";
 import { EndedTemporary } from "../reply/ended-temporary.ts";
 import type { TemporaryDestinations } from "../reply/temporary-destinations.ts";
@@ -42,12 +42,22 @@ export class Destinations {
     return envelope ? points.destinationOf(envelope, bindings) : this.resolve(points.nearest);
   }
 
+  /** For a send that has waited: its destination may have ended since, or its queue's home have moved. */
+  placeAgain({ given, destination, envelope }: PendingSend): Destination | Refusal {
+    const points = given === undefined ? undefined : this.#options.placement.pointsOf(given);
+    const isForHome = points instanceof Points && points.isForHome(envelope);
+    return isForHome ? points.destinationOf(envelope) : this.resolve(destination.name);
+  }
+
   /** A peer's message stays on the point to which it was sent. If there is none here, it is placed as a client's is. */
-  placeFromPeer(address: string, envelope: Envelope): Destination | Refusal {
+  placeFromPeer(address: string, envelope: Envelope, isTrusted: boolean): Destination | Refusal {
     const { addresses, placement } = this.#options;
     if (addresses.homeOf(address) !== undefined) {
       return new Refusal("not-found", `${quote(address)} is not on engine ${quote(addresses.engine)}`);
     }
+    // While a home moves, its sender's table has decided whether a message comes before or after those that are moved.
+    const transfer = isTrusted ? placement.transferOf(address) : undefined;
+    if (transfer?.from === addresses.engine || transfer?.to === addresses.engine) return this.resolve(address);
     const points = placement.pointsOf(address);
     const isHere = points === undefined || (points instanceof Points && points.queue === address && points.hasLocal);
     return isHere ? this.resolve(address) : this.place(address, envelope);

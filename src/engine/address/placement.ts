@@ -3,8 +3,9 @@ import type { Envelope } from "../../amqp/message/envelope.ts";
 import type { Cache } from "../../base/cache.ts";
 import { quote } from "../../base/text.ts";
 import type { Definitions } from "../model/definitions.ts";
+import type { Transfer } from "../model/home-table.ts";
 import { plainAddress, replyAddressOf } from "../model/message-addresses.ts";
-import { isTemporaryAddress, nameProblem, UNDELIVERED } from "../model/names.ts";
+import { isSystemAddress, isTemporaryAddress, nameProblem, UNDELIVERED } from "../model/names.ts";
 import { Refusal } from "../model/refusal.ts";
 import type { PlacementSettings, QueueSettings } from "../model/settings.ts";
 import { override, queueSettings } from "../model/settings.ts";
@@ -38,14 +39,38 @@ export class Placement {
     );
   }
 
-  /** The engines that hold a point of a queue, the senior first. */
+  /** The engines that hold a point of a queue, its home first. */
   holdersOf(queue: string): readonly string[] {
-    const home = this.#addresses.homeOf(this.#addresses.canonical(queue));
-    if (home !== undefined && this.#definitions.isClusterMember(home)) return [home];
-    const { engines, gather, scope, exclusive } = this.#settingsOf(queue);
-    const holders = this.#definitions.engines.filter((engine) => engines?.includes(engine) ?? true);
+    const named = this.#addresses.homeOf(this.#addresses.canonical(queue));
+    if (named !== undefined && this.#definitions.isClusterMember(named)) return [named];
+    const candidates = this.candidatesFor(queue);
+    const home = this.homeOf(queue);
+    if (home === undefined) return candidates;
     // One consumer at a time, in the whole cluster, takes one point that decides who it is.
-    return exclusive && gather && scope === "cluster" ? holders.slice(0, 1) : holders;
+    return this.#settingsOf(queue).exclusive ? [home] : [home, ...candidates.filter((engine) => engine !== home)];
+  }
+
+  /** The engines that a queue's options allow a point on. */
+  candidatesFor(queue: string): readonly string[] {
+    const { engines } = this.#settingsOf(queue);
+    return this.#definitions.engines.filter((engine) => engines?.includes(engine) ?? true);
+  }
+
+  /** The engine that a queue's message groups pass through, or that has its one point if it is exclusive. */
+  homeOf(queue: string): string | undefined {
+    if (!this.#hasHome(queue)) return undefined;
+    return this.#definitions.homes.homeOfQueue(queue, this.candidatesFor(queue), this.followsSlot(queue));
+  }
+
+  /** Whether a queue's home may be any engine, and so can be that of its slot. */
+  followsSlot(queue: string): boolean {
+    return this.#settingsOf(queue).engines === undefined && !this.isScoped(queue);
+  }
+
+  /** Set while a queue's home is moving. */
+  transferOf(queue: string): Transfer | undefined {
+    const { homes } = this.#definitions;
+    return homes.table.move && this.#hasHome(queue) ? homes.transferOfQueue(queue, this.followsSlot(queue)) : undefined;
   }
 
   /** Whether any client may count on a queue's messages being at one point and not another. */
@@ -90,6 +115,12 @@ export class Placement {
     if (used.length === 0) return noPoint(queue, settings.engines ?? [], holders);
     const all = used.map((engine) => (engine === self ? queue : `${queue}@${engine}`));
     return new Points(name, queue, all, settings, this.#context);
+  }
+
+  #hasHome(queue: string): boolean {
+    const { gather, scope } = this.#settingsOf(queue);
+    const isPlain = !isSystemAddress(queue) && this.#addresses.canonical(queue) === queue;
+    return isPlain && gather && scope === "cluster";
   }
 
   #settingsOf(queue: string): QueueSettings {

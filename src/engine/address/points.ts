@@ -21,7 +21,7 @@ export type Bindings = Cache<string>;
 export class Points {
   readonly queue: string;
   readonly settings: QueueSettings;
-  /** Their canonical addresses, the senior engine's first. There is at least one. */
+  /** Their canonical addresses, that of the queue's home first. There is at least one. */
   readonly all: readonly string[];
   /** Whether one of them is on this engine. Its address is the queue's name. */
   readonly hasLocal: boolean;
@@ -45,7 +45,7 @@ export class Points {
   /** The points that a consumer or browser on this engine sees. */
   get readable(): readonly string[] {
     if (this.settings.gather && !this.isScopedHere) return this.all;
-    return [this.hasLocal ? this.queue : (this.all.find(this.#context.reaches) ?? this.#senior)];
+    return [this.hasLocal ? this.queue : (this.all.find(this.#context.reaches) ?? this.#home)];
   }
 
   /** Why a consumer here would get other messages on another engine, or lose its place, if it would. */
@@ -57,7 +57,12 @@ export class Points {
 
   /** The point that a producer is sure to be able to use, if it can use any. */
   get nearest(): string {
-    return this.hasLocal ? this.queue : this.#senior;
+    return this.hasLocal ? this.queue : this.#home;
+  }
+
+  /** Whether a message can go only to the queue's home. */
+  isForHome({ groupId }: Envelope): boolean {
+    return this.settings.gather && (groupId !== undefined || this.settings.exclusive);
   }
 
   destinationOf(envelope: Envelope, bindings?: Bindings): Destination | Refusal {
@@ -73,13 +78,13 @@ export class Points {
     return new Shortage("queue-full", `queue ${quote(address)} is full, and so is the way to it`);
   }
 
-  get #senior(): string {
+  get #home(): string {
     return this.all[0] as string;
   }
 
   /** A message group keeps to one consumer only if all of it passes through one point. */
   #candidatesFor({ groupId }: Envelope, bound: string | undefined): readonly string[] {
-    if (groupId !== undefined && this.settings.gather) return [this.#senior];
+    if (groupId !== undefined && this.settings.gather) return [this.#home];
     return bound !== undefined && this.all.includes(bound) && !this.#context.isDraining(bound) ? [bound] : this.all;
   }
 

@@ -7,7 +7,6 @@ import { restrictedFor } from "../access/dead-letter-access.ts";
 import { bareName } from "../address/address-resolver.ts";
 import type { ClientIdentity } from "../model/client-identity.ts";
 import type { Answered } from "../model/cluster-port.ts";
-import type { Definitions } from "../model/definitions.ts";
 import type { CanonicalAddress } from "../model/names.ts";
 import { isSystemAddress, isTemporaryAddress, UNDELIVERED } from "../model/names.ts";
 import type { PeerPorts } from "../model/peer-ports.ts";
@@ -34,7 +33,6 @@ import { Producer, type ProducerOptions, type ProducerOwner } from "./producer.t
 import { Transaction, type TransactionOptions } from "./transaction.ts";
 
 export interface ClientContextOptions extends ProducerOptions, TransactionOptions {
-  readonly definitions: Definitions;
   readonly topics: Topics;
   readonly subscriptions: Subscriptions;
   readonly temporaries: TemporaryDestinations;
@@ -174,18 +172,25 @@ export class ClientContext {
     // A temporary topic is on this engine alone, with all that subscribes to it.
     const isNamed = topicNameOf(request.topic) !== undefined;
     const options = this.#consumerOptions(deliveryTarget, request.topic);
-    const join = (existing: SubscriptionTerms | undefined): ConsumerHandle | Refusal => {
-      // To replace a subscription is to discard its messages, which only one who may read them may do.
-      const refusal = existing && this.#checkRead("consume", existing.topic as CanonicalAddress);
-      if (refusal !== undefined) return refusal;
-      if (queueName !== undefined && isNamed && !this.#isSenior) return peerPorts.cluster.subscribe(request, options);
-      const subscription = subscriptions.open(request);
-      if (subscription instanceof Refusal) return subscription;
+    // To replace a subscription is to discard its messages, which only one who may read them may do.
+    const checkReplace = (existing: SubscriptionTerms | undefined): Refusal | undefined =>
+      existing && this.#checkRead("consume", existing.topic as CanonicalAddress);
+    if (queueName !== undefined && isNamed && this.#options.clustered) {
+      peerPorts.cluster.findSubscription(queueName, (home) =>
+        done(
+          home instanceof Refusal
+            ? home
+            : (checkReplace(home.terms) ?? peerPorts.cluster.subscribe(request, home, options)),
+        ),
+      );
+      return;
+    }
+    const subscription = checkReplace(this.#termsHere(queueName)) ?? subscriptions.open(request);
+    if (subscription instanceof Refusal) done(subscription);
+    else {
       const handle = subscriptions.consume(subscription, options);
-      return isNamed ? registeredAfter(handle, (known) => peerPorts.cluster.announce(known)) : handle;
-    };
-    if (queueName === undefined) done(join(undefined));
-    else this.#findSubscription(queueName, (existing) => done(existing instanceof Refusal ? existing : join(existing)));
+      done(isNamed ? registeredAfter(handle, (known) => peerPorts.cluster.announce(known)) : handle);
+    }
   }
 
   findDurable(name: SubscriptionName, done: Answered<SubscriptionTerms | undefined>): void {
@@ -197,9 +202,9 @@ export class ClientContext {
   /** Only for a client that has just been its consumer. */
   unsubscribe(given: SubscriptionName, done: Answered<undefined>): void {
     const name = { ...given, isAdopted: this.#adopted.has(queueNameOf("durable", given)) };
-    const { subscriptions, peerPorts } = this.#options;
-    const refusal = this.#isSenior ? subscriptions.unsubscribe(name) : undefined;
-    if (!this.#isSenior) peerPorts.cluster.unsubscribe(name, done);
+    const { subscriptions, peerPorts, clustered } = this.#options;
+    const refusal = clustered ? undefined : subscriptions.unsubscribe(name);
+    if (clustered) peerPorts.cluster.unsubscribe(name, done);
     else if (refusal) done(refusal);
     else this.afterCommit(done);
   }
@@ -234,29 +239,25 @@ export class ClientContext {
     this.#moveHooks?.onNewReplyQueue();
   }
 
-  get #isSenior(): boolean {
-    const { senior, self } = this.#options.definitions;
-    return senior === self;
-  }
-
   #resolveDurable(resumption: Resumption, done: Answered<SubscriptionName>): void {
     const { subscriptions, peerPorts } = this.#options;
     const { name } = resumption;
     const conclude: Answered<boolean> = (isAdopted) =>
       done(isAdopted instanceof Refusal ? isAdopted : { ...name, isAdopted });
     if (name.owner === undefined) done(name);
-    else if (this.#isSenior) conclude(subscriptions.adopt(resumption));
+    else if (!this.#options.clustered) conclude(subscriptions.adopt(resumption));
     else peerPorts.cluster.adoptSubscription(resumption, conclude);
   }
 
   #findSubscription(queueName: string, done: Answered<SubscriptionTerms | undefined>): void {
-    const { subscriptions, peerPorts } = this.#options;
-    if (this.#options.clustered) {
-      peerPorts.cluster.findSubscription(queueName, done);
-      return;
-    }
-    const here = subscriptions.ofQueue(queueName);
-    done(here && termsOf(here));
+    const { clustered, peerPorts } = this.#options;
+    if (!clustered) done(this.#termsHere(queueName));
+    else peerPorts.cluster.findSubscription(queueName, (home) => done(home instanceof Refusal ? home : home.terms));
+  }
+
+  #termsHere(queueName = ""): SubscriptionTerms | undefined {
+    const here = this.#options.subscriptions.ofQueue(queueName);
+    return here && termsOf(here);
   }
 
   #checkRead(action: "consume" | "browse", address: CanonicalAddress): Refusal | undefined {

@@ -99,7 +99,7 @@ export class Producer {
     if (replyTo instanceof Refusal) return replyTo;
     const envelope = replyTo === undefined ? sent : placement.scopeReplies(sent);
     if (replyTo !== undefined && !isTemporaryAddress(replyTo)) this.#owner.onRequest(replyTo, envelope !== sent);
-    return { sender, destination, envelope, arrivedAtMs: clock.now(), replyTo, reportTo };
+    return { sender, given, destination, envelope, arrivedAtMs: clock.now(), replyTo, reportTo };
   }
 
   #returnAddress(named: string | undefined): string | Refusal | undefined {

@@ -45,6 +45,8 @@ export interface PeerSend {
   /** Whether it comes from an engine of this cluster. */
   readonly isTrusted: boolean;
   readonly deliveryCount: number;
+  /** For a publication, the `cut` of the home table where it entered the cluster. */
+  readonly cut: number;
   /** Whether its origin may name its reply addresses. Asked only once it has room. */
   checkReplyAddresses(): Refusal | undefined;
 }
@@ -122,7 +124,7 @@ export class Ingress {
     const { flowControl, maxMessageBytes } = this.#options;
     const queues =
       destination instanceof Topic
-        ? destination.subscribersOf(envelope, publisher)
+        ? destination.subscribersOf(envelope, publisher, send.cut)
         : destination.queuesFor(envelope, publisher);
     // A request on a topic may well have found its responder on another engine of the cluster.
     if (isTrusted && queues.length === 0 && !destination.temporary) return undefined;
@@ -168,7 +170,7 @@ export class Ingress {
 
   /** The destination is resolved again, because it may have ended since the send. */
   #placeTransacted(sent: PendingSend, loads: Map<Queue, Tally>): PlacedSend | Refusal {
-    const destination = this.#options.destinations.resolve(sent.destination.name);
+    const destination = this.#options.destinations.placeAgain(sent);
     if (destination instanceof Refusal) return destination;
     const pendingSend = { ...sent, destination };
     const queues = destination.queuesFor(sent.envelope, sent.sender);
@@ -258,9 +260,9 @@ function queueFull(
   return isReplyQueue ? new Refusal("queue-full", detail) : new Shortage("queue-full", detail);
 }
 
-/** An outbox counts as having one, since the queue's home engine makes this check again. */
+/** An outbox counts as having one, since the queue's home engine makes this check again. So does a moving queue. */
 function hasConsumer(queue: Queue): boolean {
-  return queue.consumerCount > 0 || queue.kind === "outbox";
+  return queue.consumerCount > 0 || queue.kind === "outbox" || (queue.isPausedForMove && queue.settings.exclusive);
 }
 
 /** A persistent message from a peer is delivered only once it is recorded as received, or a crash could double it. */

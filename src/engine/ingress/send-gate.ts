@@ -105,7 +105,7 @@ export class SendGate {
 
   /** While a message waited, its destination may have gone. */
   #placedAgain(pendingSend: PendingSend): PlacedSend | Refusal {
-    const destination = this.#options.destinations.resolve(pendingSend.destination.name);
+    const destination = this.#options.destinations.placeAgain(pendingSend);
     return destination instanceof Refusal ? destination : place({ ...pendingSend, destination });
   }
 

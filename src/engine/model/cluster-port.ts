@@ -4,7 +4,7 @@ import type { ConsumerOptions } from "../queue/dispatch/consumer.ts";
 import type { ConsumerHandle } from "../queue/dispatch/delivery-target.ts";
 import type { TemporaryNode } from "../reply/temporary-destinations.ts";
 import type { SubscriptionName } from "../topic/subscription-name.ts";
-import type { Resumption, SubscriptionRequest, SubscriptionTerms } from "../topic/subscriptions.ts";
+import type { Resumption, SubscriptionHome, SubscriptionRequest } from "../topic/subscriptions.ts";
 import { Refusal } from "./refusal.ts";
 
 /** Receives the result of a remote call, perhaps before that call returns. */
@@ -25,10 +25,14 @@ export interface ClusterPort {
   tellSentOut(engine: string, queue: string): void;
   /** Asks a temporary queue's home engine to keep it for its owner, who is connected here. */
   holdRemotely(address: string): TemporaryNode | undefined;
-  /** The rest are about durable and shared subscriptions, which live on the senior engine. */
+  /** The rest are about durable and shared subscriptions, each of which has one home. */
   adoptSubscription(resumption: Resumption, done: Answered<boolean>): void;
-  findSubscription(queueName: string, done: Answered<SubscriptionTerms | undefined>): void;
-  subscribe(request: SubscriptionRequest, options: Omit<ConsumerOptions, "selector">): ConsumerHandle | Refusal;
+  findSubscription(queueName: string, done: Answered<SubscriptionHome>): void;
+  subscribe(
+    request: SubscriptionRequest,
+    home: SubscriptionHome,
+    options: Omit<ConsumerOptions, "selector">,
+  ): ConsumerHandle | Refusal;
   unsubscribe(name: SubscriptionName, done: Answered<undefined>): void;
 }
 

@@ -1,4 +1,6 @@
 import { Cache } from "../../base/cache.ts";
+import { firstHomeTable, type HomeTable } from "./home-table.ts";
+import { Homes } from "./homes.ts";
 import type { Declarations } from "./settings.ts";
 
 /** What the engines of a cluster agree on: who they are, and what is declared. It may change while they run. */
@@ -6,11 +8,14 @@ export class Definitions {
   readonly self: string;
   readonly #watchers = new Set<() => void>();
   readonly #caches: Cache<unknown>[] = [];
+  readonly #homeWatchers: (() => void)[] = [];
+  #homes: Homes;
   #declared: Declarations;
   #engines: readonly string[];
 
-  constructor(self: string, declared: Declarations, engines: readonly string[]) {
+  constructor(self: string, declared: Declarations, engines: readonly string[], homes?: HomeTable) {
     this.self = self;
+    this.#homes = new Homes(homes ?? firstHomeTable(engines[0] ?? self));
     this.#declared = declared;
     this.#engines = engines;
   }
@@ -24,9 +29,9 @@ export class Definitions {
     return this.#engines;
   }
 
-  /** The first engine to join. It holds what exists once in a cluster, since no later join changes which it is. */
-  get senior(): string {
-    return this.#engines[0] as string;
+  /** Where the things live that exist once in the cluster. */
+  get homes(): Homes {
+    return this.#homes;
   }
 
   /** Whether it is another engine of this cluster. */
@@ -37,8 +42,24 @@ export class Definitions {
   replace(declared: Declarations, engines: readonly string[]): void {
     this.#declared = declared;
     this.#engines = engines;
+    if (this.#homes.table.version === 0) this.#homes = new Homes(firstHomeTable(engines[0] ?? this.self));
     for (const cache of this.#caches) cache.clear();
     for (const watcher of [...this.#watchers]) watcher();
+  }
+
+  /** Ignores a table that is not newer. Only one that changes the home of a queue counts as a change for `watch`. */
+  replaceHomes(table: HomeTable): void {
+    const before = this.#homes;
+    if (table.version <= before.table.version) return;
+    this.#homes = new Homes(table);
+    const movesQueues = this.#homes.queuePlacement !== before.queuePlacement;
+    for (const cache of movesQueues ? this.#caches : []) cache.clear();
+    for (const watcher of this.#homeWatchers) watcher();
+    for (const watcher of movesQueues ? [...this.#watchers] : []) watcher();
+  }
+
+  watchHomes(watcher: () => void): void {
+    this.#homeWatchers.push(watcher);
   }
 
   /** Calls back after each change, until the function that it returns is called. */

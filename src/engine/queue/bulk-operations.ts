@@ -54,12 +54,17 @@ export class BulkOperations {
     // A message that pauses before redelivery stays while there is a consumer, or later ones would overtake it.
     const pausing = this.#dispatcher.allConsumers.size === 0 ? this.#dispatcher.pausing : [];
     for (const entry of [...this.#backlog.entries, ...pausing].filter(isWanted).sort(byRank)) {
-      if (this.#dispatcher.groups.isOwned(entry)) continue;
-      const message = this.#queue.messageOf(entry);
-      if (message.envelope instanceof CorruptEnvelope) continue;
-      take(message);
-      this.remove(entry);
+      if (!this.#dispatcher.groups.isOwned(entry)) this.take(entry, take);
     }
+  }
+
+  /** Moves out one message, unless it has left or a consumer has taken it. */
+  take(entry: Entry, take: (message: Message) => void): void {
+    if (!this.#dispatcher.has(entry)) return;
+    const message = this.#queue.messageOf(entry);
+    if (message.envelope instanceof CorruptEnvelope) return;
+    take(message);
+    this.remove(entry);
   }
 
   /** As `takeBacklog`, for the messages whose delivery delay has yet to end. */

@@ -26,6 +26,8 @@ export interface HomeCheck {
 /** A message that a client has sent, and where to. */
 export interface PendingSend {
   readonly sender: ClientIdentity;
+  /** The address as a client of this engine wrote it. */
+  readonly given?: string;
   readonly destination: Destination;
   readonly envelope: Envelope;
   readonly arrivedAtMs: number;

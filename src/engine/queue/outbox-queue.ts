@@ -32,9 +32,12 @@ export class OutboxQueue extends Queue {
     this.put(message, "transfer");
   }
 
-  /** New messages get sequences above this one. */
-  skipSequencesUpTo(sequence: number): void {
-    this.intake.skipSequencesUpTo(sequence);
+  /** Whether every message up to a sequence has left. */
+  hasPassedOn(sequence: number): boolean {
+    const isTransmitted = (this.firstWaitingSequence ?? Infinity) > sequence && this.idleCount === this.waitingCount;
+    const isConfirmed = [...this.view.allConsumers].every((consumer) => !consumer.holdsUpTo(sequence));
+    // Those that wait for their commit are the latest.
+    return isTransmitted && isConfirmed && this.lastSequence - this.capacity.reserved.messages >= sequence;
   }
 
   /** Returns whether that takes a commit, and if so calls back once the definition is stored. */

@@ -265,6 +265,24 @@ export class Queue implements SourceQueue {
     this.intake.onRoom();
   }
 
+  /** While its home moves, it delivers no message of a group. A subscription or an exclusive queue delivers none at all. */
+  pauseForMove(): void {
+    this.dispatcher.withhold(this.kind === "subscription" || this.settings.exclusive ? "all" : "groups");
+  }
+
+  resumeAfterMove(): void {
+    this.dispatcher.withhold(undefined);
+  }
+
+  get isPausedForMove(): boolean {
+    return this.dispatcher.withheld !== undefined;
+  }
+
+  /** New messages get sequences above this one. */
+  skipSequencesUpTo(sequence: number): void {
+    this.intake.skipSequencesUpTo(sequence);
+  }
+
   /** Call when a consumer's `admits` has changed. */
   rematch(): void {
     this.dispatcher.rematch();

@@ -52,6 +52,7 @@ export class Queues {
   readonly #traceLog: TraceLog;
   readonly #account: MemoryAccount;
   readonly #pacer: LargeMessagePacer;
+  #onNamed: ((queue: Queue) => void) | undefined;
   #nextId = 1;
 
   constructor({
@@ -137,6 +138,11 @@ export class Queues {
     );
   }
 
+  /** Sets who is told of each new point of a named queue, before any message enters it. */
+  onNamed(listener: (queue: Queue) => void): void {
+    this.#onNamed = listener;
+  }
+
   storedUnder(namePrefix: string): StoredQueue[] {
     return this.#defined.filter(({ name }) => name.startsWith(namePrefix));
   }
@@ -174,6 +180,7 @@ export class Queues {
   #registerNamed(queue: Queue): Queue {
     this.#ordinary.add(queue);
     this.autoCreated.track(queue, !this.#isDeclared(queue.name));
+    this.#onNamed?.(queue);
     return queue;
   }
 

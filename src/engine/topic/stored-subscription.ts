@@ -1,4 +1,4 @@
-import { flag, optional, record, type SchemaOf, text } from "../../base/schema.ts";
+import { count, flag, optional, record, type SchemaOf, text } from "../../base/schema.ts";
 import { quote } from "../../base/text.ts";
 import { parseAcceptedSelector, SelectorError } from "../../selector/index.ts";
 import { DamagedRecord, parseStored } from "../../store/damaged-record.ts";
@@ -15,6 +15,7 @@ const definition = record({
   "shared": flag,
   "edition": optional(text),
   "owner": optional(text),
+  "since": optional(count),
 });
 
 /** What the store keeps of a durable subscription. */
@@ -29,9 +30,19 @@ export function readSubscription(stored: StoredQueue): Omit<Subscription, "queue
     shared,
     edition = "",
     owner,
+    since = 0,
   } = parseStored(stored.definition, definition, what);
   try {
-    return { topic, selector: parseAcceptedSelector(selector), exceptFrom, shared, edition, owner, durable: true };
+    return {
+      topic,
+      selector: parseAcceptedSelector(selector),
+      exceptFrom,
+      shared,
+      edition,
+      owner,
+      since,
+      durable: true,
+    };
   } catch (error) {
     throw error instanceof SelectorError ? new DamagedRecord(what) : error;
   }

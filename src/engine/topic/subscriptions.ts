@@ -2,6 +2,7 @@ import { topicNameOf } from "../../amqp/message/conventions.ts";
 import { quote } from "../../base/text.ts";
 import type { ClientInstance } from "../model/client-identity.ts";
 import type { Definitions } from "../model/definitions.ts";
+import { HOME_UNSETTLED } from "../model/homes.ts";
 import { overLimit, Refusal } from "../model/refusal.ts";
 import {
   DEFAULT_QUEUE_SETTINGS,
@@ -22,6 +23,8 @@ export interface SubscriptionRequest extends TopicFilter {
   /** Counts only for a durable or shared subscription. */
   readonly name: SubscriptionName;
   readonly presence?: ClientInstance | undefined;
+  /** In a cluster, the version of its slot at which it was looked up. */
+  readonly slotVersion?: number | undefined;
 }
 
 /** A subscription as plain data. */
@@ -30,6 +33,13 @@ export interface SubscriptionTerms {
   readonly selector?: string | undefined;
   readonly exceptFrom?: string | undefined;
   readonly shared: boolean;
+}
+
+/** The engine that has a subscription, or that is to make it if it has no `terms`, at one `version` of its slot. */
+export interface SubscriptionHome {
+  readonly engine: string;
+  readonly version: number;
+  readonly terms: SubscriptionTerms | undefined;
 }
 
 /** A user's name for a durable subscription. Without `terms` it only asks what is there. */
@@ -103,6 +113,8 @@ export class Subscriptions {
   /** Finds, makes or replaces the subscription. `consume` must follow at once. */
   open(request: SubscriptionRequest): Subscription | Refusal {
     const existing = this.ofQueue(queueNameFor(request) ?? "");
+    const isKept = existing !== undefined && isSame(existing, request);
+    if (!isKept && !this.#mayMake(request)) return HOME_UNSETTLED;
     // The client's earlier connection may be on an engine that is out of reach, which cannot close its consumer.
     if (existing?.shared === false && supersedes(request.presence, this.#presences.get(existing))) {
       existing.queue.evictConsumers("queue-reclaimed");
@@ -112,7 +124,6 @@ export class Subscriptions {
     if (existing === undefined && this.#byQueueName.size >= this.#maxSubscriptions)
       return overLimit("this engine has too many subscriptions", "maxSubscriptions", this.#maxSubscriptions);
 
-    const isKept = existing !== undefined && isSame(existing, request);
     if (existing !== undefined && !isKept) this.#delete(existing);
     const subscription = isKept ? existing : this.#create(request);
     subscription.queue.save();
@@ -139,11 +150,44 @@ export class Subscriptions {
     for (const subscription of this.#topics.subscriptionsTo(temporaryTopic)) this.#delete(subscription);
   }
 
+  /** Makes a subscription that is moving here, unless it has done so already. No limit applies. */
+  takeIn(queueName: string, terms: Omit<Subscription, "queue">): Subscription {
+    const known = this.ofQueue(queueName);
+    if (known !== undefined) return known;
+    const storage = terms.durable ? { definition: definitionOf(terms) } : "memory";
+    const queue = this.#queues.createSubscription(queueName, this.#settingsOf(terms.topic, terms.durable), storage);
+    queue.save();
+    return this.#add({ ...terms, queue });
+  }
+
+  /** Ends a subscription that another engine has now, or that has no consumer to move with. */
+  end(subscription: Subscription): void {
+    if (this.ofQueue(subscription.queue.name) === subscription) this.#delete(subscription);
+  }
+
+  /** For a store that has outlived its home table. Its subscriptions would otherwise wait for a cut that never comes. */
+  forgetCutsAfter(cut: number): void {
+    for (const subscription of this.all()) {
+      if (subscription.since <= cut) continue;
+      subscription.since = 0;
+      subscription.queue.setDefinition(definitionOf(subscription));
+    }
+  }
+
+  /** Whether a subscription may be made or replaced here. */
+  #mayMake(request: SubscriptionRequest): boolean {
+    const { homes, self } = this.#definitions;
+    const queueName = queueNameFor(request);
+    if (queueName === undefined || request.slotVersion === undefined) return true;
+    const isHome = this.#byQueueName.has(queueName) || homes.slotOfSubscription(queueName).engines[0] === self;
+    return isHome && homes.isSettled(queueName, request.slotVersion);
+  }
+
   #create(request: SubscriptionRequest): Subscription {
     const { topic, selector, exceptFrom, durable, shared, name } = request;
     const edition = durable || shared ? this.#nonce() : "";
     const settings = this.#settingsOf(topic, durable);
-    const terms = { topic, selector, exceptFrom, durable, shared, edition, owner: name.owner };
+    const terms = { topic, selector, exceptFrom, durable, shared, edition, owner: name.owner, since: 0 };
     const ownName = { clientId: name.clientId?.slice(0, 100), name: String(++this.#privateCount) };
     const queue = durable
       ? this.#queues.createSubscription(queueNameOf("durable", name), settings, { definition: definitionOf(terms) })
@@ -177,8 +221,8 @@ export class Subscriptions {
 const TERMS = ["topic", "selector", "exceptFrom", "shared"] as const;
 
 function definitionOf(subscription: Omit<Subscription, "queue">): string {
-  const { edition, owner } = subscription;
-  return writeSubscription({ ...termsOf(subscription), edition, owner });
+  const { edition, owner, since } = subscription;
+  return writeSubscription({ ...termsOf(subscription), edition, owner, since: since || undefined });
 }
 
 function checkOpen(request: SubscriptionRequest, existing: Subscription | undefined): Refusal | undefined {

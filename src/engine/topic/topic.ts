@@ -2,6 +2,7 @@ import { topicNameOf } from "../../amqp/message/conventions.ts";
 import type { Envelope } from "../../amqp/message/envelope.ts";
 import type { Selector } from "../../selector/index.ts";
 import type { ClientIdentity } from "../model/client-identity.ts";
+import type { Definitions } from "../model/definitions.ts";
 import { MessageFields } from "../model/message-fields.ts";
 import type { RemoteDestinations } from "../model/remote-destinations.ts";
 import type { QueueSettings } from "../model/settings.ts";
@@ -27,6 +28,10 @@ export interface Subscription extends TopicFilter {
   readonly edition: string;
   /** Undefined until a user has made or resumed it. */
   owner: string | undefined;
+  /** The move that brought it here, or 0. It takes the publications whose `cut` is at least this. */
+  since: number;
+  /** The move that is taking it away. Its new home takes the publications whose `cut` is at least this. */
+  until?: number | undefined;
 }
 
 /** A topic holds nothing: each message goes to the queue of every subscription that wants it. */
@@ -36,6 +41,7 @@ export class Topic implements Destination {
   readonly settings: QueueSettings;
   /** Undefined for a topic whose messages stay on this engine. */
   readonly #remotes: (() => RemoteDestinations) | undefined;
+  readonly #definitions: Definitions;
   readonly #segments: readonly string[];
   readonly #subscriptions: PatternTree<Subscription>;
 
@@ -43,8 +49,10 @@ export class Topic implements Destination {
     name: string,
     settings: QueueSettings,
     subscriptions: PatternTree<Subscription>,
+    definitions: Definitions,
     remotes: (() => RemoteDestinations) | undefined,
   ) {
+    this.#definitions = definitions;
     this.#remotes = remotes;
     this.name = name;
     this.temporary = topicNameOf(name) === undefined;
@@ -54,15 +62,16 @@ export class Topic implements Destination {
   }
 
   queuesFor(envelope: Envelope, sender: ClientIdentity): Queue[] {
-    const here = this.subscribersOf(envelope, sender);
+    const here = this.subscribersOf(envelope, sender, this.#definitions.homes.table.cut);
     return this.#remotes ? [...here, ...this.#remotes().outboxesFor(this.name, envelope)] : here;
   }
 
   /** The queues of this engine's own subscriptions. */
-  subscribersOf(envelope: Envelope, sender: ClientIdentity): Queue[] {
+  subscribersOf(envelope: Envelope, sender: ClientIdentity, cut: number): Queue[] {
     const fields = new MessageFields(() => envelope, 0);
     const queues: Queue[] = [];
-    this.#subscriptions.match(this.#segments, ({ queue, selector, exceptFrom, owner }) => {
+    this.#subscriptions.match(this.#segments, ({ queue, selector, exceptFrom, owner, since, until = Infinity }) => {
+      if (cut < since || cut >= until) return;
       const isOwn = exceptFrom === sender.clientId && (owner === undefined || owner === sender.owner);
       if (!isOwn && (selector?.matches(fields) ?? true)) queues.push(queue);
     });

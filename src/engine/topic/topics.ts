@@ -42,6 +42,7 @@ export class Topics {
       address,
       settings,
       this.#tree,
+      this.#definitions,
       settings.global || this.#settings.clustered ? this.#remotes : undefined,
     );
     return this.#remembered.remember(address, topic);
@@ -69,7 +70,7 @@ export class Topics {
   }
 
   createTemporary(address: string): void {
-    this.#temporary.set(address, new Topic(address, DEFAULT_QUEUE_SETTINGS, this.#tree, undefined));
+    this.#temporary.set(address, new Topic(address, DEFAULT_QUEUE_SETTINGS, this.#tree, this.#definitions, undefined));
   }
 
   deleteTemporary(address: string): void {

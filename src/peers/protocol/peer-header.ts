@@ -52,9 +52,13 @@ const publish = record({
   "to": text,
   "engines": listOf(text),
   "via": listOf(text),
+  /** Outside a cluster, once the publication has been split: all the engines that its publisher listed. */
+  "addressed": optional(listOf(text)),
   /** The publisher's client id, within a cluster. */
   "sender": optional(text),
   "senderOwner": optional(text),
+  /** Within a cluster, the `cut` of the home table where it entered, unless that is 0. */
+  "cut": optional(count),
   ...repeat,
   ...returnAddresses,
 });
@@ -72,8 +76,8 @@ const copy = record({
 });
 /** When the message's delivery delay ends, by the clock of the engine that handed it off. */
 const delay = { "availableAtMs": optional(count) };
-/** A message that goes back into a queue at its home, to its former position if that is still free. */
-const giveBack = record({ "kind": oneOf("return"), ...origin, ...returnAddresses, ...delay });
+/** A message that goes back into a queue at its home, to its former position if that is still free. With `move`, it follows its home. */
+const giveBack = record({ "kind": oneOf("return"), ...origin, ...returnAddresses, ...delay, "move": optional(count) });
 
 /** From an engine that is stopping: keep this unstored message, and give it back when the engine has restarted. */
 const park = record({ "kind": oneOf("park"), "queue": text, ...deliveryHistory, ...delay, "edition": optional(text) });
@@ -109,6 +113,7 @@ const demand = record({
         "isAdopted": optional(flag),
       }),
       "presence": optional(record({ "instance": text, "sinceMs": count })),
+      "slotVersion": optional(count),
     }),
   ),
   /** Within a cluster: asks for no messages, and only keeps a temporary queue alive for its owner. */

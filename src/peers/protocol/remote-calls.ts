@@ -17,7 +17,7 @@ const subscriptionName = record({
   "isAdopted": optional(flag),
 });
 
-const resumption = record({ "name": subscriptionName, "terms": optional(subscriptionTerms) });
+const resumption = record({ "name": subscriptionName, "terms": optional(subscriptionTerms), "version": count });
 
 export const MAY_SEND_CALL = callFormat("may-send", text, anything);
 export const RENEW_CREDITS_CALL = callFormat(
@@ -31,9 +31,13 @@ export const CLIENT_ID_CHECK_CALL = callFormat(
   record({ "clientId": text, "owner": optional(text), "sole": flag, "instance": optional(text) }),
   flag,
 );
-export const FIND_CALL = callFormat("find", text, optional(subscriptionTerms));
+export const FIND_CALL = callFormat("find", record({ "queue": text, "version": count }), optional(subscriptionTerms));
 export const ADOPT_CALL = callFormat("adopt", resumption, flag);
-export const UNSUBSCRIBE_CALL = callFormat("unsubscribe", subscriptionName, nothing);
+export const UNSUBSCRIBE_CALL = callFormat(
+  "unsubscribe",
+  record({ "name": subscriptionName, "version": count }),
+  nothing,
+);
 export const SENT_OUT_CALL = callFormat("sent-out", text, nothing);
 export const PURGE_CALL = callFormat(
   "purge",

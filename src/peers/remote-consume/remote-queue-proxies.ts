@@ -86,9 +86,10 @@ export class RemoteQueueProxies {
       durable: request.durable,
       name: request.name,
       presence: request.presence,
+      slotVersion: request.slotVersion,
     };
     const { consumerHandle, credit } = this.#proxyOf(address).subscribe(subscription, options);
-    const noAnswer = unanswered(this.#options.peering.definitions.senior, TAKEOVER_TIMEOUT_MS);
+    const noAnswer = unanswered(this.#options.peering.addresses.homeOf(address) ?? "", TAKEOVER_TIMEOUT_MS);
     return registeredAfter(consumerHandle, (known) =>
       credit.whenAnswered(TAKEOVER_TIMEOUT_MS, (isAnswered) => known(isAnswered ? undefined : noAnswer)),
     );

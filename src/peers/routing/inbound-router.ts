@@ -15,6 +15,7 @@ import {
 } from "../../engine/index.ts";
 import type { HandoffAdmission } from "../handoff/handoff-admission.ts";
 import type { ShutdownHandoff } from "../handoff/shutdown-handoff.ts";
+import type { Arrivals } from "../homes/arrivals.ts";
 import type { Outbox } from "../outbox/outbox.ts";
 import type { Outboxes } from "../outbox/outboxes.ts";
 import { restoreHistory } from "../protocol/delivery-history.ts";
@@ -41,6 +42,7 @@ export interface InboundRouterOptions {
   readonly rpc: PeerRpc;
   readonly handoff: ShutdownHandoff;
   readonly admission: HandoffAdmission;
+  readonly arrivals: Arrivals;
 }
 
 /**
@@ -72,7 +74,11 @@ export class InboundRouter {
       case "return":
         return (
           (outbox.kind === "return" ? this.#fullForHandoff(peerMessage, header) : undefined) ??
-          this.#receiveRemoteDelivery(peerMessage, header, from, (message) => proxyConsumers.onReturn(message, header))
+          this.#receiveRemoteDelivery(peerMessage, header, from, (message) =>
+            header.move !== undefined && from.isTrusted
+              ? this.#options.arrivals.receive(message, header)
+              : proxyConsumers.onReturn(message, header),
+          )
         );
       case "copy":
         proxies.onCopy(this.#messageOf(peerMessage, header.queue), header);
@@ -135,12 +141,13 @@ export class InboundRouter {
     header: PeerHeaderOf<"send">,
     from: Origin,
     sender: ClientIdentity,
+    cut = 0,
   ): Queue | undefined {
     const { peerAuthorizer, peering } = this.#options;
     const destination =
       peerAuthorizer.checkUserId(from, peerMessage.envelope) ??
       peerAuthorizer.checkSend(from, header.to) ??
-      peering.placeFromPeer(header.to, peerMessage.envelope);
+      peering.placeFromPeer(header.to, peerMessage.envelope, from.isTrusted);
     if (destination instanceof Refusal) return this.#refuse(peerMessage, header.to, header, from, destination);
     const pendingSend = this.#pendingSendOf(peerMessage, header, destination, from);
     const { envelope } = pendingSend;
@@ -149,6 +156,7 @@ export class InboundRouter {
       publisher: sender,
       isTrusted: from.isTrusted,
       deliveryCount: header.deliveryCount ?? 0,
+      cut,
       checkReplyAddresses: () => peerAuthorizer.checkReplyAddresses(from, envelope),
     });
     return result instanceof Refusal ? this.#refuse(peerMessage, header.to, header, from, result) : result;
@@ -168,14 +176,23 @@ export class InboundRouter {
       peerAuthorizer.checkTransitReplyAddresses(from, peerMessage.envelope, header);
     if (refusal !== undefined) return this.#refuse(peerMessage, to, header, from, refusal);
     const self = peering.addresses.engine;
-    const others = header.engines.filter((engine) => engine !== self);
+    const listed = [...header.engines, ...this.#unlistedMembers(peerMessage, header, from)];
+    const others = listed.filter((engine) => engine !== self);
     const via = [...header.via, self];
+    const { definitions } = peering;
+    const cut = definitions.isClusterMember(from.neighbour) ? header.cut : definitions.homes.table.cut || undefined;
     const onward = Array.from(topics.groupByNextHop(others, to, peerMessage.envelope, via), ([home, engines]) => ({
       next: this.#onward({ ...outbox, home, stage: header.via.length }, from),
-      header: { ...header, engines, via },
+      header: {
+        ...header,
+        engines,
+        via,
+        cut,
+        addressed: definitions.isClusterMember(home) ? undefined : (header.addressed ?? listed),
+      },
     }));
     // A wildcard subscriber's interest may cover topics that are global only where they were published.
-    const isForUs = others.length < header.engines.length && (from.isTrusted || peerAuthorizer.isGlobal(to));
+    const isForUs = others.length < listed.length && (from.isTrusted || peerAuthorizer.isGlobal(to));
     const sender =
       from.isTrusted && header.sender !== undefined
         ? { ...INTERNAL_SENDER, clientId: header.sender, owner: header.senderOwner }
@@ -183,12 +200,28 @@ export class InboundRouter {
     const full =
       onward.find(({ next }) => this.#mustWaitFor(next, peerMessage.envelope))?.next.queue ??
       (isForUs
-        ? this.#send(peerMessage, { kind: "send", to, replyTo, reportTo, deliveryCount }, from, sender)
+        ? this.#send(peerMessage, { kind: "send", to, replyTo, reportTo, deliveryCount }, from, sender, cut)
         : undefined);
     if (full !== undefined) return full;
     if (onward.length > 0) peerAuthorizer.expectReplies(from, header);
     for (const { next, header } of onward) next.put(this.#messageOf(peerMessage, to), header);
     return undefined;
+  }
+
+  /**
+   * A publication from outside may have waited while its subscription moved to an engine that it does not list. Of its
+   * copies, the one for the first listed member goes to those too.
+   */
+  #unlistedMembers({ envelope }: PeerMessage, header: PeerHeaderOf<"publish">, from: Origin): string[] {
+    const { peering, topics, peerAuthorizer } = this.#options;
+    const { definitions } = peering;
+    const { to, engines, addressed = engines } = header;
+    if (definitions.homes.table.cut === 0 || definitions.isClusterMember(from.neighbour)) return [];
+    const first = addressed.find((engine) => definitions.engines.includes(engine));
+    if (first === undefined || !engines.includes(first) || !peerAuthorizer.isGlobal(to)) return [];
+    const members = topics.interestedIn(to, envelope).filter((engine) => definitions.isClusterMember(engine));
+    if (peering.hasSubscriptionFor(to, envelope)) members.push(definitions.self);
+    return members.filter((engine) => !addressed.includes(engine));
   }
 
   #fullForHandoff({ envelope }: PeerMessage, header: PeerHeaderOf<"return">): Queue | undefined {

@@ -23,8 +23,11 @@ export function outboundHeader(
     const to = kind === "queue" ? subject : address;
     return { kind: "send", to, replyTo, reportTo, deliveryCount: deliveryCount || undefined };
   }
-  const engines = topics.groupByNextHop(topics.interestedIn(address, envelope), address, envelope).get(home) ?? [];
-  const publisher = definitions.isClusterMember(home) ? { sender, senderOwner } : {};
+  const all = topics.interestedIn(address, envelope);
+  const engines = topics.groupByNextHop(all, address, envelope).get(home) ?? [];
+  const publisher = definitions.isClusterMember(home)
+    ? { sender, senderOwner, cut: definitions.homes.table.cut || undefined }
+    : { addressed: all.length > engines.length ? all : undefined };
   return {
     kind: "publish",
     to: address,

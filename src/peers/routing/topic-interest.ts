@@ -36,13 +36,15 @@ export class TopicInterest {
   interestedIn(address: string, envelope: Envelope): string[] {
     const { durable } = envelope;
     const name = topicNameOf(address) ?? address;
-    const { declared, senior } = this.#definitions;
+    const { declared, homes } = this.#definitions;
     const isGlobal = this.#global.get(name) ?? this.#global.remember(name, settingsFor(name, declared.topics).global);
     const { remote, exchange, gaps } = this.#interests;
     const mayGet = (engine: string): boolean => isGlobal || this.#definitions.isClusterMember(engine);
     const engines = new Set([...exchange.incomplete].filter(mayGet));
-    // The senior engine holds the durable subscriptions, and may have a new one since it was last in reach.
-    if (durable && this.#definitions.isClusterMember(senior) && !this.#routingTable.find(senior)) engines.add(senior);
+    // An engine that is home to durable subscriptions may have a new one since it was last in reach.
+    for (const engine of durable ? this.#definitions.engines : [])
+      if (homes.isUsed(engine) && this.#definitions.isClusterMember(engine) && !this.#routingTable.find(engine))
+        engines.add(engine);
     const abandoned: RemoteInterest[] = [];
     remote.match(name, (interest) => {
       const { engine } = interest;

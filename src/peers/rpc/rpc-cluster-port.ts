@@ -8,41 +8,27 @@ import {
   type ConsumerOptions,
   type DeadLetterReader,
   type PeeringApi,
-  queueNameFor,
-  queueNameOf,
   Refusal,
   type Resumption,
   readerOf,
   restrictedTo,
+  type SubscriptionHome,
   type SubscriptionName,
   type SubscriptionRequest,
-  type SubscriptionTerms,
-  stillInUse,
   type TemporaryNode,
-  termsOf,
 } from "../../engine/index.ts";
 import type { Selector } from "../../selector/selector.ts";
 import { parseSelector } from "../../selector/selector.ts";
+import type { SubscriptionHomes } from "../homes/subscription-homes.ts";
 import type { InterestExchange, InterestPosition } from "../interest/interest-exchange.ts";
 import type { MemberStatus } from "../protocol/adverts.ts";
-import { proxyOutboxId } from "../protocol/outbox-id.ts";
-import {
-  ADOPT_CALL,
-  CLIENT_ID_CHECK_CALL,
-  FIND_CALL,
-  HEARD_CALL,
-  PURGE_CALL,
-  SENT_OUT_CALL,
-  UNSUBSCRIBE_CALL,
-} from "../protocol/remote-calls.ts";
+import { CLIENT_ID_CHECK_CALL, HEARD_CALL, PURGE_CALL, SENT_OUT_CALL } from "../protocol/remote-calls.ts";
 import type { RemoteQueueProxies } from "../remote-consume/remote-queue-proxies.ts";
 import type { ReplyAddresses } from "../routing/reply-addresses.ts";
 import type { RoutingTable } from "../routing/routing-table.ts";
 import type { PeerRpc } from "./peer-rpc.ts";
 import { BRIEF_TIMEOUT_MS, type RpcMethod, TAKEOVER_TIMEOUT_MS } from "./rpc-method.ts";
 
-const POLL_MS = 20;
-const MAX_POLLS = 50;
 const THROUGH_TAKEOVER = { timeoutMs: TAKEOVER_TIMEOUT_MS, isRepeated: true };
 
 const HEARD: RpcMethod<InterestPosition, undefined> = { ...HEARD_CALL, timeoutMs: BRIEF_TIMEOUT_MS };
@@ -50,9 +36,6 @@ const CHECK_CLIENT_ID: RpcMethod<Omit<ClientIdClaim, "evict">, boolean> = {
   ...CLIENT_ID_CHECK_CALL,
   timeoutMs: BRIEF_TIMEOUT_MS,
 };
-const FIND: RpcMethod<string, SubscriptionTerms | undefined> = { ...FIND_CALL, ...THROUGH_TAKEOVER };
-const ADOPT: RpcMethod<Resumption, boolean> = { ...ADOPT_CALL, ...THROUGH_TAKEOVER };
-const UNSUBSCRIBE: RpcMethod<SubscriptionName, undefined> = { ...UNSUBSCRIBE_CALL, ...THROUGH_TAKEOVER };
 const SENT_OUT: RpcMethod<string, undefined> = { ...SENT_OUT_CALL, ...THROUGH_TAKEOVER };
 const PURGE: RpcMethod<{ queue: string; selector: string; reader: DeadLetterReader | undefined }, number | undefined> =
   {
@@ -66,6 +49,7 @@ export interface RpcClusterPortOptions {
   readonly rpc: PeerRpc;
   readonly proxies: RemoteQueueProxies;
   readonly replies: ReplyAddresses;
+  readonly subscriptions: SubscriptionHomes;
   readonly exchange: InterestExchange;
   statusOfMember(engine: string): MemberStatus | undefined;
 }
@@ -76,7 +60,7 @@ export class RpcClusterPort implements ClusterPort {
 
   constructor(options: RpcClusterPortOptions) {
     const { peering, rpc } = options;
-    const { queues, subscriptions, commits: journal } = peering;
+    const { queues, commits: journal } = peering;
     this.#options = options;
     /** Messages that arrived just before the call may still be waiting for a commit. */
     const afterPendingCommit = (name: string, action: () => void): void =>
@@ -90,16 +74,6 @@ export class RpcClusterPort implements ClusterPort {
       answer(undefined);
     });
     rpc.answer(CHECK_CLIENT_ID, (claim, answer) => answer(peering.isClientIdTaken(claim)));
-    rpc.answer(ADOPT, (resumption, answer) => answer(subscriptions.adopt(resumption)));
-    rpc.answer(FIND, (queueName, answer) => this.#find(queueName, answer, MAX_POLLS));
-    rpc.answer(UNSUBSCRIBE, (name, answer) =>
-      // The flow message that ends the subscriber's credit may be waiting for a commit.
-      afterCommit(journal, (failure) => {
-        const refusal = failure ?? subscriptions.unsubscribe(name);
-        if (refusal) answer(refusal);
-        else afterCommit(journal, answer);
-      }),
-    );
     rpc.answer(PURGE, ({ queue, selector, reader }, answer) =>
       afterPendingCommit(queue, () => {
         const point = queues.find(queue);
@@ -148,37 +122,22 @@ export class RpcClusterPort implements ClusterPort {
   }
 
   adoptSubscription(resumption: Resumption, done: Answered<boolean>): void {
-    this.#options.rpc.ask(this.#senior, ADOPT, resumption, done);
+    this.#options.subscriptions.adopt(resumption, done);
   }
 
-  findSubscription(queueName: string, done: Answered<SubscriptionTerms | undefined>): void {
-    this.#options.rpc.ask(this.#senior, FIND, queueName, done);
+  findSubscription(queueName: string, done: Answered<SubscriptionHome>): void {
+    this.#options.subscriptions.find(queueName, done);
   }
 
-  subscribe(request: SubscriptionRequest, options: Omit<ConsumerOptions, "selector">): ConsumerHandle | Refusal {
-    return this.#options.proxies.subscribe(`${queueNameFor(request)}@${this.#senior}`, request, options);
+  subscribe(
+    request: SubscriptionRequest,
+    home: SubscriptionHome,
+    options: Omit<ConsumerOptions, "selector">,
+  ): ConsumerHandle | Refusal {
+    return this.#options.subscriptions.subscribe(request, home, options);
   }
 
   unsubscribe(name: SubscriptionName, done: Answered<undefined>): void {
-    const { proxies, rpc } = this.#options;
-    const address = `${queueNameOf("durable", name)}@${this.#senior}`;
-    if (proxies.leave(address)) rpc.ask(proxyOutboxId("demand", this.#senior, address), UNSUBSCRIBE, name, done);
-    else done(stillInUse(name));
-  }
-
-  /**
-   * A subscriber that has just left another engine may get here before its credit ends, so a taken subscription is
-   * polled briefly.
-   */
-  #find(queueName: string, answer: Answered<SubscriptionTerms | undefined>, pollsLeft: number): void {
-    const { subscriptions, clock } = this.#options.peering;
-    const subscription = subscriptions.ofQueue(queueName);
-    const isTaken = subscription?.shared === false && subscription.queue.consumerCount > 0;
-    if (isTaken && pollsLeft > 0) clock.after(POLL_MS, () => this.#find(queueName, answer, pollsLeft - 1));
-    else answer(subscription && termsOf(subscription));
-  }
-
-  get #senior(): string {
-    return this.#options.peering.definitions.senior;
+    this.#options.subscriptions.unsubscribe(name, done);
   }
 }

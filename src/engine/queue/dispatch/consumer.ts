@@ -104,6 +104,10 @@ export class Consumer implements ConsumerHandle {
     this.deliveryTarget.deliver(message, delivery);
   }
 
+  holdsUpTo(sequence: number): boolean {
+    return this.#held.some((delivery) => delivery.sequence <= sequence);
+  }
+
   forget(delivery: Delivery): void {
     if (this.#held[delivery.index] !== delivery) return;
     const last = this.#held.pop() as Delivery;

@@ -8,6 +8,8 @@ export interface DispatchView {
   /** The entries that pause before a redelivery. */
   readonly pausing: ReadonlySet<Entry>;
   readonly usesGroups: boolean;
+  /** How many messages belong to a group, those that consumers hold included. */
+  readonly groupedCount: number;
   /** The waiting entries in order of delivery, and then the delayed ones. */
   idleEntries(): Entry[];
   /** Whether the entry's message group, if it has one, lets this consumer take it. */

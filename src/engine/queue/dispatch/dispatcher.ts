@@ -51,6 +51,7 @@ export class Dispatcher implements DispatchView {
   #awaitingHorizon = false;
   #awaitingLease = false;
   #isResuming = false;
+  #withheld: "all" | "groups" | undefined;
 
   constructor({ backlog, queueStore, clock, remoteSource, isExclusive, onExpired, onDamaged }: DispatcherOptions) {
     this.#remoteSource = remoteSource;
@@ -169,7 +170,22 @@ export class Dispatcher implements DispatchView {
   }
 
   groupAllows(entry: Entry, consumer: Consumer): boolean {
-    return this.groups.allow(entry, consumer);
+    return this.groups.allow(entry, consumer) && (this.#withheld === undefined || entry.groupId === undefined);
+  }
+
+  get groupedCount(): number {
+    return this.groups.memberCount;
+  }
+
+  /** Which messages no consumer is given for now. */
+  get withheld(): "all" | "groups" | undefined {
+    return this.#withheld;
+  }
+
+  withhold(withheld: "all" | "groups" | undefined): void {
+    const before = this.#withheld;
+    this.#withheld = withheld;
+    if (withheld !== before && (withheld === "all" || before === "all" || this.usesGroups)) this.rematch();
   }
 
   get pausing(): ReadonlySet<Entry> {
@@ -214,7 +230,7 @@ export class Dispatcher implements DispatchView {
 
   /** An exclusive queue keeps its order, so it delivers nothing while a message pauses before redelivery. */
   get #isPaused(): boolean {
-    return this.#pausing.size > 0 && this.#isExclusive();
+    return this.#withheld === "all" || (this.#pausing.size > 0 && this.#isExclusive());
   }
 
   #pause(entry: Entry, pauseMs: number): void {

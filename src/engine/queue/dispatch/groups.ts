@@ -27,6 +27,12 @@ export class Groups {
     return this.#byId.size > 0;
   }
 
+  get memberCount(): number {
+    let count = 0;
+    for (const { members } of this.#byId.values()) count += members;
+    return count;
+  }
+
   join({ groupId }: Entry): void {
     if (groupId === undefined) return;
     const group = this.#byId.get(groupId) ?? { owner: undefined, members: 0, pausing: 0, last: undefined };

@@ -12,7 +12,7 @@ import { reportOn } from "../../../cluster/membership/definition-roll.ts";
 import type { HeldLease, RunningEngine } from "../../../cluster/membership/held-lease.ts";
 import type { LeaseRecord } from "../../../cluster/membership/lease-format.ts";
 import { LeaseManager } from "../../../cluster/membership/lease-manager.ts";
-import { loadCostOf, Permissions } from "../../../engine/index.ts";
+import { type HomeTable, loadCostOf, Permissions } from "../../../engine/index.ts";
 
 import { joinInMemory } from "../../../io/in-memory.ts";
 import type { Dialling, PeerLog, PeerSettings } from "../../../peers/index.ts";
@@ -154,6 +154,11 @@ export class ClusterRuntime implements EngineRuntime, ClusterView {
     return this.#leases.catchUp();
   }
 
+  updateHomes(table: HomeTable, done: (isWritten: boolean) => void): void {
+    // The lease manager reports a KV that does not answer, and the caller tries again.
+    this.#leases.changeHomes(table).then(done, () => done(false));
+  }
+
   leaseRecordOf(engine: string): LeaseRecord | undefined {
     return this.#leases.leaseRecordOf(engine);
   }
@@ -216,7 +221,7 @@ export class ClusterRuntime implements EngineRuntime, ClusterView {
       void heldLease.lose();
     };
     const store = heldLease.stores ? await backend.openStore(name, onFenced, heldLease) : undefined;
-    const { id, secret, engines } = this.clusterRecord;
+    const { id, secret, engines, homes } = this.clusterRecord;
     const hosted = new HostedEngine({
       settings: { ...this.#config.engine, name, declarations: declarationsOf(this.#declared, name) },
       ports: {
@@ -228,6 +233,7 @@ export class ClusterRuntime implements EngineRuntime, ClusterView {
         onShortage,
         store,
         engines,
+        homes,
         lease: backend.isShared ? heldLease : undefined,
       },
       peers: {

@@ -2,7 +2,7 @@ import type { Timer } from "../../../base/clock.ts";
 import type { ClusterRecord } from "../../../cluster/membership/cluster-record.ts";
 import { applyOverrides } from "../../../cluster/membership/definition-overrides.ts";
 import type { LeaseRecord } from "../../../cluster/membership/lease-format.ts";
-import type { Lease } from "../../../engine/index.ts";
+import type { HomeTable, Lease } from "../../../engine/index.ts";
 import { BRIEF_TIMEOUT_MS, type Dialling, type RpcMethod } from "../../../peers/index.ts";
 import { type Declared, declarationsOf } from "../../config/declarations.ts";
 import type { HostedEngine } from "../hosted-engine.ts";
@@ -20,6 +20,8 @@ const CATCH_UP: RpcMethod<undefined, undefined> = { ...CATCH_UP_CALL, timeoutMs:
 export interface ClusterView {
   readonly clusterRecord: ClusterRecord;
   catchUp(): Promise<void>;
+  /** See `HomeRecord.write`. Without it, every home stays where it is. */
+  updateHomes?(table: HomeTable, done: (isWritten: boolean) => void): void;
   leaseRecordOf(engine: string): LeaseRecord | undefined;
   diallingOf(engine: string, url: string): Dialling;
 }
@@ -41,6 +43,7 @@ export class MembershipSync {
       // If the KV does not answer now, a later round of the lease manager reads the record.
       void Promise.allSettled([view.catchUp()]).then(() => hosted.drain.isStopped || answer(undefined));
     });
+    this.#startHomes();
     hosted.peers.start();
     this.follow();
     this.#openOnceLinked(hosted.engine.clock.now() + LINKING_TIMEOUT_MS);
@@ -53,6 +56,11 @@ export class MembershipSync {
     if (edition !== this.#edition)
       definitions.replace(declarationsOf(applyOverrides(shared, amendments) as Declared, definitions.self), engines);
     this.#edition = edition;
+    const { homes } = this.#view.clusterRecord;
+    if (homes) definitions.replaceHomes(homes);
+    // The record has lost the table, or is in memory and began without it.
+    if (definitions.homes.table.version > (homes?.version ?? 0))
+      this.#view.updateHomes?.(definitions.homes.table, () => {});
     for (const name of this.#otherMembers) {
       const { epoch = 0, url } = this.#view.leaseRecordOf(name) ?? {};
       if (url !== undefined) peers.follow({ name, epoch, dialling: this.#view.diallingOf(name, url) });
@@ -66,6 +74,15 @@ export class MembershipSync {
 
   stop(): void {
     this.#timer?.cancel();
+  }
+
+  #startHomes(): void {
+    const view = this.#view;
+    if (view.updateHomes === undefined) return;
+    this.#hosted.peers.homes.start({
+      write: (table, done) => view.updateHomes?.(table, done),
+      refresh: () => void Promise.allSettled([view.catchUp()]),
+    });
   }
 
   get #otherMembers(): string[] {
