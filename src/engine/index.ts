@@ -78,6 +78,7 @@ export {
   type ServiceCallStats,
 } from "./monitor/service-monitor.ts";
 export type { RecordedStep } from "./monitor/trace-log.ts";
+export { traitsOf } from "./monitor/traits.ts";
 export type { PeeringApi, PeerMetadata, PeerQueues, PeerSubscriptions } from "./peering-api.ts";
 export { afterCommit, type Commits } from "./persistence/journal.ts";
 export { loadCostOf } from "./persistence/load-cost.ts";
@@ -103,6 +104,7 @@ export type { Queue } from "./queue/queue.ts";
 export type { QueueStorage } from "./queue/queues.ts";
 export { reportAddressOf } from "./reply/failure-reports.ts";
 export { OpenRequests } from "./reply/open-requests.ts";
+export type { ReplyObserver } from "./reply/request-tracker.ts";
 export type { Sign } from "./reply/temporary-address-signer.ts";
 export type { TemporaryNode } from "./reply/temporary-destinations.ts";
 export { PatternTree } from "./topic/pattern-tree.ts";

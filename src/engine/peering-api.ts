@@ -83,6 +83,7 @@ export class PeeringApi {
   readonly queues: PeerQueues;
   readonly subscriptions: PeerSubscriptions;
   readonly metadata: PeerMetadata;
+  readonly requests: Pick<RequestTracker, "observe" | "awaitsAny" | "closeRemotely">;
   readonly placement: PeerPlacement;
   /** Where to count what has been received but is in no queue yet. */
   readonly arriving: InboundBytes;
@@ -97,6 +98,7 @@ export class PeeringApi {
     this.queues = options.queues;
     this.subscriptions = options.subscriptions;
     this.metadata = options.metadata;
+    this.requests = options.requestTracker;
     this.placement = options.placement;
     this.arriving = options.account.arriving;
     this.#options = options;

@@ -24,6 +24,7 @@ import { InboundRouter } from "./routing/inbound-router.ts";
 import { outboundHeader } from "./routing/outbound-headers.ts";
 import { OutboundRouter } from "./routing/outbound-router.ts";
 import { PeerAuthorizer } from "./routing/peer-authorizer.ts";
+import { RemoteReplies } from "./routing/remote-replies.ts";
 import { answerSendChecks } from "./routing/remote-send-check.ts";
 import { ReplyAddresses } from "./routing/reply-addresses.ts";
 import { RoutingTable } from "./routing/routing-table.ts";
@@ -45,6 +46,7 @@ export class Peers {
   readonly #routingTable: RoutingTable;
   readonly #routes: Routes;
   readonly #rpc: PeerRpc;
+  readonly #remoteReplies: RemoteReplies;
   readonly #authorizer: PeerAuthorizer;
   readonly #outboxes: Outboxes;
   readonly #reroutes: TopicReroutes;
@@ -144,6 +146,7 @@ export class Peers {
     this.rpc = rpc;
     this.homes = homes;
     this.#rpc = rpc;
+    this.#remoteReplies = new RemoteReplies(peering, rpc);
     this.#authorizer = peerAuthorizer;
     this.#engine = engine;
     this.#routingTable = routingTable;
@@ -258,6 +261,7 @@ export class Peers {
     this.homes.stop();
     this.#proxyConsumers.stop();
     this.#proxies.stop();
+    this.#remoteReplies.stop();
     this.#rpc.stop();
     this.#interests.remote.stop();
     this.#reroutes.close();

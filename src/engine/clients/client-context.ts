@@ -16,6 +16,7 @@ import type { ConsumerOptions } from "../queue/dispatch/consumer.ts";
 import { type ConsumerHandle, type DeliveryTarget, registeredAfter } from "../queue/dispatch/delivery-target.ts";
 import { PoisonDetector } from "../queue/dispatch/poison-detector.ts";
 import type { SuspectWindow } from "../queue/dispatch/suspect-window.ts";
+import type { RequestTracker } from "../reply/request-tracker.ts";
 import type { TemporaryKind } from "../reply/temporary-address-signer.ts";
 import type { Ownership, TemporaryDestinations } from "../reply/temporary-destinations.ts";
 import { queueNameOf, type SubscriptionName } from "../topic/subscription-name.ts";
@@ -38,6 +39,7 @@ export interface ClientContextOptions extends ProducerOptions, TransactionOption
   readonly temporaries: TemporaryDestinations;
   readonly peerPorts: PeerPorts;
   readonly pointAccess: PointAccess;
+  readonly requestTracker: RequestTracker;
   readonly suspects: SuspectWindow;
   readonly clustered: boolean;
   readonly maxPendingBytes: number;
@@ -221,10 +223,14 @@ export class ClientContext {
   #consumerOptions(deliveryTarget: DeliveryTarget, source: string): Omit<ConsumerOptions, "selector"> {
     const { user, permissions } = this.client;
     const audience = permissions && { user, topic: topicNameOf(source) === undefined ? undefined : source };
-    const onDelivered = this.#options.authorizer.replyGranter(this.client, source);
+    const { authorizer, requestTracker } = this.#options;
+    const grantReply = authorizer.replyGranter(this.client, source);
     return {
       deliveryTarget,
-      onDelivered,
+      onDelivered(envelope, answers): void {
+        grantReply?.(envelope);
+        requestTracker.onDelivered(source, envelope, answers);
+      },
       audience,
       clientId: this.client.clientId,
       poisonDetector: this.#poisonDetector,

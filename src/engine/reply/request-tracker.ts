@@ -24,6 +24,8 @@ interface TrackedRequest extends NewRequest {
   shadowed: TrackedRequest | undefined;
   isAnswered: boolean;
   readonly openedAtMs: number;
+  /** Whether a client of this engine sent it. */
+  readonly isLocal: boolean;
   /** Until it has been counted as answered, failed or timed out. */
   uncounted: ServiceMonitor | undefined;
 }
@@ -31,6 +33,12 @@ interface TrackedRequest extends NewRequest {
 interface ReplyQueue {
   readonly name: string;
   readonly temporary: boolean;
+}
+
+/** Hears of the requests whose replies may be read on another engine, and of the replies whose requests may be on one. */
+export interface ReplyObserver {
+  onRequest(replyQueue: string, expiresAtMs: number): void;
+  onUnmatchedReply(queue: string, id: string, reply: Envelope): void;
 }
 
 const CAPACITY = 100_000;
@@ -48,6 +56,7 @@ export class RequestTracker {
   #oldest: TrackedRequest | undefined;
   #newest: TrackedRequest | undefined;
   #size = 0;
+  #observer: ReplyObserver | undefined;
 
   constructor(capacity = CAPACITY) {
     this.#capacity = capacity;
@@ -55,6 +64,10 @@ export class RequestTracker {
 
   get size(): number {
     return this.#size;
+  }
+
+  observe(observer: ReplyObserver | undefined): void {
+    this.#observer = observer;
   }
 
   open(conversation: NewRequest, nowMs = 0): void {
@@ -80,9 +93,11 @@ export class RequestTracker {
       shadowed: undefined,
       isAnswered: false,
       openedAtMs: nowMs,
+      isLocal: service !== undefined,
       uncounted: service,
     };
     service?.onRequest(nowMs);
+    if (service) this.#observer?.onRequest(replyQueue, expiresAtMs);
     if (older) older.newer = entry;
     else this.#oldest = entry;
     this.#newest = entry;
@@ -102,6 +117,29 @@ export class RequestTracker {
   /** Whether a message for `queue` quotes a request that is still unanswered. */
   awaits(queue: { name: string }, { correlationId }: Envelope): boolean {
     return correlationId !== undefined && this.#unanswered.get(bareName(queue.name))?.get(correlationId) !== undefined;
+  }
+
+  awaitsAny(replyQueue: string): boolean {
+    return this.#unanswered.has(replyQueue);
+  }
+
+  /** For each message that a client is given from `address`, with the conversation that it was matched to. */
+  onDelivered(address: string, message: Envelope, answers: Conversation | undefined): void {
+    if (this.#observer === undefined || (answers as TrackedRequest | undefined)?.isLocal) return;
+    const id = message.correlationId;
+    if (id !== undefined) this.#observer.onUnmatchedReply(bareName(address), id, message);
+  }
+
+  /** For a reply that a client of another engine was given at `readAtMs`. */
+  closeRemotely(replyQueue: string, id: string, isFailure: boolean, readAtMs: number): void {
+    let entry = this.#unanswered.get(replyQueue)?.get(id);
+    // The requestor may have used the id again since.
+    while (entry && entry.openedAtMs > readAtMs) entry = entry.shadowed;
+    if (entry === undefined || entry.isAnswered) return;
+    countIfExpired(entry, readAtMs);
+    if (isFailure) entry.uncounted?.onFailure(readAtMs);
+    else entry.uncounted?.onReply(readAtMs, readAtMs - entry.openedAtMs);
+    this.close(entry);
   }
 
   /** The conversation to which a message for any point of `queue` is the first reply, if any. */

@@ -39,6 +39,12 @@ export const UNSUBSCRIBE_CALL = callFormat(
   nothing,
 );
 export const SENT_OUT_CALL = callFormat("sent-out", text, nothing);
+export const AWAIT_REPLIES_CALL = callFormat("await-replies", listOf(text), nothing);
+export const REPLIES_READ_CALL = callFormat(
+  "replies-read",
+  listOf(record({ "queue": text, "id": text, "isFailure": flag, "agoMs": numeric })),
+  nothing,
+);
 export const PURGE_CALL = callFormat(
   "purge",
   record({

@@ -3,6 +3,7 @@ import type { Clock } from "../../../base/clock.ts";
 import type { Fields, Selector } from "../../../selector/index.ts";
 import type { Audience } from "../../access/dead-letter-access.ts";
 import type { LargeBodies } from "../../flow/large-bodies.ts";
+import type { Conversation } from "../../model/conversation.ts";
 import type { Backlog } from "../backlog/backlog.ts";
 import type { Entry } from "../backlog/entry.ts";
 import { type Search, searchFor } from "../backlog/search.ts";
@@ -27,7 +28,7 @@ export interface ConsumerOptions {
   readonly exclusiveGroup?: string | undefined;
   /** Shared by a connection's consumers. Undefined for one that only forwards messages. */
   readonly poisonDetector?: PoisonDetector | undefined;
-  readonly onDelivered?: ((envelope: Envelope) => void) | undefined;
+  readonly onDelivered?: ((envelope: Envelope, answers: Conversation | undefined) => void) | undefined;
   readonly onClosed?: () => void;
 }
 
@@ -98,7 +99,7 @@ export class Consumer implements ConsumerHandle {
     delivery.record("delivered");
     delivery.index = this.#held.push(delivery) - 1;
     this.poisonDetector?.onDelivered(delivery);
-    this.#options.onDelivered?.(envelope);
+    this.#options.onDelivered?.(envelope, entry.answers);
     const outgoing = this.queue.deliversUnchanged ? envelope : forConsumer(envelope);
     const message = new OutgoingMessage(outgoing, lifetimeMs, entry.deliveryCount, this.#largeBodies);
     this.deliveryTarget.deliver(message, delivery);
