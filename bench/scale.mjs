@@ -9,6 +9,7 @@ import { natsBacklog } from "./scale/nats-backlog.mjs";
 import { natsFanOut } from "./scale/nats-fan-out.mjs";
 import { soak } from "./scale/soak.mjs";
 import { stalledConsumer } from "./scale/stalled-consumer.mjs";
+import { subscriptions } from "./scale/subscriptions.mjs";
 
 import { chosenFrom } from "./support/arguments.mjs";
 
@@ -20,6 +21,7 @@ const SIZED = {
   "large-message": largeMessage,
   "nats-backlog": natsBacklog,
   "stalled-consumer": stalledConsumer,
+  subscriptions,
 };
 const RUNS = {
   ...Object.fromEntries(Object.entries(SIZED).map(([name, run]) => [name, [() => run(0.1), () => run(1)]])),

@@ -7,7 +7,7 @@ const SETTLE_SECONDS = 150;
 const IDLE_SECONDS = 60;
 
 export async function* idleQueues(share) {
-  const count = 5000 * share;
+  const count = 10_000 * share;
   const broker = await startHomeward({ engines: 3 });
   const clients = await Promise.all(broker.urls.map((url) => connect(url)));
   const clientAt = (index) => clients[index % clients.length];
@@ -23,8 +23,8 @@ export async function* idleQueues(share) {
   const before = broker.cpuSeconds();
   await sleep(IDLE_SECONDS * 1000);
   const value = (100 * (broker.cpuSeconds() - before)) / IDLE_SECONDS;
-  yield { what: "CPU while they are idle", value, unit: "% of a core", atMost: 1 };
-  yield { what: "Memory", value: broker.residentMiB(), unit: "MiB", atMost: 550 };
+  yield { what: "CPU while they are idle", value, unit: "% of a core", atMost: 2 };
+  yield { what: "Memory", value: broker.residentMiB(), unit: "MiB", atMost: 1000 };
 
   let answered = 0;
   await inBatches((index) =>
