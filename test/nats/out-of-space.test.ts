@@ -165,3 +165,17 @@ test("a server that does not report its limit is filled once, and consuming free
   expect(await idsIn(a.client, "jobs", accepted.length)).toEqual(accepted);
   await expectRoomAgain(a);
 });
+
+test("an idle process frees the reserve when another program has filled NATS and its renewals are refused", async () => {
+  const { manager, start, reserveBytes } = await smallNats(1, "unreported");
+  await start("A");
+  expect(await reserveBytes()).toBeGreaterThan(0);
+  await manager.streams.add({ name: "other", subjects: ["other"] });
+  const isStored = (size) =>
+    manager
+      .jetstream()
+      .publish("other", randomBytes(size))
+      .then(Boolean, () => false);
+  for (const size of [2 ** 18, 2 ** 12, 2 ** 6]) while ((await reserveBytes()) > 0 && (await isStored(size)));
+  await expect.poll(reserveBytes).toBe(0);
+});

@@ -55,14 +55,14 @@ export class BucketKv implements ClusterKv {
   readonly #manager: JetStreamManager;
   readonly #publisher: JetStreamClient;
   readonly #bucket: StreamName;
-  readonly #spaceMonitor: Pick<SpaceMonitor, "onFailedWrite">;
+  readonly #spaceMonitor: Pick<SpaceMonitor, "onRefusedWrite">;
   readonly #recreate: () => Promise<unknown>;
 
   constructor(
     connection: Connection,
     manager: JetStreamManager,
     bucket: StreamName,
-    spaceMonitor: Pick<SpaceMonitor, "onFailedWrite">,
+    spaceMonitor: Pick<SpaceMonitor, "onRefusedWrite">,
     recreate: () => Promise<unknown>,
   ) {
     this.#spaceMonitor = spaceMonitor;
@@ -93,7 +93,7 @@ export class BucketKv implements ClusterKv {
         return true;
       } catch (error) {
         if (isConflict(error)) return false;
-        this.#spaceMonitor.onFailedWrite(error);
+        this.#spaceMonitor.onRefusedWrite(codeOf(error));
         throw error;
       }
     });

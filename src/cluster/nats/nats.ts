@@ -29,6 +29,8 @@ export interface Nats {
   readonly reconnections: number;
   /** Takes an engine's store from whoever holds it, while the claim is good, or creates it. Fails with a `ClusterError`. */
   openStore(engine: string, onFenced: () => void, claim?: Claim): Promise<Store>;
+  /** Call when a write on another connection has failed, with JetStream's error code, since NATS may be full. */
+  onRefusedWrite(code: number | undefined): void;
   /** Closes the stores too. It waits for nothing from NATS. */
   close(): Promise<void>;
 }
@@ -74,6 +76,7 @@ export async function connectNats(options: NatsOptions): Promise<Nats> {
         return connection.connectionCount;
       },
       openStore: (...given) => stores.open(...given),
+      onRefusedWrite: (code) => spaceMonitor.onRefusedWrite(code),
       close,
     };
   } catch (error) {

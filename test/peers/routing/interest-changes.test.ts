@@ -179,6 +179,18 @@ test("a publication costs the same whatever an engine that is long gone subscrib
   expect(many[0]).toBe(0);
 });
 
+test("an idle minute costs the same however many subscriptions there are", () => {
+  const [few, many] = [1, 100].map((count) => {
+    const { C, wire, clock } = clustered();
+    subscribeMany(C, count);
+    clock.run(1000);
+    const [timers, bytesBefore] = [vi.spyOn(clock, "after"), wire("A", "C").carriedBytes];
+    clock.run(60_000);
+    return [timers.mock.calls.length, wire("A", "C").carriedBytes - bytesBefore];
+  });
+  expect(many).toEqual(few);
+});
+
 test("each gap is one small write, made once, and is removed with its subscribers", () => {
   const parts = chain({ A: PRICES, B: PRICES });
   const { A, a, b, wire, heal, clock } = parts;

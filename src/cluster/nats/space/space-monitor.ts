@@ -85,7 +85,11 @@ export class SpaceMonitor {
   }
 
   onFailedWrite(error: unknown): void {
-    const code = codeOf(error);
+    this.onRefusedWrite(codeOf(error));
+  }
+
+  /** The same, by JetStream's error code. */
+  onRefusedWrite(code: number | undefined): void {
     if (code === CODES.insufficientResources || code === CODES.accountFull) this.#refusal = code;
     else if (code !== CODES.storeFailed) return;
     void this.measure();

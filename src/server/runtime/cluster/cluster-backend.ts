@@ -86,7 +86,7 @@ async function onNats(
     allowsPlaintext: allow.has("plaintext"),
   };
   const nats = await connectNats(options);
-  const renewer = new RenewalThread(options);
+  const renewer = new RenewalThread(options, nats.onRefusedWrite);
   log.info({ cluster: name, replicas: nats.replicas }, "connected to NATS");
   return {
     kv: nats.kv,

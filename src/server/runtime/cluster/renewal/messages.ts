@@ -12,6 +12,7 @@ export type Request =
 export type Report =
   | { readonly kind: "answer"; readonly id: number; readonly leaseRecord: LeaseRecord | undefined }
   | { readonly kind: "failure"; readonly id: number; readonly reason: string }
+  | { readonly kind: "refused"; readonly code: number | undefined }
   | { readonly kind: "renewed"; readonly engine: string; readonly epoch: number; readonly startedAt: Moment };
 
 /** Each thread's `Clock` has its own origin, so a moment crosses by the monotonic clock of the process. */

@@ -17,13 +17,15 @@ interface Pending {
  */
 export class RenewalThread implements Renewer {
   readonly #options: NatsOptions;
+  readonly #onRefusedWrite: (code: number | undefined) => void;
   readonly #pending = new Map<number, Pending>();
   readonly #held = new Map<string, { readonly epoch: number; readonly onRenewed: OnRenewed }>();
   #worker: Worker | undefined;
   #requestCount = 0;
   #isClosed = false;
 
-  constructor({ log: _, cache: __, ...options }: NatsOptions) {
+  constructor({ log: _, cache: __, ...options }: NatsOptions, onRefusedWrite: (code: number | undefined) => void) {
+    this.#onRefusedWrite = onRefusedWrite;
     this.#options = options;
     this.#worker = this.#start();
   }
@@ -72,6 +74,10 @@ export class RenewalThread implements Renewer {
   }
 
   #onReport(report: Report): void {
+    if (report.kind === "refused") {
+      this.#onRefusedWrite(report.code);
+      return;
+    }
     if (report.kind === "renewed") {
       const held = this.#held.get(report.engine);
       if (held?.epoch === report.epoch) held.onRenewed(fromProcessTime(systemClock, report.startedAt));

@@ -20,7 +20,8 @@ async function connect(): Promise<ClusterKv> {
   const connection = await openConnection(options);
   const manager = await jetstreamManager(connection.client, { timeout: REQUEST_TIMEOUT_MS, checkAPI: false });
   // The main thread looks after the bucket and the space for it.
-  return new BucketKv(connection, manager, bucketOf(options.cluster), { onFailedWrite(): void {} }, async () => {});
+  const onRefusedWrite = (code: number | undefined): void => report({ kind: "refused", code });
+  return new BucketKv(connection, manager, bucketOf(options.cluster), { onRefusedWrite }, async () => {});
 }
 
 let connecting: Promise<ClusterKv> | undefined;
