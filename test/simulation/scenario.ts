@@ -46,6 +46,8 @@ export function planScenario(random: Random) {
     limits: random.chance(0.3) ? smallLimits(random) : {},
     /** It has one consumer, which stays, so the order in which it gives out messages can be seen. */
     steady: random.chance(0.3),
+    /** Why it has a home in a cluster, if it has. Its consumers have no selectors, or one could hold up the rest. */
+    once: isCluster ? random.pick([undefined, undefined, "exclusive", "groups"]) : undefined,
   }));
   const subscribers = random.chance(0.5) ? founders.filter(() => random.chance(0.7)) : [];
   const addresses = [...queues.map(({ name }) => name), ...(subscribers.length > 0 ? [TOPIC] : [])];
@@ -78,13 +80,13 @@ export function planScenario(random: Random) {
       // The largest outruns a link's credit, a proxy's prefetch and a queue's delivery horizon.
       burst: random.chance(0.005) ? 400 : random.pick([1, 3, 8]),
     })),
-    consumers: queues.flatMap(({ name, steady }) =>
+    consumers: queues.flatMap(({ name, steady, once }) =>
       steady
         ? [{ engine: anywhere(), address: name, ...habits(random), restless: false, transacted: false }]
         : random.several(0, 3, () => ({
             engine: anywhere(),
             address: name,
-            selector: random.pick([undefined, undefined, "colour = 'red'", "colour <> 'red'"]),
+            selector: once ? undefined : random.pick([undefined, undefined, "colour = 'red'", "colour <> 'red'"]),
             ...habits(random),
             // As a JMS receive with a timeout does, it has its credit used up or handed back each time.
             ...(random.chance(0.15) ? { drains: true, thinkMs: 400 } : {}),
@@ -108,7 +110,7 @@ export function planScenario(random: Random) {
 function faultFamilies(random: Random, topology: string) {
   const [isCluster, hasLinks] = [topology === "cluster", topology !== "single"];
   if (random.chance(0.2)) return [];
-  if (isCluster && random.chance(0.06)) return ["moves"];
+  if (isCluster && random.chance(0.15)) return [random.pick(["moves", "homes"])];
   const stores = isCluster && random.chance(0.4);
   const families = {
     links: hasLinks && random.chance(0.65),
@@ -117,6 +119,7 @@ function faultFamilies(random: Random, topology: string) {
     stores,
     disks: !stores && random.chance(0.3),
     moves: isCluster && random.chance(0.6),
+    homes: isCluster && random.chance(0.5),
   };
   return Object.keys(families).filter((family) => families[family]);
 }
@@ -128,7 +131,10 @@ export function declaredQueues({ queues, services }) {
 /** What the engines of a cluster share. */
 function definitionsOf(scenario) {
   const { cure, faults } = scenario;
-  const declared = declaredQueues(scenario).map(({ name, limits, placement }) => [name, { ...limits, ...placement }]);
+  const declared = declaredQueues(scenario).map(({ name, limits, placement, once }) => [
+    name,
+    { ...limits, ...placement, exclusive: once === "exclusive" },
+  ]);
   const applications = {
     producers: { clientId: "producer-*", timeout: 300 },
     consumers: { clientId: "consumer-*", type: "simple" },

@@ -6,7 +6,8 @@ import { StalledSubscriber } from "./actors/stalled-subscriber.ts";
 import { eachPairHasOneLink, leftovers } from "./checks/engines.ts";
 import { violationsIn } from "./checks/index.ts";
 import { UNDELIVERED } from "./checks/messages.ts";
-import { healAll, scheduleClockSteps, scheduleFaults } from "./faults.ts";
+import { scheduleClockSteps, scheduleFaults } from "./faults/index.ts";
+import { healAll } from "./faults/links.ts";
 import { NAMED_REPLIES } from "./scenario.ts";
 import { World } from "./world.ts";
 

@@ -51,12 +51,13 @@ export class Producer extends Actor {
   }
 
   #sendOne() {
-    const { random } = this.world;
+    const { random, scenario } = this.world;
     const { address, persistence, ttlMs } = this.plan;
     const fields = {
       durable: random.chance(persistence),
       ttl: ttlMs,
       reply_to: this.#replyTo,
+      group_id: scenario.queues.find(({ name }) => name === address)?.once === "groups" ? this.name : undefined,
       application_properties: { colour: random.pick(["red", "blue"]) },
       body: String(random.fraction()).repeat(random.pick([1, 1, 1, 100])),
     };

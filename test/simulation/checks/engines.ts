@@ -24,6 +24,7 @@ export function* leftovers({ brokers }: World) {
       yield `${engine} does not run in its own process`;
       continue;
     }
+    if (!broker.peers.homes.isSettled) yield `${engine} waits for a home to move`;
     for (const { name, depth, isBlocked, isCommitting } of allQueuesOf(broker)) {
       if (depth > 0 && !name.endsWith(".talk")) yield `messages are left in ${name} on ${engine}`;
       if (isBlocked || isCommitting) yield `a message waits to enter ${name} on ${engine}`;

@@ -146,10 +146,10 @@ export function* lifetimeShrinks(world: World) {
   }
 }
 
-/** Only in a ring or a cluster can a path change. */
+/** Only in a ring or a cluster can a path change. A home that moves changes none. */
 export function* orderHolds(world: World) {
   const { scenario, history } = world;
-  if (["ring", "cluster"].includes(scenario.topology) && scenario.faults.length > 0) return;
+  if (["ring", "cluster"].includes(scenario.topology) && scenario.faults.some((family) => family !== "homes")) return;
   const unordered = scenario.queues.filter((queue) => !showsOrder(world, queue)).map(({ name }) => name);
   unordered.push(...scenario.services.responders.map(({ address }) => address));
   if (scenario.cure === "gather") unordered.push(NAMED_REPLIES);
@@ -166,9 +166,10 @@ export function* orderHolds(world: World) {
 }
 
 /** Competing consumers hide a queue's order. So does the death of a proxy's engine, whose messages may go home and come again. */
-function showsOrder({ scenario, history }: World, { name, home, steady, placement, limits }) {
+function showsOrder({ scenario, history }: World, { name, home, steady, placement, limits, once }) {
   const keepsToOnePoint =
     !placement ||
+    once ||
     placement.bind ||
     placement.engines?.length === 1 ||
     (placement.preferLocal && !placement.engines && !limits.maxMessages);
