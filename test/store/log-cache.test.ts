@@ -147,3 +147,12 @@ test("a backlog that is consumed in order is released, and less than half of it 
   expect(append.mock.calls.reduce((sum, [record]) => sum + record.length, 0)).toBeLessThan(150 * KIB);
   expect(log.sizeBytes).toBeLessThan(2 * SMALL.slackBytes);
 });
+
+test("consuming a few large messages frees their room in the cache, though no checkpoint is due", async () => {
+  const { store } = await withBacklog(0);
+  for (const sequence of upTo(4)) await commit(store, [add(1, sequence, bodyOf(sequence, 100 * KIB))]);
+  for (const sequence of upTo(4)) await commit(store, [remove(1, sequence)]);
+  await nextTurn();
+  await store.verify();
+  expect(store.totals.cacheBytes).toBeLessThan(100 * KIB);
+});

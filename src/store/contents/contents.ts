@@ -39,6 +39,11 @@ export class Contents {
     return this.pendingBytes + this.#bodies.count * SHARED_BODY_BYTES;
   }
 
+  /** Whether a checkpoint would delete a message from the tables, and so free its pages. */
+  get hasRemovedStoredMessages(): boolean {
+    return [...this.#messages.values()].some((messages) => messages.hasRemovals);
+  }
+
   queues(): StoredQueue[] {
     const stored = [...this.#tables.rows("queues")].filter(({ key }) => !this.#queues.has(queueIdOf(key)));
     const saved = [...this.#queues.values()].filter((queue) => queue !== undefined);

@@ -36,6 +36,10 @@ export class QueueContents {
     return this.#pending.size;
   }
 
+  get hasRemovals(): boolean {
+    return [...this.#pending.values()].some(({ kind }) => kind === "remove");
+  }
+
   *entries(): Iterable<StoredEntry> {
     const added = [...this.#pending.values()]
       .flatMap((change) => (change.kind === "remove" ? [] : change.entry))

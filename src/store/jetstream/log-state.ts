@@ -139,9 +139,13 @@ export class LogState {
 
   /** Throws `CacheWriteError`, and then keeps the pending changes in memory. */
   checkpointIfDue(): void {
-    if (this.contents.pendingBytes <= this.#checkpointBytes) return;
-    this.#cache.write([...this.contents.checkpointWrites()]);
-    this.contents.onCheckpointed();
+    if (this.contents.pendingBytes > this.#checkpointBytes) this.#checkpoint();
+  }
+
+  /** The same, but also if that frees room in the cache. Removals alone take too little memory to make a checkpoint due. */
+  reclaim(): void {
+    if (this.contents.hasRemovedStoredMessages) this.#checkpoint();
+    else this.checkpointIfDue();
   }
 
   /** Frees the cache's disk space. The contents cannot be read after this. */
@@ -185,6 +189,11 @@ export class LogState {
   release(): number {
     this.#start = this.#firstNeeded();
     return this.#start.sequence;
+  }
+
+  #checkpoint(): void {
+    this.#cache.write([...this.contents.checkpointWrites()]);
+    this.contents.onCheckpointed();
   }
 
   #applyCommit(commit: Buffer, { sequence, offsetBytes }: LogOffset): void {

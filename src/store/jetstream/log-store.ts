@@ -1,5 +1,5 @@
 import { encodeChanges } from "../log/changes.ts";
-import { MIN_GARBAGE_BYTES, type Space } from "../space.ts";
+import type { Space } from "../space.ts";
 import {
   type Change,
   DamagedMessage,
@@ -13,6 +13,7 @@ import { CacheReadError, CacheWriteError } from "./cache.ts";
 import { type Log, LogFullError, UnusableLogError } from "./log.ts";
 import { type LogState, POSITION_NOTE, type TrimLimits } from "./log-state.ts";
 import { type TakeoverOptions, takeOver } from "./takeover.ts";
+import { Trimmer, type TrimTarget } from "./trimmer.ts";
 import { writeBack } from "./write-back.ts";
 
 /** Progress after the log has lost commits: the loss was detected, repaired from the cache, or accepted. */
@@ -47,6 +48,7 @@ interface Commit {
 export class LogStore implements Store {
   readonly #log: Log;
   readonly #writer: LogWriter;
+  readonly #trimmer: Trimmer;
   readonly #onFenced: () => void;
   readonly #options: LogWriterOptions;
   /** Aborted when the store closes or is fenced. Its reason is the error with which commits fail. */
@@ -60,10 +62,6 @@ export class LogStore implements Store {
   #loss: Error | undefined;
   #verifiedConnection: number;
   #writing = false;
-  /** Set until the next `verify` if there was no room for copies, since finding that out reads them. */
-  #isTrimPaused = false;
-  #purging: Promise<void> | undefined;
-  #purgeBefore = 0;
 
   constructor(log: Log, nonce: Buffer, logState: LogState, onFenced: () => void, options: LogWriterOptions) {
     this.#log = log;
@@ -75,6 +73,12 @@ export class LogStore implements Store {
       this.#full = error instanceof LogFullError ? error : undefined;
     };
     this.#writer = { log, nonce, pause: options.pause, signal: this.#ended.signal, onAttempt };
+    const target: TrimTarget = {
+      logState: () => this.#logState,
+      appendCopies: async (copies) => (await this.#append(copies, true)) === undefined,
+      announceFloor: (floor) => this.#tryAppend(this.#writer, encodeChanges([]), floor),
+    };
+    this.#trimmer = new Trimmer(target, this.#writer, options);
     const close = (): void => void this.close();
     options.signal.addEventListener("abort", close);
     this.#ended.signal.addEventListener("abort", () => options.signal.removeEventListener("abort", close));
@@ -153,11 +157,10 @@ export class LogStore implements Store {
     void this.#write();
   }
 
-  /** Looks for lost records, which no commit would find while the engine is idle, and tries a full cache again. */
+  /** Looks for lost records, which no commit would find while the engine is idle, and frees room in the cache. */
   async verify(): Promise<void> {
-    if (this.#cacheFull && !this.isClosed) this.#checkpoint();
-    // Another engine may have used the space that this log's garbage was allowed.
-    this.#isTrimPaused = false;
+    if (!this.isClosed) this.#writeCache(() => this.#logState.reclaim());
+    this.#trimmer.resume();
     void this.#write();
     const [logState, connection] = [this.#logState, this.#log.connectionCount];
     const { lastSequence } = logState;
@@ -180,16 +183,16 @@ export class LogStore implements Store {
     if (this.#writing) return;
     this.#writing = true;
     try {
-      while (!this.isClosed && (this.#loss || this.#commits.length > 0 || this.#isOversized())) {
+      while (!this.isClosed && (this.#loss || this.#commits.length > 0 || this.#trimmer.isDue)) {
         if (this.#loss) await this.#repair();
         const [commit] = this.#commits;
         if (commit) {
           const error = await this.#append(commit.body, commit.hasMessages);
           // The list is empty if `close` has already failed this commit.
           if (this.#commits.shift()) queueMicrotask(() => (error ? commit.done(error) : commit.done()));
-          if (!this.#cacheFull) this.#checkpoint();
+          if (!this.#cacheFull) this.#writeCache(() => this.#logState.checkpointIfDue());
         }
-        if (this.#isOversized()) await this.#trim(commit?.body.length ?? 0);
+        if (this.#trimmer.isDue) await this.#trimmer.trim(commit?.body.length ?? 0);
       }
     } catch (error) {
       if (isUnreadable(error)) this.#onCacheUnreadable(error);
@@ -225,9 +228,9 @@ export class LogStore implements Store {
     return false;
   }
 
-  #checkpoint(): void {
+  #writeCache(write: () => void): void {
     try {
-      this.#logState.checkpointIfDue();
+      write();
       this.#cacheFull = undefined;
     } catch (error) {
       if (error instanceof CacheWriteError) this.#cacheFull = error;
@@ -250,9 +253,7 @@ export class LogStore implements Store {
   /** Takes the log over again, and rewrites it to match `#logState`. Commits wait meanwhile. */
   async #repair(): Promise<void> {
     const { signal, pause } = this.#writer;
-    // A purge that was meant for the old sequences would drop the new records.
-    this.#purgeBefore = 0;
-    await this.#purging;
+    await this.#trimmer.cancelPurges();
     for (;;) {
       signal.throwIfAborted();
       try {
@@ -293,65 +294,6 @@ export class LogStore implements Store {
     if (this.isClosed) return;
     queueMicrotask(this.#onFenced);
     this.#end(reason);
-  }
-
-  #isOversized(): boolean {
-    if ((this.#isTrimPaused || this.space.isShort) && this.#logState.releasableBytes > MIN_GARBAGE_BYTES) return true;
-    return !this.#isTrimPaused && this.#logState.isOversized(this.#options, this.#log.maxRecordBytes);
-  }
-
-  async #trim(committedBytes: number): Promise<void> {
-    // Steps that are smaller than the commits between them would fall behind.
-    const stepBytes = Math.max(this.#options.stepBytes, committedBytes);
-    // Garbage may lie behind all the contents. They must be copied before commits have used half of the room.
-    const contentsBytes = this.#logState.items.sizeBytes;
-    let dueBytes = contentsBytes * Math.min(1, (2 * committedBytes) / Math.max(1, this.space.writableBytes));
-    do {
-      const copiedBytes = this.#isTrimPaused ? 0 : await this.#copyOldest(stepBytes);
-      await this.#release();
-      dueBytes = copiedBytes === 0 ? 0 : dueBytes - copiedBytes;
-    } while (dueBytes > 0);
-  }
-
-  /** Returns how much it copied. */
-  async #copyOldest(stepBytes: number): Promise<number> {
-    const { slackBytes, space } = this.#options;
-    const next = (): ReturnType<LogState["copies"]> =>
-      this.#logState.copies({ slackBytes, stepBytes, space }, this.#log.maxRecordBytes);
-    let copies = next();
-    if (copies === "no-room" && this.#purging) {
-      await this.#purging;
-      this.#writer.signal.throwIfAborted();
-      copies = next();
-    }
-    if (copies === undefined) return 0;
-    if (copies !== "no-room" && !(await this.#append(copies, true))) return copies.length;
-    this.#isTrimPaused = true;
-    return 0;
-  }
-
-  async #release(): Promise<void> {
-    const floor = this.#logState.release();
-    // Announce the purge in the log first, so that a reader can tell it from a loss.
-    if (floor > this.#logState.floor && !(await this.#tryAppend(this.#writer, encodeChanges([]), floor))) return;
-    this.#purgeBefore = floor;
-    this.#purging ??= this.#purge().finally(() => {
-      this.#purging = undefined;
-    });
-  }
-
-  /** Runs in the background. If a purge is lost, the next process to open the log makes up for it. */
-  async #purge(): Promise<void> {
-    const { signal, pause } = this.#writer;
-    for (let purged = 0; purged < this.#purgeBefore && !signal.aborted; ) {
-      const before = this.#purgeBefore;
-      try {
-        await this.#log.purge(before);
-        purged = before;
-      } catch {
-        await pause(signal).catch(() => {});
-      }
-    }
   }
 
   #end(error: Error): void {
