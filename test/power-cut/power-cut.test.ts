@@ -113,6 +113,9 @@ describe("a refused commit does not come back after a power cut", () => {
   });
 });
 
+/** One trace serves all of the cases below, since making it takes longer than their checks. */
+let traced: { recording: Recording; events: Recording["events"] };
+
 test.each([
   ["the log's writes", "sync-write", "data/homeward.wal"],
   ["LMDB's pages", "sync", "data/homeward.mdb"],
@@ -120,10 +123,12 @@ test.each([
   ["the data folder", "sync", "data"],
   ["the folder above it", "sync", "."],
 ])("these tests fail if the sync of %s is left out", async (_, kind, path) => {
-  const recording = new Recording();
-  recording.run(commits(3));
-  recording.events = recording.events.filter(
-    (event) => event.kind === "print" || event.kind !== kind || event.path !== path,
-  );
+  if (traced === undefined) {
+    const recording = new Recording();
+    recording.run(commits(3));
+    traced = { recording, events: recording.events };
+  }
+  const { recording, events } = traced;
+  recording.events = events.filter((event) => event.kind === "print" || event.kind !== kind || event.path !== path);
   await expect(recording.checkCuts()).rejects.toThrow(/^seed \d+, event \d+/);
 });
