@@ -2,6 +2,8 @@ import { cpSync, readFileSync, rmSync, truncateSync, writeFileSync } from "node:
 import { open } from "node:fs/promises";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { LABEL_BYTES } from "../../src/store/local/log-label.ts";
+import { openLocalStore } from "../../src/store/local/open.ts";
 import { applied, modelOf, randomCommits } from "./model.ts";
 import {
   add,
@@ -80,7 +82,7 @@ describe("after a crash", () => {
   test.each([
     ["a changed byte", wipe("second")],
     ["a sector of zeros", (log: Buffer) => log.fill(0, 0, SECTOR_BYTES)],
-    ["a wrong length", (log: Buffer) => log.writeUInt32BE(2 ** 31)],
+    ["a wrong length", (log: Buffer) => log.writeUInt32BE(2 ** 31, LABEL_BYTES)],
   ])("%s before the last record refuses the start, and the log is left as it is", async (_, damage) => {
     const { folder } = await storeWith("first", "second".padEnd(2000), "third");
     const cut = afterCrash(folder, damage);
@@ -92,10 +94,28 @@ describe("after a crash", () => {
   test.each([
     ["is missing", rmSync, "lacks homeward.wal"],
     ["has been cut short", truncateSync, "the log has been cut short"],
+    ["is all zeros", (path) => writeFileSync(path, readFileSync(path).fill(0)), "the log has been wiped"],
   ])("a log that %s refuses the start", async (_, lose, explanation) => {
     const cut = afterCrash((await storeWith("first")).folder);
     lose(logFile(cut));
     expect(await refusal(cut)).toContain(explanation);
+  });
+
+  test.each([
+    ["older", 1, 0],
+    ["newer", 0, 1],
+  ])("a log that is one checkpoint %s than the store refuses the start", async (_, storeTime, logTime) => {
+    const folder = scratchFolder();
+    const store = await openLocalStore(folder, 1000);
+    onTestFinished(() => store.close());
+    await commit(store, [saveQueue(1)]);
+    const earlier = afterCrash(folder);
+    await commit(store, [add(1, 1, "brings a checkpoint".padEnd(1000))]);
+    await commit(store, [saveQueue(2, "overwrites the earlier records".padEnd(60)), saveQueue(3)]);
+    await commit(store, [{ kind: "note", key: "last", value: "record" }]);
+    const copies = [earlier, afterCrash(folder)];
+    cpSync(logFile(copies[logTime]), logFile(copies[storeTime]));
+    expect(await refusal(copies[storeTime])).toMatch(/holds a damaged homeward.wal.*--salvage/);
   });
 
   test("a lock file that was never synced is made anew", async () => {
@@ -126,6 +146,30 @@ test("a commit whose sync failed is refused and does not come back, and the next
 
   await commit(store, [add(1, 3)]);
   expect(sequences(await openStore(afterCrash(folder)), 1)).toEqual([1, 3]);
+});
+
+test.each([
+  ["the next commit", (store) => expect(commit(store, [add(1, 2)])).rejects.toThrow("must be restarted")],
+  ["a clean stop", (store) => store.close()],
+])("what a log held when it was deleted under an open store is saved by %s", async (_, action) => {
+  const { folder, store } = await storeWith("accepted");
+  rmSync(logFile(folder));
+  await action(store);
+  const copy = scratchFolder();
+  cpSync(storeFile(folder), storeFile(copy));
+  expect(sequences(await openStore(copy), 1)).toEqual([1]);
+});
+
+test("a commit that cannot be encoded does not let the next one overtake a checkpoint", async () => {
+  const folder = scratchFolder();
+  const store = await openLocalStore(folder, 1000);
+  onTestFinished(() => store.close());
+  await commit(store, [saveQueue(1), add(1, 1, "brings a checkpoint".padEnd(1000))]);
+  await expect(commit(store, [add(1, 2 ** 48)])).rejects.toThrow(RangeError);
+  await commit(store, [remove(1, 1)]);
+  await commit(store, [add(1, 2)]);
+  expect(sequences(store, 1)).toEqual([2]);
+  expect(sequences(await openStore(afterCrash(folder)), 1)).toEqual([2]);
 });
 
 test("a message that is consumed before the next checkpoint never reaches LMDB", async () => {

@@ -4,6 +4,7 @@ import { describe, expect, test } from "vitest";
 import { backUp, checkThoroughly } from "../../src/server/data-folder/backup.ts";
 import { entryKey } from "../../src/store/layouts.ts";
 import { UncountedLoss } from "../../src/store/lmdb/reading/damage.ts";
+import { LABEL_BYTES } from "../../src/store/local/log-label.ts";
 import { openLocalStore } from "../../src/store/local/open.ts";
 import { homeward } from "../support/processes.ts";
 import { times } from "../support/scene.ts";
@@ -132,8 +133,8 @@ test("a last record that was torn is no damage", async () => {
 describe("a log that is damaged", () => {
   test.each([
     ["a body", (bytes) => bytes.indexOf("<new shared>")],
-    ["its first length", () => 0],
-    ["its first nonce", () => 12],
+    ["its first length", () => LABEL_BYTES],
+    ["its first nonce", () => LABEL_BYTES + 12],
   ])("in %s fails a start, a check and a backup", async (_, find) => {
     const { folder } = await killedStore();
     changeLog(folder, flipping(find));
@@ -165,6 +166,13 @@ describe("a log that is damaged", () => {
     ]);
   });
 
+  test("by being wiped fails a check, and a salvage copies the checkpoint", async () => {
+    const { folder } = await killedStore();
+    changeLog(folder, (bytes) => bytes.fill(0));
+    await expect(checkThoroughly(folder)).rejects.toThrow("damaged homeward.wal (the log has been wiped");
+    expect(await salvage(folder)).toMatchObject({ messages: 4, damage: [expect.any(UncountedLoss)] });
+  });
+
   test("by being cut short is salvaged as far as it goes", async () => {
     const { folder } = await killedStore();
     changeLog(folder, (bytes) => bytes.subarray(0, bytes.indexOf("last")));
@@ -178,7 +186,7 @@ test.each([
   ["nonce", 5],
 ])("a change to the %s by which a checkpoint names its log is refused, or the log would be lost", async (_, offset) => {
   const { folder } = await killedStore();
-  const record = `log${readFileSync(logFile(folder)).toString("hex", 10, 26)}`;
+  const record = `log${readFileSync(logFile(folder)).toString("hex", LABEL_BYTES + 10, LABEL_BYTES + 26)}`;
   alter(folder, (bytes) => {
     const at = bytes.indexOf(record) + offset;
     return bytes.fill(offset === 0 ? "m" : bytes[at] === 0x30 ? "1" : "0", at, at + 1);

@@ -6,6 +6,7 @@ import { LOG_FILE, PRIVATE_MODE, syncFolder } from "../data-folder.ts";
 import { explainWriteFailure } from "../disk-failure.ts";
 import { LogDamage, MissingLog, throwDamage } from "../lmdb/reading/damage.ts";
 import { HEADER_BYTES, headerFor } from "../log/records.ts";
+import { checkEmptyLog, LABEL_BYTES, labelOf } from "./log-label.ts";
 import { LENGTH_BYTES, readLog } from "./log-reader.ts";
 
 /** The file is filled with zeros in advance, so that a synced write changes no metadata and needs no free space. */
@@ -23,7 +24,7 @@ const RESERVE = 0.2;
 export class FileLog {
   readonly #file: FileHandle;
   #nonce: Buffer | undefined;
-  #end = 0;
+  #end = LABEL_BYTES;
   #size = LOG_BYTES;
 
   private constructor(file: FileHandle) {
@@ -50,7 +51,7 @@ export class FileLog {
 
   /** Infinity until a generation has been started, since nothing can be appended before. */
   get usedBytes(): number {
-    return this.#nonce ? this.#end : Infinity;
+    return this.#nonce ? this.#end - LABEL_BYTES : Infinity;
   }
 
   fits(commit: Buffer, mayUseReserve: boolean): boolean {
@@ -78,10 +79,19 @@ export class FileLog {
     [this.#end, this.#size] = [end, size];
   }
 
+  /** Call before a checkpoint stores the new generation's nonce. */
+  async announce(nonce: Buffer): Promise<void> {
+    try {
+      await this.#write([labelOf(this.#nonce, nonce)], 0);
+    } catch (error) {
+      throw explainWriteFailure(error as Error);
+    }
+  }
+
   /** Call once a checkpoint has stored the new generation's nonce. */
   async recycle(nonce: Buffer | undefined): Promise<void> {
     const hasGrown = this.#size > LOG_BYTES;
-    [this.#nonce, this.#end, this.#size] = [nonce, 0, LOG_BYTES];
+    [this.#nonce, this.#end, this.#size] = [nonce, LABEL_BYTES, LOG_BYTES];
     if (hasGrown) await this.#file.truncate(LOG_BYTES);
   }
 
@@ -98,10 +108,12 @@ export class FileLog {
     const bytes = await this.#file.readFile();
     if (bytes.length < LOG_BYTES) throw new LogDamage("the log has been cut short");
     [this.#nonce, this.#size] = [nonce, bytes.length];
-    for (const { commit, end } of readLog(bytes, nonce, throwDamage)) {
+    for (const { commit, end } of readLog(bytes, nonce, throwDamage, LABEL_BYTES)) {
       replay(unshared(commit));
       this.#end = end;
     }
+    const damage = this.usedBytes === 0 && checkEmptyLog(bytes, nonce);
+    if (damage) throw damage;
   }
 
   async #preallocate(): Promise<void> {

@@ -47,7 +47,8 @@ export class LocalStore implements Store {
     this.overrun = new FileFlag(join(folder, "overrun"));
     this.#parts = parts;
     this.#contents = contents;
-    this.#files = new WatchedFiles(folder, [STORE_FILE, LOG_FILE, ...LOCK_FILES]);
+    // The log comes last, so that it is reported only if the others are in place.
+    this.#files = new WatchedFiles(folder, [STORE_FILE, ...LOCK_FILES, LOG_FILE]);
     this.#idle = Promise.resolve();
   }
 
@@ -76,7 +77,9 @@ export class LocalStore implements Store {
     const committed = this.#commit(changes);
     committed.then(() => done(), done);
     // A checkpoint that fails here is tried again, and reported, by the next commit with messages.
-    this.#idle = committed.then(() => this.#afterCommit(changes)).catch(() => {});
+    const ended = committed.then(() => this.#afterCommit(changes)).catch(() => {});
+    // A commit that cannot be encoded fails at once, while an earlier checkpoint may still be under way.
+    this.#idle = this.#idle.then(() => ended);
   }
 
   freeBytes(): number {
@@ -115,9 +118,9 @@ export class LocalStore implements Store {
   #reclaim(): void {
     this.#reclaimTimer = undefined;
     if (this.#closed) return;
-    const freesPages = (): boolean =>
-      [...this.#contents.checkpointWrites()].some(({ table, value }) => table === "entries" && value === undefined);
-    this.#idle = this.#idle.then(() => (freesPages() ? this.#checkpoint() : undefined)).catch(() => {});
+    this.#idle = this.#idle
+      .then(() => (this.#contents.hasRemovedStoredMessages ? this.#checkpoint() : undefined))
+      .catch(() => {});
   }
 
   async #commit(changes: readonly Change[]): Promise<void> {
@@ -127,7 +130,7 @@ export class LocalStore implements Store {
     await this.#idle;
     if (this.#needsCheckpointBefore(changes, commit))
       await this.#checkpoint().catch((error) => this.#refuseMessages(changes, error));
-    this.#checkUsable();
+    await this.#checkUsable();
     await this.#parts.log.append(commit, freesRoom(changes));
     try {
       this.#contents.apply(commit);
@@ -147,12 +150,17 @@ export class LocalStore implements Store {
     return this.#checkpointTo(randomBytes(NONCE_BYTES));
   }
 
-  /** Without a nonce no generation follows, and the store opens without its log. */
   async #checkpointTo(nonce: Buffer | undefined): Promise<void> {
     clearTimeout(this.#reclaimTimer);
     this.#reclaimTimer = undefined;
-    this.#checkUsable();
+    await this.#checkUsable();
+    await this.#writeCheckpoint(nonce);
+  }
+
+  /** Without a nonce no generation follows, and the store opens without its log. */
+  async #writeCheckpoint(nonce: Buffer | undefined): Promise<void> {
     try {
+      if (nonce) await this.#parts.log.announce(nonce);
       await writeCheckpoint(this.#parts.databases, [...this.#contents.checkpointWrites()], nonce);
     } catch (error) {
       this.#hasCheckpointFailed = true;
@@ -164,8 +172,10 @@ export class LocalStore implements Store {
     await this.#parts.log.recycle(nonce);
   }
 
-  #checkUsable(): void {
+  async #checkUsable(): Promise<void> {
     const lost = this.#files.findLost();
+    // What the log held is still in memory, and would be lost with this process.
+    if (lost === LOG_FILE && !this.#restartNeeded) await this.#writeCheckpoint(undefined);
     if (lost) this.#restartNeeded ??= new RestartNeeded(`${lost} has been deleted or replaced`);
     if (this.#restartNeeded) throw this.#restartNeeded;
   }

@@ -14,8 +14,8 @@ export interface LoggedCommit {
  * The commits in a log file's generation. What follows them is a torn record, zeros or older generations. Only one write is
  * ever under way, so a record beyond a bad one proves that the bad one was once complete.
  */
-export function* readLog(file: Buffer, nonce: Buffer, onDamage: OnDamage): Iterable<LoggedCommit> {
-  for (let at = 0; ; ) {
+export function* readLog(file: Buffer, nonce: Buffer, onDamage: OnDamage, start = 0): Iterable<LoggedCommit> {
+  for (let at = start; ; ) {
     let logged = commitAt(file, at, nonce);
     if (logged === undefined) {
       logged = firstCommitAfter(file, at, nonce);

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { LOG_FILE } from "../data-folder.ts";
 import { type Damage, LogDamage, MissingLog } from "../lmdb/reading/damage.ts";
 import { LOG_BYTES } from "../local/file-log.ts";
+import { checkEmptyLog, LABEL_BYTES } from "../local/log-label.ts";
 import { LENGTH_BYTES, readLog } from "../local/log-reader.ts";
 import { HEADER_BYTES } from "../log/records.ts";
 
@@ -12,7 +13,7 @@ export class LogTail {
   readonly damage: Damage[] = [];
   readonly #nonce: Buffer;
   readonly #file: number | undefined;
-  #end = 0;
+  #end = LABEL_BYTES;
 
   constructor(folder: string, nonce: Buffer) {
     const path = join(folder, LOG_FILE);
@@ -21,6 +22,8 @@ export class LogTail {
     if (this.#file === undefined) this.damage.push(new MissingLog());
     else if (fstatSync(this.#file).size < LOG_BYTES) this.damage.push(new LogDamage("the log has been cut short"));
     for (let hasSkipped = true; hasSkipped; hasSkipped = this.#skipDamage()) this.advance();
+    const damage = this.commits.length + this.damage.length === 0 && checkEmptyLog(this.#read(LOG_BYTES, 0), nonce);
+    if (damage) this.damage.push(damage);
   }
 
   /** Reads the records that have been appended since the last call, and returns whether there were any. */
@@ -54,9 +57,9 @@ export class LogTail {
     return skippedBytes > 0;
   }
 
-  #read(maxBytes: number): Buffer {
+  #read(maxBytes: number, at = this.#end): Buffer {
     if (this.#file === undefined) return Buffer.alloc(0);
-    const bytes = Buffer.allocUnsafe(Math.max(0, Math.min(maxBytes, fstatSync(this.#file).size - this.#end)));
-    return bytes.subarray(0, readSync(this.#file, bytes, 0, bytes.length, this.#end));
+    const bytes = Buffer.allocUnsafe(Math.max(0, Math.min(maxBytes, fstatSync(this.#file).size - at)));
+    return bytes.subarray(0, readSync(this.#file, bytes, 0, bytes.length, at));
   }
 }

@@ -4,6 +4,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { LOG_FILE } from "../../../src/store/data-folder.ts";
 import { LOG_BYTES } from "../../../src/store/local/file-log.ts";
+import { LABEL_BYTES, labelOf } from "../../../src/store/local/log-label.ts";
 import { LENGTH_BYTES, readLog } from "../../../src/store/local/log-reader.ts";
 import { openLocalStore } from "../../../src/store/local/open.ts";
 import { NONCE_AT, NONCE_BYTES } from "../../../src/store/log/records.ts";
@@ -67,7 +68,7 @@ export const fuzz = withMemoryLimit((input) => {
 function tailOf(bytes: Buffer) {
   const folder = newFolder();
   try {
-    writeFileSync(join(folder, LOG_FILE), bytes);
+    writeFileSync(join(folder, LOG_FILE), Buffer.concat([labelOf(undefined, nonce), bytes]));
     truncateSync(join(folder, LOG_FILE), LOG_BYTES);
     const tail = new LogTail(folder, nonce);
     tail.close();
@@ -90,7 +91,7 @@ async function usedLog() {
     await commit(store, [add(1, at, shared), add(2, at, shared)]);
     await commit(store, [remove(1, at)]);
   }
-  const bytes = readFileSync(join(folder, LOG_FILE)).subarray(0, USED_BYTES);
+  const bytes = readFileSync(join(folder, LOG_FILE)).subarray(LABEL_BYTES, LABEL_BYTES + USED_BYTES);
   await store.close();
   rmSync(folder, { recursive: true });
   return bytes;
