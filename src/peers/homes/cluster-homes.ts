@@ -139,7 +139,7 @@ export class ClusterHomes {
       if (location instanceof Refusal) return done(location);
       const refusal = this.#checkMember(to) ?? this.#checkPoint(name, to);
       if (refusal || (location.movingTo ?? location.engine) === to) done(refusal);
-      else this.#change(request, WRITE_ATTEMPTS, done);
+      else this.#checkStores(name, to, (unfit) => (unfit ? done(unfit) : this.#change(request, WRITE_ATTEMPTS, done)));
     });
   }
 
@@ -205,6 +205,16 @@ export class ClusterHomes {
     const { engines } = this.#peering.definitions;
     if (engines.includes(engine)) return undefined;
     return new Refusal("not-found", `the cluster has no engine ${quote(engine)}; it has ${engines.join(", ")}`);
+  }
+
+  #checkStores(name: string, engine: string, done: Answered<undefined>): void {
+    const details = { version: this.#table.version, name };
+    this.#rpc.ask(engine, HOLDINGS, details, (holdings) => {
+      if (holdings instanceof Refusal || holdings.stores)
+        return done(holdings instanceof Refusal ? holdings : undefined);
+      const unfit = new Refusal("in-use", `engine ${quote(engine)} stores nothing, and others do`);
+      this.#rpc.callAll(HOLDINGS, details, (all) => done(all.some(({ stores }) => stores) ? unfit : undefined));
+    });
   }
 
   #checkPoint(name: string, engine: string): Refusal | undefined {

@@ -14,7 +14,7 @@ export function hasHome({ durable, shared, topic }: Subscription): boolean {
 }
 
 /** What this engine is home to. A queue counts only while it is exclusive and in use, or has groups. */
-export function holdingsOf({ definitions, subscriptions, queues, placement }: PeeringApi): Holdings {
+export function holdingsOf({ definitions, subscriptions, queues, placement, commits }: PeeringApi): Holdings {
   const { self, homes } = definitions;
   const held = [...subscriptions.all()].filter(hasHome).map(({ queue }) => queue);
   const used = [...queues.ordinary()].filter(
@@ -26,6 +26,7 @@ export function holdingsOf({ definitions, subscriptions, queues, placement }: Pe
   const names = used.map(({ name }) => name);
   return {
     version: homes.table.version,
+    stores: commits !== undefined,
     subscriptionSlots: [...new Set(held.map(({ name }) => slotOfSubscription(name)))],
     queueSlots: [...new Set(names.filter(isInSlot).map(slotOfQueue))],
     namedQueues: [...new Set([...names, ...pinned])]
@@ -40,11 +41,12 @@ export function holdingsOf({ definitions, subscriptions, queues, placement }: Pe
 }
 
 /** Whether this engine is home to one queue or subscription. */
-export function holdingOf({ definitions, subscriptions, placement }: PeeringApi, name: string): Holdings {
+export function holdingOf({ definitions, subscriptions, placement, commits }: PeeringApi, name: string): Holdings {
   const subscription = subscriptions.ofQueue(name);
   const isQueueHere = !isSystemAddress(name) && placement.homeOf(name) === definitions.self;
   return {
     version: definitions.homes.table.version,
+    stores: commits !== undefined,
     subscriptionSlots: [],
     queueSlots: [],
     namedQueues: isQueueHere ? [{ name, holders: placement.candidatesFor(name) }] : [],

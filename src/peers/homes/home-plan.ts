@@ -12,11 +12,14 @@ export type Survey = ReadonlyMap<string, Holdings>;
 /** The next step towards a table in which each open engine has its share and a closed one nothing, if one is due. */
 export function planned(table: HomeTable, survey: Survey, isDue: (key: string) => boolean): HomeTable | undefined {
   const version = table.version + 1;
-  const open = [...survey.keys()].filter((engine) => !table.closed.includes(engine));
+  const staying = [...survey.keys()].filter((engine) => !table.closed.includes(engine));
+  const storing = staying.filter((engine) => survey.get(engine)?.stores);
+  // An engine that stores nothing would lose what is meant to last, so it is a home only where all are like it.
+  const open = storing.length > 0 ? storing : staying;
   if (open.length === 0) return undefined;
-  const hasJoiner = open.some((engine) => !table.spread.includes(engine));
+  const hasJoiner = staying.some((engine) => !table.spread.includes(engine));
   const subscriptions = subscriptionSlots(table, survey, open, hasJoiner);
-  const next = { ...table, version, subscriptions, spread: [...new Set([...table.spread, ...open])] };
+  const next = { ...table, version, subscriptions, spread: [...new Set([...table.spread, ...staying])] };
   if (hasJoiner) return withMove(next, queueShares(table, survey, open));
   if (subscriptions.some((slot) => slot.version === version)) return next;
   const transfers = evacuations(table, survey, open, isDue);

@@ -166,6 +166,7 @@ export class MoveCoordinator {
       return;
     }
     if (step === undefined) {
+      this.obstacle = undefined;
       this.#write(advanced(table, move));
       return;
     }

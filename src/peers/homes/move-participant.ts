@@ -89,7 +89,13 @@ export class MoveParticipant {
       for (const subscription of peering.subscriptions.all())
         if (hasHome(subscription)) this.#enlist(subscription.queue);
     }
-    for (const queue of before) if (!this.#paused.has(queue)) queue.resumeAfterMove();
+    for (const queue of before) {
+      if (this.#paused.has(queue)) continue;
+      queue.resumeAfterMove();
+      // An exclusive queue has one point.
+      const isLeftOver = queue.kind === "named" && !peering.holdersOf(queue.name).includes(self);
+      if (isLeftOver && queue.isDisposable && peering.queues.find(queue.name) === queue) peering.queues.delete(queue);
+    }
   }
 
   #enlist(queue: Queue): void {

@@ -13,6 +13,7 @@ export type Obstacle = SchemaOf<typeof obstacle>;
 /** What an engine is home to, at one version of the table. */
 const holdings = record({
   "version": count,
+  "stores": flag,
   "subscriptionSlots": listOf(count),
   "queueSlots": listOf(count),
   /** Its queues that no slot moves, each with the engines that have a point of it. */

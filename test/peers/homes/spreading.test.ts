@@ -17,6 +17,14 @@ test("subscriptions and exclusive queues get homes on every engine", () => {
   expect(new Set(times(20, (n) => homeOf(`jobs.${n}`)))).toEqual(new Set("ABC"));
 });
 
+test("an engine that stores nothing is home to nothing, where others store", () => {
+  const { cluster, clock, table, ask } = spreadCluster({}, { engines: "AB" });
+  cluster.join("C", { memory: true });
+  clock.run(2000);
+  expect([...table().queues, ...table().subscriptions.flatMap(({ engines }) => engines)]).not.toContain("C");
+  expect(ask("move", "orders", "C").detail).toBe('engine "C" stores nothing, and others do');
+});
+
 test("names keep their slots, which stored tables depend on", () => {
   const subscriptions = ["till.s", "ann.till.s", "s", "ann..s"].map((name) =>
     slotOfSubscription(`$sys.durable.${name}`),
