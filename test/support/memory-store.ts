@@ -28,8 +28,8 @@ export class MemoryStore implements Store {
   readonly #tables = new MemoryTables();
   #log: Buffer[] = [];
   #contents = new Contents(this.#tables);
-  /** By queue, the sequences of its messages. */
-  readonly #sequences = new Map<number, Set<number>>();
+  /** By queue, the sequences of its messages, each with the memory that its entry's text takes. */
+  readonly #sequences = new Map<number, Map<number, number>>();
 
   constructor(clock: Clock) {
     this.#clock = clock;
@@ -41,13 +41,10 @@ export class MemoryStore implements Store {
   }
 
   get totals() {
-    const entries = [...this.#sequences.keys()].flatMap((queueId) => [...this.entries(queueId)]);
-    const entryTextBytes = entries.reduce(
-      (sum, it) => sum + textFootprint(it.groupId) + textFootprint(it.peerHeader),
-      0,
-    );
+    let entryTextBytes = 0;
+    for (const queue of this.#sequences.values()) for (const bytes of queue.values()) entryTextBytes += bytes;
     const pendingBytes = this.bytesPerMessage === undefined ? 0 : this.#contents.pendingBytes;
-    return { messages: entries.length, entryTextBytes, pendingBytes };
+    return { messages: this.#messages, entryTextBytes, pendingBytes };
   }
 
   queues(): Iterable<StoredQueue> {
@@ -84,7 +81,7 @@ export class MemoryStore implements Store {
   protected copyFrom(other: MemoryStore) {
     for (const table of TABLE_NAMES)
       this.#tables.write(Array.from(other.#tables.rows(table), (row) => ({ table, ...row })));
-    for (const [queueId, sequences] of other.#sequences) this.#sequences.set(queueId, new Set(sequences));
+    for (const [queueId, sequences] of other.#sequences) this.#sequences.set(queueId, new Map(sequences));
     this.#log = [...other.#log];
     this.reopen();
   }
@@ -124,10 +121,9 @@ export class MemoryStore implements Store {
   #count(change: LogChange) {
     if (change.kind === "remove-queue") this.#sequences.delete(change.queueId);
     if (change.kind === "remove") this.#sequences.get(change.queueId)?.delete(change.sequence);
-    if (change.kind === "add" || change.kind === "add-shared")
-      this.#sequences.set(
-        change.queueId,
-        (this.#sequences.get(change.queueId) ?? new Set()).add(change.entry.sequence),
-      );
+    if (change.kind !== "add" && change.kind !== "add-shared") return;
+    const { sequence, groupId, peerHeader } = change.entry;
+    const queue = this.#sequences.get(change.queueId) ?? new Map();
+    this.#sequences.set(change.queueId, queue.set(sequence, textFootprint(groupId) + textFootprint(peerHeader)));
   }
 }
