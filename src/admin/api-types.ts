@@ -2,6 +2,7 @@
 
 export type { ApplicationSummary } from "../cluster/balance/client-mover.ts";
 export type { DrainProgress } from "../cluster/drain/progress.ts";
+export type { RemovalProgress } from "../cluster/removal/removals.ts";
 export type { QueueSummary } from "../engine/index.ts";
 export type { HomeLocation, OutboxDepth } from "../peers/index.ts";
 export type { EngineStatus } from "./agent/management-agent.ts";

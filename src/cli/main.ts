@@ -13,6 +13,7 @@ import { homeCommand } from "./commands/home.ts";
 import { purgeCommand } from "./commands/purge.ts";
 import { queuesCommand } from "./commands/queues.ts";
 import { receiveCommand } from "./commands/receive.ts";
+import { removeCommand } from "./commands/remove.ts";
 import { requestCommand } from "./commands/request.ts";
 import { respondCommand } from "./commands/respond.ts";
 import { sendCommand } from "./commands/send.ts";
@@ -37,6 +38,7 @@ for (const command of [
   appsCommand,
   traceCommand,
   drainCommand,
+  removeCommand,
   homeCommand,
   benchCommand,
   backupCommand,

@@ -23,3 +23,8 @@ export const CONNECTION_COUNTS_CALL = callFormat(
 );
 export const DRAIN_CALL = callFormat("drain", record({ "draining": optional(flag) }), drainProgress);
 export const FORWARDING_CALL = callFormat("forwarding", notice, nothing);
+export const REMOVAL_CALL = callFormat(
+  "removal",
+  nothing,
+  record({ "connections": numeric, "subscriptions": numeric, "messages": numeric, "waitingFor": optional(text) }),
+);

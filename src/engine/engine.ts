@@ -18,6 +18,7 @@ import { LeaseGate } from "./ingress/lease-gate.ts";
 import { ManagementApi, type ManagementOptions } from "./management-api.ts";
 import type { ClientIdentity } from "./model/client-identity.ts";
 import { Definitions } from "./model/definitions.ts";
+import type { Departures } from "./model/departures.ts";
 import type { HomeTable } from "./model/home-table.ts";
 import type { Lease } from "./model/lease.ts";
 import { UNDELIVERED } from "./model/names.ts";
@@ -54,6 +55,7 @@ export interface EnginePorts {
   readonly lease?: Lease | undefined;
   /** The engines of its cluster when it starts, in the order in which they joined. */
   readonly engines?: readonly string[] | undefined;
+  readonly departures?: Departures | undefined;
   /** The home table of its cluster when it starts. */
   readonly homes?: HomeTable | undefined;
 }
@@ -149,7 +151,7 @@ function assemble(settings: EngineSettings, outside: EnginePorts): Components {
   const journal = store && new Journal(store, clock, onStoreFailure, lease);
   const account = new MemoryAccount(memory, store);
   const pacer = new LargeMessagePacer(account, journal, clock);
-  const definitions = new Definitions(name, declarations, engines ?? [name], outside.homes);
+  const definitions = new Definitions(name, declarations, engines ?? [name], outside.homes, outside.departures);
   const metadata = new Metadata(journal);
   if (clustered && lease === undefined) storeHomes(definitions, metadata);
   const addresses = new AddressResolver(definitions);
@@ -204,6 +206,7 @@ function assemble(settings: EngineSettings, outside: EnginePorts): Components {
   });
   const temporaries = new TemporaryDestinations({
     signer: new TemporaryAddressSigner(name, nonce, sign),
+    homeOf: (address) => addresses.homeOf(address),
     graceMs: settings.replyGraceMs,
     maxOwned: settings.maxTemporaries,
     maxInGrace: settings.maxTemporariesInGrace,

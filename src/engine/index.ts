@@ -22,6 +22,7 @@ export type { DropCounts, ManagedQueue, QueueSummary, TraceReader } from "./mana
 export { type ClientIdentity, INTERNAL_SENDER } from "./model/client-identity.ts";
 export type { Answered, ClusterPort } from "./model/cluster-port.ts";
 export type { Definitions } from "./model/definitions.ts";
+export type { Departures } from "./model/departures.ts";
 export {
   type HomeTable,
   homeTable,

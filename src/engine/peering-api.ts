@@ -10,6 +10,7 @@ import type { FlowControl } from "./flow/flow-control.ts";
 import type { MemoryAccount } from "./flow/memory.ts";
 import type { DeadLetters } from "./ingress/dead-letters.ts";
 import type { Ingress, PeerSend } from "./ingress/ingress.ts";
+import type { ClientIdentity } from "./model/client-identity.ts";
 import { INTERNAL_SENDER } from "./model/client-identity.ts";
 import type { ClusterPort } from "./model/cluster-port.ts";
 import type { Definitions } from "./model/definitions.ts";
@@ -131,6 +132,11 @@ export class PeeringApi {
     return topic instanceof Topic && topic.subscribersOf(envelope, INTERNAL_SENDER, cut).length > 0;
   }
 
+  /** See `Destinations.detour`. */
+  detour(given: string, outbox: Queue): () => void {
+    return this.#options.destinations.detour(given, outbox);
+  }
+
   /** See `Ingress.fromPeer`. */
   enqueue(send: PeerSend): Queue | Refusal | undefined {
     return this.#options.ingress.fromPeer(send);
@@ -215,6 +221,11 @@ export class PeeringApi {
   /** Recreates a temporary queue from before a restart, if its owner may still come back for it. */
   restoreTemporary(address: string): void {
     this.#options.temporaries.holdIfEarlier(address);
+  }
+
+  /** See `TemporaryDestinations.displace`. */
+  displaceTemporaries(): Set<ClientIdentity> {
+    return this.#options.temporaries.displace();
   }
 
   endTemporary(address: string): void {

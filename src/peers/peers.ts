@@ -3,6 +3,9 @@ import type { AmqpError } from "../amqp/frames/outcomes.ts";
 import type { Open } from "../amqp/frames/performatives.ts";
 import type { Timer } from "../base/clock.ts";
 import type { Engine, Permissions } from "../engine/index.ts";
+import { Departure } from "./departure/departure.ts";
+import { Forgetting } from "./departure/forgetting.ts";
+import { GoneEngines } from "./departure/gone-engines.ts";
 import { HandoffAdmission } from "./handoff/handoff-admission.ts";
 import { QueueMigrations } from "./handoff/queue-migration.ts";
 import { ShutdownHandoff } from "./handoff/shutdown-handoff.ts";
@@ -40,6 +43,9 @@ import { type PeerStatus, statusOf } from "./status.ts";
 export class Peers {
   readonly rpc: RemoteCalls;
   readonly migrations: QueueMigrations;
+  readonly departure: Departure;
+  readonly forgetting: Forgetting;
+  readonly #gone: GoneEngines;
   readonly homes: ClusterHomes;
   readonly #engine: Engine;
   readonly #configuredRoutes: Map<string, RouteSettings>;
@@ -81,12 +87,20 @@ export class Peers {
       maxQueues: engine.settings.maxQueues,
       clock,
       nonce,
+      onCreated: (outbox) => this.#gone?.onOutboxCreated(outbox),
       peerHeaderFor: (message, outbox) => outboundHeader(message, outbox, headerContext),
       awaitsMetadata: (header) => replies.awaitsMetadata(header),
     });
     const rpc = new PeerRpc(peering, routingTable, outboxes);
     const proxyConsumers = new ProxyConsumers({ peering, routingTable, peerAuthorizer, outboxes, replies, rpc });
-    const proxies = new RemoteQueueProxies({ peering, routingTable, outboxes, replies, rpc });
+    const proxies = new RemoteQueueProxies({
+      isGone: (name) => this.#gone.has(name),
+      peering,
+      routingTable,
+      outboxes,
+      replies,
+      rpc,
+    });
     const homes = new ClusterHomes({ peering, routingTable, outboxes, rpc, proxies, log });
     const admission = new HandoffAdmission(peering, () => this.#ownStatus && this.announceStatus(this.#ownStatus));
     const isShortOfMemory = (name: string): boolean => this.statusOfMember(name)?.isShortOfMemory === true;
@@ -160,6 +174,12 @@ export class Peers {
     this.#interests = interests;
     this.#gaps = new SubscriptionGaps(routingTable, peering.subscriptions);
     this.migrations = new QueueMigrations(peering, outboxes, isShortOfMemory);
+    const { migrations } = this;
+    const parts = { peering, routingTable, outboxes, receivers, proxies, rpc };
+    const gone = new GoneEngines({ ...parts, routes, inboundRouter });
+    this.#gone = gone;
+    this.departure = new Departure({ ...parts, proxyConsumers, migrations, handoff });
+    this.forgetting = new Forgetting({ ...parts, gone, hasRoute: (name) => this.#configuredRoutes.has(name) });
     this.#onDefinitions();
     definitions.watch(() => this.#onDefinitions());
   }
@@ -263,6 +283,7 @@ export class Peers {
     this.#proxies.stop();
     this.#remoteReplies.stop();
     this.#rpc.stop();
+    this.#gone.stop();
     this.#interests.remote.stop();
     this.#reroutes.close();
     for (const outbox of this.#outboxes.all()) outbox.stop();
@@ -271,6 +292,7 @@ export class Peers {
   #onDefinitions(): void {
     const { declared, engines, self } = this.#engine.peering.definitions;
     for (const name of [...declared.homes.values(), ...engines]) if (name !== self) this.#routingTable.expect(name);
+    this.#gone.onDefinitions();
     this.migrations.review();
     this.#routes.advertise();
   }
@@ -280,6 +302,7 @@ export class Peers {
     // Before any message moves, so that the neighbours know of every engine that a message on a new path may name.
     this.#routes.advertise();
     this.#gaps.onPathsChanged();
+    this.#gone.onPathsChanged();
     this.#proxyConsumers.onPathsChanged();
     this.#reroutes.close();
     for (const outbox of this.#outboxes.all()) outbox.update();
@@ -303,7 +326,17 @@ function routingTableOf(
   const self = { name: own.name, identity, run: nonce() };
   const isClusterMember = (engine: string): boolean => definitions.isClusterMember(engine);
   const members = (): string[] => definitions.engines.filter(isClusterMember);
-  const table = new RoutingTable({ self, maxHops, graceMs: own.replyGraceMs, notes, clock, isClusterMember, members });
+  const isRemoved = (engine: string): boolean => definitions.departures.successors.has(engine);
+  const table = new RoutingTable({
+    isRemoved,
+    self,
+    maxHops,
+    graceMs: own.replyGraceMs,
+    notes,
+    clock,
+    isClusterMember,
+    members,
+  });
   for (const name of routes.keys()) table.expect(name);
   return table;
 }

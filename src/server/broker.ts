@@ -57,7 +57,7 @@ export async function startBroker(options: BrokerOptions = {}): Promise<Broker> 
 async function start(
   config: Config,
   undos: Undo[],
-  closeFor: (cause: Error) => Promise<void>,
+  closeFor: (cause?: Error) => Promise<void>,
 ): Promise<ListenAddresses & { readonly runtime: EngineRuntime }> {
   const { engines, dataFolder, cluster, engine } = config;
   const log = createLog(config.logLevel ?? "warn");
@@ -75,7 +75,8 @@ async function start(
     addresses.urls.map((url) => advertised(url, config)),
     accept,
     (cause) => {
-      log.error({ reason: cause.message }, "this process must stop");
+      if (cause) log.error({ reason: cause.message }, "this process must stop");
+      else log.info("this process ends, because its engine has been removed from the cluster");
       closeFor(cause).catch((err) => log.error({ err }, "this process did not stop cleanly"));
     },
   );

@@ -46,7 +46,9 @@ test("the answers of a busy cluster fit their descriptions", async () => {
   await client.send("jobs", "sweep");
   await expect.poll(() => depths("$sys.undelivered")).toEqual({ A: 1 });
   const id = (await http("POST", "/api/request/quotes")).headers["homeward-message-id"];
-  for (const { name, method, path, json, responses } of await operationsOf(http, id)) {
+  const isRemoval = ({ path }) => Number(path.endsWith("/removal"));
+  const operations = (await operationsOf(http, id)).sort((a, b) => isRemoval(a) - isRemoval(b));
+  for (const { name, method, path, json, responses } of operations) {
     const { status, body, headers } = await http(method, path, { json });
     expect(status, name).toBe(200);
     const { content } = responses[200];

@@ -6,6 +6,7 @@ import type {
   RawRequestDefaultExpression,
 } from "fastify";
 import type { ZodTypeProvider } from "fastify-type-provider-zod";
+import type { Removals } from "../../cluster/removal/removals.ts";
 import type { ManagementAgent } from "../agent/management-agent.ts";
 import type { Principal } from "../agent/principal.ts";
 import type { DefinitionsPort } from "./definitions-port.ts";
@@ -40,5 +41,6 @@ export interface Backend {
   /** Undefined while that engine is not running here. */
   agentOf(engine: string): ManagementAgent | undefined;
   readonly definitions: DefinitionsPort;
+  readonly removals: Removals;
   readonly maxMessageBytes: number;
 }

@@ -15,6 +15,7 @@ import { homeRoutes } from "./routes/homes.ts";
 import { monitoringRoutes } from "./routes/monitoring.ts";
 import { describeRoutes } from "./routes/openapi.ts";
 import { queueRoutes } from "./routes/queues.ts";
+import { removalRoutes } from "./routes/removals.ts";
 
 export interface AppOptions extends Backend {
   readonly originGuard: OriginGuard;
@@ -38,6 +39,7 @@ export async function createApp(server: Server, options: AppOptions): Promise<Re
   queueRoutes(app, options);
   conversationRoutes(app, options);
   engineRoutes(app, options);
+  removalRoutes(app, options);
   homeRoutes(app, options);
   definitionRoutes(app, options);
   gatewayRoutes(app, options);

@@ -48,6 +48,7 @@ export interface DrainOptions {
 export class Drain {
   readonly #options: DrainOptions;
   #isDraining = false;
+  #isBeingRemoved = false;
   #isStopped = false;
 
   constructor(options: DrainOptions) {
@@ -55,7 +56,7 @@ export class Drain {
     this.#announce();
     options.peers.rpc.answer(DRAIN, ({ draining }, answer) => {
       const refusal = draining === undefined ? undefined : this.#setDraining(draining);
-      answer(refusal ?? this.#progress());
+      answer(refusal ?? this.progress());
     });
   }
 
@@ -88,13 +89,31 @@ export class Drain {
     const { clock } = this.#options.engine;
     const untilMs = clock.now() + limitMs;
     const poll = (): void => {
-      const { clients, handingOver } = this.#progress();
+      const { clients, handingOver } = this.progress();
       const isBusy = clients.some(({ leaving }) => leaving) || handingOver.length > 0;
       if (isBusy && this.openEngines.length > 0 && clock.now() < untilMs) clock.after(POLL_MS, poll);
       else done();
     };
     if (this.#setDraining(true)) done();
     else poll();
+  }
+
+  progress(): DrainProgress {
+    const { engine, peers, clientMover } = this.#options;
+    // A queue may have been created since the last poll.
+    peers.migrations.review();
+    return progressOf(engine, peers, clientMover, this.#isDraining);
+  }
+
+  /** Drains for good, whether or not another engine takes clients at this moment. */
+  beginRemoval(): void {
+    this.#isBeingRemoved = true;
+    this.#setDraining(true);
+  }
+
+  /** Refuses new clients for good, and quiesces and closes those that remain. */
+  dismissClients(done: () => void): void {
+    this.#closeClients("hand-over", done);
   }
 
   /** Closes the clients, hands over if asked, and stops the peers and the engine. Then the store may be closed. */
@@ -140,7 +159,9 @@ export class Drain {
     const { engine, hosting, balancer } = this.#options;
     const { name } = engine.settings;
     if (isDraining === this.#isDraining) return undefined;
-    if (hosting === undefined || (isDraining && this.openEngines.every((open) => open === name))) {
+    if (this.#isBeingRemoved && !isDraining) return new Refusal("in-use", `engine ${quote(name)} is being removed`);
+    const isNeeded = isDraining && !this.#isBeingRemoved && this.openEngines.every((open) => open === name);
+    if (hosting === undefined || isNeeded) {
       return new Refusal("in-use", `no other engine could take the clients of ${quote(name)}`);
     }
     this.#isDraining = isDraining;
@@ -155,12 +176,5 @@ export class Drain {
     const isDraining = this.#isDraining;
     if (hosting)
       peers.announceStatus({ url: hosting.url, takesClients: !hosting.isStandIn && !isDraining, isDraining });
-  }
-
-  #progress(): DrainProgress {
-    const { engine, peers, clientMover } = this.#options;
-    // A queue may have been created since the last poll.
-    peers.migrations.review();
-    return progressOf(engine, peers, clientMover, this.#isDraining);
   }
 }

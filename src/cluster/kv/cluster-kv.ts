@@ -13,4 +13,6 @@ export interface ClusterKv {
   read(key: string): Promise<KvEntry | undefined>;
   /** Writes if the key is still at `revision`, where 0 is a key that does not exist. Returns whether it wrote. */
   write(key: string, value: string, revision: number): Promise<boolean>;
+  /** Deletes the key, unless it has been written since `revision`. */
+  delete(key: string, revision: number): Promise<void>;
 }

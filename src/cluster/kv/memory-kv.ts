@@ -14,4 +14,8 @@ export class MemoryKv implements ClusterKv {
     this.#entries.set(key, { value, revision: ++this.#lastRevision });
     return true;
   }
+
+  async delete(key: string, revision: number): Promise<void> {
+    if (this.#entries.get(key)?.revision === revision) this.#entries.delete(key);
+  }
 }

@@ -1,7 +1,8 @@
 import type { FieldPaths, SameFields } from "../../base/json-format.ts";
 import type { SchemaOf } from "../../base/schema.ts";
-import { anything, count, exactly, listOf, mapOf, optional, record, text } from "../../base/schema.ts";
+import { anything, count, exactly, listOf, mapOf, oneOf, optional, record, text } from "../../base/schema.ts";
 import { homeTable } from "../../engine/index.ts";
+import { REMOVAL_STEPS } from "../removal/removal.ts";
 
 const sections = mapOf(mapOf(anything));
 
@@ -23,6 +24,16 @@ export const storedClusterRecord = record({
     }),
   ),
   "homes": optional(homeTable),
+  "removals": optional(
+    listOf(
+      record({
+        "engine": text,
+        "step": oneOf(...REMOVAL_STEPS),
+        "successor": optional(text),
+        "epoch": optional(count),
+      }),
+    ),
+  ),
   "requiresLogins": optional(exactly(true)),
 });
 

@@ -22,11 +22,16 @@ export async function readOrRestoreClusterRecord(
 
 function restored(found: ClusterRecord, known: ClusterRecord): ClusterRecord {
   if (found.id !== known.id) throw DATA_LOST;
-  if (found.edition >= known.edition && includesAll(found.engines, known.engines)) return found;
-  if (found.edition < known.edition && includesAll(known.engines, found.engines)) return known;
+  if (found.edition >= known.edition && includesAll(namesIn(found), namesIn(known))) return found;
+  if (found.edition < known.edition && includesAll(namesIn(known), namesIn(found))) return known;
   // A process has joined the older record meanwhile, so the two lists of engines are merged.
-  const engines = [...new Set([...known.engines, ...found.engines])];
+  const engines = [...known.engines, ...found.engines.filter((engine) => !namesIn(known).includes(engine))];
   return { ...known, engines, edition: Math.max(known.edition, found.edition) + 1 };
+}
+
+/** Every engine that has ever joined. */
+function namesIn({ engines, removals = [] }: ClusterRecord): string[] {
+  return [...engines, ...removals.map(({ engine }) => engine)];
 }
 
 function includesAll(engines: readonly string[], others: readonly string[]): boolean {

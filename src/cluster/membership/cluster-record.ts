@@ -2,6 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import type { HomeTable } from "../../engine/index.ts";
 import { ClusterError, DATA_LOST } from "../cluster-error.ts";
 import type { ClusterKv } from "../kv/cluster-kv.ts";
+import { type Removal, removalsAfterJoin } from "../removal/removal.ts";
 import { storedClusterRecord, versioned, writeClusterRecord } from "./cluster-record-format.ts";
 import type { StoredFiles } from "./definition-files.ts";
 import type { DefinitionOverrides, OverrideChange } from "./definition-overrides.ts";
@@ -29,6 +30,8 @@ export interface ClusterRecord {
   readonly files?: StoredFiles;
   /** Until there is one, all that exists once is on the first engine. */
   readonly homes?: HomeTable | undefined;
+  /** The latest removal of each name, in the order in which they were asked for. */
+  readonly removals?: readonly Removal[];
   /** Set once a process with users has joined. */
   readonly requiresLogins?: true;
 }
@@ -40,6 +43,8 @@ export interface JoinRequest {
   /** Whether its definitions replace the cluster's, whatever the other processes have. */
   readonly redefines: boolean;
   readonly hasUsers?: boolean;
+  /** Whether it may take the name of a removed engine. */
+  readonly startsEmpty?: boolean;
   /** Whether the operator has asked for a cluster that requires logins to stop doing so. */
   readonly endsLogins?: boolean;
   /** The overrides from its data folder, where the KV is in memory and so starts empty. */
@@ -113,6 +118,7 @@ export function withJoinRequest(clusterRecord: ClusterRecord, joinRequest: JoinR
     ...amended,
     ...rollDefinitions(amended, joinRequest),
     engines: [...new Set([...clusterRecord.engines, ...engines])],
+    ...(rest.removals && { removals: removalsAfterJoin(rest.removals, engines, joinRequest.startsEmpty ?? false) }),
     ...(joinRequest.hasUsers && { requiresLogins: true as const }),
   });
 }

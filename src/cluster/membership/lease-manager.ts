@@ -3,9 +3,12 @@ import type { HomeTable, Memory } from "../../engine/index.ts";
 import type { PeerLog } from "../../peers/index.ts";
 import { ClusterError, DATA_LOST } from "../cluster-error.ts";
 import type { ClusterKv } from "../kv/cluster-kv.ts";
+import { RemovalCleanup, type RemovedStores } from "../removal/removal-cleanup.ts";
+import { hasLeft, removalOf, stepOf, type UpdateRecord } from "../removal/removal-record.ts";
 import type { ClusterRecord, JoinRequest } from "./cluster-record.ts";
 import {
   joinClusterRecord,
+  updateClusterRecord,
   updateDefinitions,
   updateHomes,
   updateOverrides,
@@ -19,6 +22,7 @@ import type { LeaseRecord } from "./lease-format.ts";
 import { LeaseRenewer, type Renewer } from "./lease-renewer.ts";
 import { LeaseWatcher } from "./lease-watcher.ts";
 import { type DeferredTakeover, type DiskRoom, TakeoverAdmission } from "./takeover-admission.ts";
+import { takeoverDelayMs } from "./takeover-delay.ts";
 
 export interface LeaseManagerOptions {
   readonly kv: ClusterKv;
@@ -31,6 +35,7 @@ export interface LeaseManagerOptions {
   readonly stores: boolean;
   readonly memory: Pick<Memory, "limitBytes" | "keptBytes">;
   readonly disk: DiskRoom;
+  readonly removedStores: RemovedStores;
   readonly clock: Clock;
   readonly nonce: () => string;
   readonly log: PeerLog;
@@ -50,8 +55,6 @@ export type LeaseStatus = Pick<LeaseManager, "deferredTakeovers" | "unverifiedRe
 const ROUND_MS = 1000;
 /** The interval while joining, and after `pollNow`. */
 const QUICK_ROUND_MS = 50;
-/** For each engine that a process has already taken over, so that the least loaded process takes the next. */
-const TAKEOVER_DELAY_PER_ENGINE_MS = 1000;
 /** How long a start waits for a KV that has stopped answering. */
 const JOIN_TIMEOUT_MS = 30_000;
 
@@ -62,6 +65,9 @@ export class LeaseManager {
   readonly #process: string;
   readonly #watchers = new Map<string, LeaseWatcher>();
   readonly #admission: TakeoverAdmission;
+  readonly #cleanup: RemovalCleanup;
+  /** Those of its own engines that have been removed since it joined. */
+  readonly #ownRemoved = new Set<string>();
   readonly #renewer: Renewer;
   #joining: { readonly resolve: () => void; readonly reject: (error: Error) => void } | undefined;
   #recordWithSelf: Promise<ClusterRecord> | undefined;
@@ -84,6 +90,30 @@ export class LeaseManager {
     const reservedBytes = (kind: keyof EngineCost): number =>
       [...this.#watchers.values()].reduce((sum, watcher) => sum + watcher.reserved[kind], 0);
     this.#admission = new TakeoverAdmission({ memory, disk, clock, log, reservedBytes });
+    const { kv, removedStores: stores } = options;
+    this.#cleanup = new RemovalCleanup({ kv, stores, process: this.#process, clock, log, update: this.update });
+  }
+
+  readonly update: UpdateRecord = async (change) => {
+    await this.#readClusterRecord();
+    const updated = await updateClusterRecord(this.#options.kv, (latest) => {
+      if (latest?.id !== this.clusterRecord.id) throw DATA_LOST;
+      return change(latest);
+    });
+    this.#adopt(updated);
+    this.#options.onChanged();
+  };
+
+  /** Whether all of its own engines have been removed, and their removal has ended. */
+  get isRemoved(): boolean {
+    return this.#options.joinRequest.engines.every(
+      (engine) =>
+        this.#ownRemoved.has(engine) && !["emptied", "deleting"].includes(stepOf(this.clusterRecord, engine) ?? ""),
+    );
+  }
+
+  get cleanupProblem(): string | undefined {
+    return this.#cleanup.problem;
   }
 
   get deferredTakeovers(): DeferredTakeover[] {
@@ -160,6 +190,7 @@ export class LeaseManager {
     this.#next?.timer.cancel();
     await this.#round;
     await Promise.all(watchers.map((watcher) => watcher.stopRenewing()));
+    await this.#cleanup.finished();
     // A lease that cannot be released expires by itself.
     if (this.#kvFailure?.reason !== DATA_LOST.message)
       await Promise.allSettled(watchers.map((watcher) => watcher.release()));
@@ -184,8 +215,9 @@ export class LeaseManager {
     try {
       // The record is read first: if it is another cluster's, so are the leases.
       await this.#readClusterRecord();
+      this.#cleanup.review(this.clusterRecord);
       const names = new Set([...joinRequest.engines, ...this.clusterRecord.engines]);
-      const watchers = Array.from(names, (name) => this.#watcherOf(name));
+      const watchers = [...names].filter((name) => this.#mayRun(name)).map((name) => this.#watcherOf(name));
       const results = await Promise.allSettled(watchers.map((watcher) => watcher.review()));
       if (watchers.every(({ heldLease }, at) => heldLease === undefined || results[at]?.status === "fulfilled"))
         this.#verifiedReconnections = reconnections;
@@ -210,8 +242,30 @@ export class LeaseManager {
     if (clusterRecord.id !== this.clusterRecord.id) throw DATA_LOST;
     if (clusterRecord.edition <= this.clusterRecord.edition) return;
     this.clusterRecord = clusterRecord;
+    this.#dropRemoved();
     // The record may list a new engine, whose lease has not been read yet.
     this.pollNow();
+  }
+
+  /** A process that joins under a removed name takes the lease first, and then changes the record. */
+  #mayRun(engine: string): boolean {
+    const isJoining = this.#joining !== undefined && this.#options.joinRequest.engines.includes(engine);
+    return isJoining || !(hasLeft(this.clusterRecord, engine) || this.#ownRemoved.has(engine));
+  }
+
+  #formerEpochOf(engine: string): number {
+    return removalOf(this.clusterRecord, engine)?.epoch ?? 0;
+  }
+
+  /** A process that was frozen may find that the name has been removed and has joined again meanwhile. */
+  #dropRemoved(): void {
+    for (const [engine, watcher] of this.#watchers) {
+      if (this.#mayRun(engine) && watcher.formerEpoch === this.#formerEpochOf(engine)) continue;
+      this.#watchers.delete(engine);
+      this.#admission.forget(engine);
+      if (!this.#joining && this.#options.joinRequest.engines.includes(engine)) this.#ownRemoved.add(engine);
+      this.#cleanup.onStopping(engine, watcher.close());
+    }
   }
 
   #watcherOf(engine: string): LeaseWatcher {
@@ -222,13 +276,15 @@ export class LeaseManager {
         engine,
         own: joinRequest.engines.includes(engine) ? { stores } : undefined,
         process: this.#process,
+        formerEpoch: this.#formerEpochOf(engine),
         kv,
         clock,
         renewer: this.#renewer,
         admission: this.#admission,
         outage: () => (this.#kvFailure?.reason === DATA_LOST.message ? DATA_LOST.message : this.#options.outage()),
         hasStoppedTakingLeases: () => this.#hasStoppedTakingLeases,
-        takeoverDelayMs: () => this.#takeoverDelayMs,
+        takeoverDelayMs: () => (this.#joining ? Infinity : takeoverDelayMs(this.#process, this.#watchers.values())),
+        catchUp: () => this.#readClusterRecord(),
         run: (heldLease) => this.#run(heldLease),
         onChange: () => this.pollNow(),
         onWrittenBack: () =>
@@ -236,11 +292,6 @@ export class LeaseManager {
       });
     this.#watchers.set(engine, watcher);
     return watcher;
-  }
-
-  get #takeoverDelayMs(): number {
-    const takenOver = [...this.#watchers.values()].filter(({ heldLease }) => heldLease?.isStandIn);
-    return this.#joining ? Infinity : takenOver.length * TAKEOVER_DELAY_PER_ENGINE_MS;
   }
 
   /** A process adds to the cluster record only once it holds a lease, so a refused process changes nothing. */

@@ -6,6 +6,8 @@ import { type LeaseRecord, leaseKeyOf, readLease, writeLease } from "./lease-for
 /** A lease as its holder wants it. The renewer keeps the `heir` that it finds, and raises the `beat`. */
 export type LeaseTerms = Omit<LeaseRecord, "heir">;
 
+export type LeaseKv = Pick<ClusterKv, "read" | "write">;
+
 /** Called after each renewal, with the moment at which its write began. */
 export type OnRenewed = (startedAt: Moment) => void;
 
@@ -38,11 +40,11 @@ interface Held {
 
 /** Renews each lease on a timer of its own, so that neither other leases nor the cluster record can delay it. */
 export class LeaseRenewer implements Renewer {
-  readonly #kv: ClusterKv;
+  readonly #kv: LeaseKv;
   readonly #clock: Clock;
   readonly #held = new Map<string, Held>();
 
-  constructor(kv: ClusterKv, clock: Clock) {
+  constructor(kv: LeaseKv, clock: Clock) {
     this.#kv = kv;
     this.#clock = clock;
   }

@@ -13,6 +13,8 @@ export interface LeaseWatcherOptions {
   /** Set if this is the engine's own process. */
   readonly own: { readonly stores: boolean } | undefined;
   readonly process: string;
+  /** The last epoch of a removed engine that had this name, or 0. */
+  readonly formerEpoch: number;
   readonly kv: ClusterKv;
   readonly renewer: Renewer;
   readonly clock: Clock;
@@ -21,6 +23,8 @@ export interface LeaseWatcherOptions {
   /** How much longer than any other process this one waits before it stands in. */
   takeoverDelayMs(): number;
   hasStoppedTakingLeases(): boolean;
+  /** Reads the cluster record. If the engine has been removed, this watcher is closed by then. */
+  catchUp(): Promise<void>;
   run(heldLease: HeldLease): Promise<RunningEngine>;
   /** The engine has started, stopped or grown, so its lease should be written soon. */
   onChange(): void;
@@ -48,12 +52,22 @@ export class LeaseWatcher {
   /** The engine's cost: from its store if this process ran it last, and otherwise from the lease. */
   #knownCost = NO_COST;
   #isTaking = false;
+  #isRemoved = false;
   #silentMs = 0;
   #polledAtMs: number | undefined;
   #retryAtMs = 0;
 
   constructor(options: LeaseWatcherOptions) {
     this.#options = options;
+  }
+
+  get formerEpoch(): number {
+    return this.#options.formerEpoch;
+  }
+
+  /** The process that holds the lease, unless it has missed some renewals. */
+  get liveHolder(): string | undefined {
+    return this.heldLease || this.#silentMs < LEASE_MS / 2 ? this.leaseRecord?.holder : undefined;
   }
 
   /** What keeps this process from running an engine that it should. */
@@ -84,6 +98,7 @@ export class LeaseWatcher {
     // Before the poll, whose revision a later renewal would outdate.
     if (isOver) await this.stopRenewing();
     const leaseRecord = await this.#poll();
+    if (this.#isRemoved) return;
     const { engine, process, own, clock, admission } = this.#options;
     const isOurs = leaseRecord?.holder === process;
     if (this.heldLease?.failure && !this.heldLease.isEnding) {
@@ -107,6 +122,13 @@ export class LeaseWatcher {
     else if (isOurs || this.#isFree(leaseRecord)) await this.#take(leaseRecord);
     else if (own && leaseRecord?.isStandIn && leaseRecord.heir !== process)
       await this.#write({ ...leaseRecord, heir: process });
+  }
+
+  /** For an engine that has been removed: stops it if it runs here, and never takes or writes back its lease. */
+  async close(): Promise<void> {
+    this.#isRemoved = true;
+    await this.heldLease?.end();
+    await this.stopRenewing();
   }
 
   /** Call for a round in which the KV could not be read. That time does not count toward the lease's expiry. */
@@ -134,6 +156,8 @@ export class LeaseWatcher {
     const entry = await kv.read(this.#key);
     const leaseRecord: LeaseRecord | undefined = entry && readLease(this.#options.engine, entry.value);
     if (before !== undefined && isOlder(leaseRecord, before)) {
+      await this.#options.catchUp();
+      if (this.#isRemoved) return undefined;
       // The KV has lost writes. Without them an epoch could be used twice, and a store's lost commits would go unnoticed.
       this.#revision = entry?.revision ?? 0;
       if (await this.#write(before)) this.#options.onWrittenBack();
@@ -192,7 +216,11 @@ export class LeaseWatcher {
   async #take(before: LeaseRecord | undefined): Promise<void> {
     const { engine, own, process, clock, admission, outage, run, onChange } = this.#options;
     if (!own && !admission.admits(engine, this.#cost)) return;
-    const terms = { epoch: (before?.epoch ?? 0) + 1, stores: (own ?? before)?.stores ?? true, isStandIn: !own };
+    const terms = {
+      epoch: Math.max(before?.epoch ?? 0, this.formerEpoch) + 1,
+      stores: (own ?? before)?.stores ?? true,
+      isStandIn: !own,
+    };
     const startedAt = momentOf(clock);
     // The room is reserved before the write, since other leases are taken in the same round.
     this.#isTaking = true;
@@ -202,6 +230,7 @@ export class LeaseWatcher {
     } finally {
       this.#isTaking = false;
     }
+    if (this.#isRemoved) return;
     this.heldLease = new HeldLease({ engine, ...terms, storePosition: this.#storePosition }, clock, outage, () =>
       this.#reportGrowth(),
     );

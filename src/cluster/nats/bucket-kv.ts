@@ -99,6 +99,12 @@ export class BucketKv implements ClusterKv {
     });
   }
 
+  /** A purge leaves no marker, and takes only the messages below `seq`. */
+  async delete(key: string, revision: number): Promise<void> {
+    const upTo = { filter: this.#subjectOf(key), seq: revision + 1 };
+    await this.#ask(() => this.#manager.streams.purge(this.#bucket.name, upTo));
+  }
+
   async #ask<Answer>(request: () => Promise<Answer>): Promise<Answer> {
     // The client would drop the request at its next attempt to connect, and let it time out.
     if (!this.#connection.connected) throw new Error("NATS is not connected");

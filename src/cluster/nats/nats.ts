@@ -5,6 +5,7 @@ import type { Store } from "../../store/store.ts";
 import { ClusterError } from "../cluster-error.ts";
 import type { ClusterKv } from "../kv/cluster-kv.ts";
 import type { Claim } from "../membership/held-lease.ts";
+import type { RemovedStores } from "../removal/removal-cleanup.ts";
 import { openKv } from "./bucket-kv.ts";
 import { openConnection, REQUEST_TIMEOUT_MS } from "./connection.ts";
 import { FsyncCheck } from "./fsync-check.ts";
@@ -19,7 +20,7 @@ export type { NatsOptions };
 const SILENT: PeerLog = { info(): void {}, warn(): void {}, error(): void {} };
 
 /** What a cluster keeps in NATS. */
-export interface Nats {
+export interface Nats extends RemovedStores {
   readonly kv: ClusterKv;
   readonly replicas: number;
   /** Why nothing may be stored now, if that is known. */
@@ -77,6 +78,8 @@ export async function connectNats(options: NatsOptions): Promise<Nats> {
       },
       openStore: (...given) => stores.open(...given),
       onRefusedWrite: (code) => spaceMonitor.onRefusedWrite(code),
+      deleteStore: (engine) => stores.delete(engine),
+      forgetStore: (engine) => stores.forget(engine),
       close,
     };
   } catch (error) {

@@ -5,7 +5,7 @@ import { UnusableLogError } from "../../store/jetstream/log.ts";
 import type { CacheOptions } from "../../store/jetstream/log-state.ts";
 import type { LogStore, LossEvent } from "../../store/jetstream/log-store.ts";
 import { openLogStore } from "../../store/jetstream/open.ts";
-import { type LiveConnection, StreamLog } from "../../store/jetstream/stream-log.ts";
+import { ignoreMissingStream, type LiveConnection, StreamLog } from "../../store/jetstream/stream-log.ts";
 import type { Store } from "../../store/store.ts";
 import { ClusterError } from "../cluster-error.ts";
 import type { Claim } from "../membership/held-lease.ts";
@@ -70,6 +70,20 @@ export class Stores {
     } finally {
       this.#opening.delete(engine);
     }
+  }
+
+  async delete(engine: string): Promise<void> {
+    const { cluster, manager } = this.#options;
+    await manager.streams
+      .delete(streamOf(cluster, engine).name)
+      .catch(ignoreMissingStream)
+      .catch((cause: unknown) => Promise.reject(new Error(reasonFor(cause), { cause })));
+  }
+
+  /** Discards the copy of a store that has been closed. */
+  forget(engine: string): void {
+    this.#latest.get(engine)?.logState.close();
+    this.#latest.delete(engine);
   }
 
   async #takeOver(engine: string, onFenced: () => void, claim: Claim | undefined): Promise<LogStore> {

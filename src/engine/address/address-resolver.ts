@@ -29,7 +29,15 @@ export class AddressResolver {
    * as its queue.
    */
   canonical(given: GivenAddress): CanonicalAddress {
-    return this.#spell(given) as CanonicalAddress;
+    return this.current(this.#spell(given)) as CanonicalAddress;
+  }
+
+  /** A canonical address as it is spelt now, since the engine that it names may have been removed. */
+  current(address: string): string {
+    const { successors } = this.#definitions.departures;
+    const successor = successors.size > 0 && !isTemporaryAddress(address) && successors.get(this.homeOf(address) ?? "");
+    if (!successor) return address;
+    return successor === this.engine ? bareName(address) : `${bareName(address)}@${successor}`;
   }
 
   #spell(given: string): string {
@@ -43,10 +51,11 @@ export class AddressResolver {
 
   /** An alias means the same all over the cluster, so it may come with the name of any of its engines. */
   aliasIn(address: string): string | undefined {
-    const { declared, engines } = this.#definitions;
+    const { declared, engines, departures } = this.#definitions;
     if (declared.aliases.size === 0) return undefined;
     const name = bareName(address);
-    const isOurs = name === address || engines.includes(address.slice(name.length + 1));
+    const engine = address.slice(name.length + 1);
+    const isOurs = name === address || engines.includes(engine) || departures.successors.has(engine);
     return isOurs && declared.aliases.has(name) ? name : undefined;
   }
 
@@ -54,7 +63,10 @@ export class AddressResolver {
   homeOf(address: string): string | undefined {
     if (isTemporaryAddress(address)) {
       const end = address.startsWith(this.#ownTemporaryPrefix) ? -1 : address.indexOf(".", TEMPORARY_PREFIX.length);
-      return end < 0 ? undefined : address.slice(TEMPORARY_PREFIX.length, end);
+      if (end < 0) return undefined;
+      const issuer = address.slice(TEMPORARY_PREFIX.length, end);
+      const home = this.#definitions.departures.successors.get(issuer) ?? issuer;
+      return home === this.engine ? undefined : home;
     }
     const at = address.indexOf("@");
     return at < 0 || isTopicAddress(address) ? undefined : address.slice(at + 1);

@@ -5,6 +5,7 @@ import { isPattern, isSystemAddress, isTemporaryAddress, UNDELIVERED } from "../
 import type { PeerPorts } from "../model/peer-ports.ts";
 import { Refusal } from "../model/refusal.ts";
 import type { Destination, PendingSend } from "../queue/destination.ts";
+import type { Queue } from "../queue/queue.ts";
 import type { Queues } from "../queue/queues.ts";
 import { EndedTemporary } from "../reply/ended-temporary.ts";
 import type { TemporaryDestinations } from "../reply/temporary-destinations.ts";
@@ -26,6 +27,7 @@ export interface DestinationsOptions {
 /** Finds the queue, topic or remote queue that a message for an address goes to. */
 export class Destinations {
   readonly #options: DestinationsOptions;
+  readonly #detours = new Map<string, Queue>();
 
   constructor(options: DestinationsOptions) {
     this.#options = options;
@@ -57,14 +59,29 @@ export class Destinations {
     }
     // While a home moves, its sender's table has decided whether a message comes before or after those that are moved.
     const transfer = isTrusted ? placement.transferOf(address) : undefined;
-    if (transfer?.from === addresses.engine || transfer?.to === addresses.engine) return this.resolve(address);
+    if (transfer?.from === addresses.engine || transfer?.to === addresses.engine) return this.#find(address);
     const points = placement.pointsOf(address);
     const isHere = points === undefined || (points instanceof Points && points.queue === address && points.hasLocal);
-    return isHere ? this.resolve(address) : this.place(address, envelope);
+    return isHere ? this.#find(address) : this.place(address, envelope);
   }
 
-  /** What is at a canonical address. */
-  resolve(address: string): Destination | Refusal {
+  /** What is at an address that is canonical, or was until an engine was removed. */
+  resolve(canonical: string): Destination | Refusal {
+    const address = this.#options.addresses.current(canonical);
+    const outbox = this.#detours.size > 0 ? this.#detours.get(address) : undefined;
+    const destination = this.#find(address);
+    if (outbox === undefined || destination instanceof Refusal) return destination;
+    return { name: address, temporary: false, settings: destination.settings, queuesFor: () => outbox.queuesFor() };
+  }
+
+  /** Sends what is for a queue through an outbox that holds older messages for it, until the result is called. */
+  detour(given: string, outbox: Queue): () => void {
+    const address = this.#options.addresses.canonical(given);
+    this.#detours.set(address, outbox);
+    return () => this.#detours.get(address) === outbox && this.#detours.delete(address);
+  }
+
+  #find(address: string): Destination | Refusal {
     const { addresses, queues, topics, temporaries, peerPorts } = this.#options;
     const home = addresses.homeOf(address);
     if (home !== undefined) return peerPorts.remotes.destination(address, home);

@@ -8,6 +8,7 @@ import type { Placement } from "../address/placement.ts";
 import { Points } from "../address/points.ts";
 import type { Answered } from "../model/cluster-port.ts";
 import type { Definitions } from "../model/definitions.ts";
+import { isSystemAddress, isTemporaryAddress } from "../model/names.ts";
 import type { PeerPorts } from "../model/peer-ports.ts";
 import { Refusal } from "../model/refusal.ts";
 import type { ConsumerOptions } from "../queue/dispatch/consumer.ts";
@@ -108,10 +109,15 @@ export class PointAccess {
     const addresses = this.#addressesOf(given);
     if (addresses instanceof Refusal) return addresses;
     const points = this.#options.clustered ? placement.pointsOf(given) : undefined;
-    if (!(points instanceof Points)) return open(addresses[0] as string, deliveryTarget);
+    const first = addresses[0] as string;
+    // An address such as `orders@B` is read as points are, since it means another engine's point once B is removed.
+    const mayMove = this.#options.clustered && !isTemporaryAddress(first) && !isSystemAddress(first);
+    if (!(points instanceof Points || mayMove)) return open(first, deliveryTarget);
     // Of a queue that has lost its definition, a restart leaves only the points that had stored something.
     const isAbsent = ({ detail }: Refusal): boolean =>
-      !definitions.declared.queues.has(points.queue) && detail === undeclared(points.queue).detail;
+      points instanceof Points &&
+      !definitions.declared.queues.has(points.queue) &&
+      detail === undeclared(points.queue).detail;
     // An engine that joins brings a new point.
     const stopWatching = definitions.watch(() => {
       const now = this.#addressesOf(given);

@@ -1,4 +1,5 @@
 import { Cache } from "../../base/cache.ts";
+import { type Departures, NO_DEPARTURES, withSuccessors } from "./departures.ts";
 import { firstHomeTable, type HomeTable } from "./home-table.ts";
 import { Homes } from "./homes.ts";
 import type { Declarations } from "./settings.ts";
@@ -12,11 +13,19 @@ export class Definitions {
   #homes: Homes;
   #declared: Declarations;
   #engines: readonly string[];
+  #departures: Departures;
 
-  constructor(self: string, declared: Declarations, engines: readonly string[], homes?: HomeTable) {
+  constructor(
+    self: string,
+    declared: Declarations,
+    engines: readonly string[],
+    homes?: HomeTable,
+    departures = NO_DEPARTURES,
+  ) {
     this.self = self;
     this.#homes = new Homes(homes ?? firstHomeTable(engines[0] ?? self));
-    this.#declared = declared;
+    this.#departures = departures;
+    this.#declared = withSuccessors(declared, departures, self);
     this.#engines = engines;
   }
 
@@ -34,13 +43,18 @@ export class Definitions {
     return this.#homes;
   }
 
+  get departures(): Departures {
+    return this.#departures;
+  }
+
   /** Whether it is another engine of this cluster. */
   isClusterMember(engine: string): boolean {
     return engine !== this.self && this.#engines.includes(engine);
   }
 
-  replace(declared: Declarations, engines: readonly string[]): void {
-    this.#declared = declared;
+  replace(declared: Declarations, engines: readonly string[], departures = NO_DEPARTURES): void {
+    this.#departures = departures;
+    this.#declared = withSuccessors(declared, departures, this.self);
     this.#engines = engines;
     if (this.#homes.table.version === 0) this.#homes = new Homes(firstHomeTable(engines[0] ?? this.self));
     for (const cache of this.#caches) cache.clear();

@@ -13,6 +13,13 @@ export class OutboxQueue extends Queue {
     return this.dispatcher.firstWaiting?.sequence;
   }
 
+  /** Of the messages that it holds, whether or not they are on their way. */
+  get oldestSequence(): number | undefined {
+    const sent = Array.from(this.dispatcher.allConsumers, ({ lowestSequence }) => lowestSequence);
+    const oldest = Math.min(this.firstWaitingSequence ?? Infinity, ...sent);
+    return oldest === Infinity ? undefined : oldest;
+  }
+
   /** Includes the messages that wait for their commit. */
   get depthWithCommitting(): number {
     return this.depth + this.capacity.reserved.messages;

@@ -45,13 +45,13 @@ export class TemporaryAddressSigner {
       : undefined;
   }
 
-  /** Whether an address looks like one of this engine's, though its queue may be long gone. */
-  looksOurs(address: string): boolean {
-    return address.startsWith(this.#prefix) && FORM.test(address);
+  /** Whether some engine may have issued an address, though its queue may be long gone. */
+  isWellFormed(address: string): boolean {
+    return FORM.test(address);
   }
 
   isQueueOfEarlierRun(address: string): boolean {
-    return this.looksOurs(address) && FORM.exec(address)?.groups?.run !== this.#run && this.#isSigned(address, "queue");
+    return FORM.test(address) && FORM.exec(address)?.groups?.run !== this.#run && this.#isSigned(address, "queue");
   }
 
   #isSigned(address: string, kind: TemporaryKind): boolean {

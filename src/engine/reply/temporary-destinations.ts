@@ -29,6 +29,8 @@ interface Holder {
 interface Temporary {
   readonly address: string;
   readonly node: TemporaryNode;
+  /** Its home when it was made, unless that was this engine. */
+  readonly home: string | undefined;
   /** Known only where and when it was made. */
   readonly origin: { readonly user: string | undefined; readonly claim: string } | undefined;
   holder: Holder | undefined;
@@ -42,6 +44,7 @@ export interface TemporaryDestinationsOptions {
   readonly maxOwned: number;
   readonly maxInGrace: number;
   readonly clock: Clock;
+  homeOf(address: string): string | undefined;
   /** Undefined for an address that cannot be had on this engine. */
   createNode(address: string, kind: TemporaryKind): TemporaryNode | undefined;
 }
@@ -53,7 +56,7 @@ export class TemporaryDestinations {
   readonly #byClaim = new Map<string, Temporary>();
   /** The grace timers of those whose owners are disconnected. */
   readonly #graces = new Map<Temporary, Timer>();
-  readonly #holdsEarlierUntilMs: number;
+  #holdsEarlierUntilMs: number;
 
   constructor(options: TemporaryDestinationsOptions) {
     this.#options = options;
@@ -109,8 +112,35 @@ export class TemporaryDestinations {
   holdIfEarlier(address: string): void {
     const { signer, clock, maxInGrace } = this.#options;
     const leftMs = this.#byAddress.has(address) ? 0 : this.#holdsEarlierUntilMs - clock.now();
-    if (leftMs > 0 && this.#graces.size < maxInGrace && signer.isQueueOfEarlierRun(address))
+    if (
+      leftMs > 0 &&
+      this.#graces.size < maxInGrace &&
+      this.couldHaveIssued(address) &&
+      signer.isQueueOfEarlierRun(address)
+    )
       this.#awaitOwner(this.#create(address, "queue") as Temporary, leftMs);
+  }
+
+  /**
+   * Call when an engine has been removed or has joined again. Gives up the addresses whose home has changed, and
+   * returns their owners, who must acquire them again. Replies that come here for them first are kept, as after a restart.
+   */
+  displace(): Set<ClientIdentity> {
+    const { homeOf, clock, graceMs } = this.#options;
+    const owners = new Set<ClientIdentity>();
+    this.#holdsEarlierUntilMs = clock.now() + graceMs;
+    for (const temporary of this.#byAddress.values()) {
+      if (temporary.home === homeOf(temporary.address)) continue;
+      const { holder, node } = temporary;
+      if (holder) owners.add(holder.client);
+      if (node.leave === undefined) {
+        this.#delete(temporary);
+        continue;
+      }
+      temporary.holder = undefined;
+      this.#onHoldGone(temporary);
+    }
+    return owners;
   }
 
   has(address: string): boolean {
@@ -126,8 +156,9 @@ export class TemporaryDestinations {
     return this.#byAddress.get(address)?.holder?.client === client;
   }
 
+  /** This engine, or a removed one whose successor it is. */
   couldHaveIssued(address: string): boolean {
-    return this.#options.signer.looksOurs(address);
+    return this.#options.homeOf(address) === undefined && this.#options.signer.isWellFormed(address);
   }
 
   hasEnded(address: string): boolean {
@@ -141,7 +172,14 @@ export class TemporaryDestinations {
   #create(address: string, kind: TemporaryKind, origin?: Temporary["origin"]): Temporary | undefined {
     const node = this.#options.createNode(address, kind);
     if (node === undefined) return undefined;
-    const temporary: Temporary = { address, node, origin, holder: undefined, remoteHolds: 0 };
+    const temporary: Temporary = {
+      address,
+      node,
+      home: this.#options.homeOf(address),
+      origin,
+      holder: undefined,
+      remoteHolds: 0,
+    };
     this.#byAddress.set(address, temporary);
     if (origin) this.#byClaim.set(origin.claim, temporary);
     return temporary;

@@ -13,7 +13,7 @@ import type { Selector } from "../../selector/selector.ts";
 import { parseSelector } from "../../selector/selector.ts";
 import type { Outbox } from "../outbox/outbox.ts";
 import type { Outboxes } from "../outbox/outboxes.ts";
-import { historyOf, restoreHistory } from "../protocol/delivery-history.ts";
+import { deliveryTimeOf, historyOf, restoreHistory } from "../protocol/delivery-history.ts";
 import { NO_FORMER_POSITION } from "../protocol/peer-header.ts";
 
 /** How much of one queue may be in the outbox at a time. That much still arrives after the target has run short. */
@@ -88,6 +88,7 @@ export class QueueMigrations {
   readonly #outboxes: Outboxes;
   readonly #isShortOfMemory: (engine: string) => boolean;
   readonly #byQueue = new Map<Queue, QueueMigration>();
+  #successor: string | undefined;
   #stopped = false;
 
   constructor(peering: PeeringApi, outboxes: Outboxes, isShortOfMemory: (engine: string) => boolean) {
@@ -105,6 +106,24 @@ export class QueueMigrations {
       running?.stop();
       if (target === undefined) this.#byQueue.delete(queue);
       else this.#byQueue.set(queue, new QueueMigration(queue, target, this.#outboxes));
+    }
+  }
+
+  /** For an engine that is closed for its removal: every queue goes, whole, wherever it is defined. */
+  moveAllTo(successor: string): void {
+    this.#successor = successor;
+    this.review();
+    for (const queue of this.#peering.queues.ordinary()) {
+      const address = `${queue.name}@${successor}`;
+      const send = (message: Message): void =>
+        this.#outboxes.get({ home: successor, kind: "return", subject: address }).put(message, {
+          kind: "return",
+          queue: address,
+          ...NO_FORMER_POSITION,
+          ...historyOf(message),
+          availableAtMs: deliveryTimeOf(message, this.#peering.clock),
+        });
+      if (queue.idleCount > queue.waitingCount) queue.bulk.takeDelayed(send, () => true);
     }
   }
 
@@ -130,11 +149,14 @@ export class QueueMigrations {
   }
 
   #targetOf(queue: string): MigrationTarget | undefined {
+    if (this.#successor !== undefined) return { home: this.#successor, selector: undefined };
     const { cluster, definitions } = this.#peering;
     const holders = this.#peering.holdersOf(queue);
     const open = holders.filter((engine) => cluster.reaches(engine) && !cluster.isDraining(engine));
     const available = open.find((engine) => !this.#isShortOfMemory(engine));
     if (!holders.includes(definitions.self)) {
+      // The closed engine is sending its queues to its successor, which must not send them back.
+      if (holders.some((engine) => engine === definitions.departures.closed)) return undefined;
       const home = available ?? open[0] ?? holders[0];
       return home === undefined ? undefined : { home, selector: undefined };
     }

@@ -1,4 +1,3 @@
-import { toWallTime } from "../../base/clock.ts";
 import {
   isSystemAddress,
   isTemporaryAddress,
@@ -9,7 +8,7 @@ import {
 } from "../../engine/index.ts";
 import type { Outbox } from "../outbox/outbox.ts";
 import type { Outboxes } from "../outbox/outboxes.ts";
-import { historyOf } from "../protocol/delivery-history.ts";
+import { deliveryTimeOf, historyOf } from "../protocol/delivery-history.ts";
 import { proxyOutboxId } from "../protocol/outbox-id.ts";
 import { NO_FORMER_POSITION, type PeerHeaderOf } from "../protocol/peer-header.ts";
 import type { PeerLog } from "../settings.ts";
@@ -37,7 +36,7 @@ export class ShutdownHandoff {
   /** Call once no more messages can arrive. `done` runs when the outboxes are empty, or after a timeout. */
   send(done: () => void): void {
     const { peering, outboxes, isShortOfMemory } = this.#options;
-    const { definitions, cluster, queues, subscriptions, addresses } = peering;
+    const { definitions, cluster, queues, subscriptions } = peering;
     const reachable = definitions.engines.filter((engine) => cluster.reaches(engine));
     const staying = reachable.filter((engine) => !cluster.isDraining(engine));
     const member = staying.find((engine) => !isShortOfMemory(engine)) ?? staying[0] ?? reachable[0];
@@ -50,24 +49,20 @@ export class ShutdownHandoff {
     const rankOf = ({ name }: Queue): number => (isTemporaryAddress(name) ? 0 : 1);
     for (const queue of [...queues.all()].sort((a, b) => rankOf(a) - rankOf(b))) {
       const subscription = subscriptions.ofQueue(queue.name);
-      const isTemporary = isTemporaryAddress(queue.name);
       if (isSystemAddress(queue.name) && queue.name !== UNDELIVERED && !subscription?.durable) continue;
-      const address = isTemporary ? queue.name : addresses.qualified(queue.name);
-      const park = (message: Message): void =>
-        outbox.put(message, {
-          kind: "park",
-          queue: address,
-          ...historyOf(message),
-          availableAtMs: this.#deliveryTimeOf(message),
-          edition: subscription?.edition,
-        });
-      queue.bulk.takeBacklog(park, ({ stored }) => !stored);
-      queue.bulk.takeDelayed(park, ({ stored }) => !stored);
+      this.#park(queue, outbox);
     }
     this.#whenSent(peering.clock.now() + TIMEOUT_MS, () => {
       this.#logLeftovers(outbox);
       done();
     });
+  }
+
+  /** For an engine that is being removed. Its successor has the replies when it takes over the temporary addresses. */
+  sendReplies(successor: string): void {
+    const { peering, outboxes } = this.#options;
+    for (const queue of [...peering.queues.all()].filter(({ temporary, depth }) => temporary && depth > 0))
+      this.#park(queue, outboxes.get({ home: successor, kind: "temporary", subject: "" }));
   }
 
   /** On the member that holds the messages. Returns the queue that has no room for this one, if there is one. */
@@ -116,10 +111,18 @@ export class ShutdownHandoff {
       );
   }
 
-  /** As wall-clock time, because a monotonic time means nothing to this engine's next run. */
-  #deliveryTimeOf({ availableAtMs }: Message): number | undefined {
-    if (availableAtMs === 0) return undefined;
-    return Math.min(Math.ceil(toWallTime(this.#options.peering.clock, availableAtMs)), Number.MAX_SAFE_INTEGER);
+  #park(queue: Queue, outbox: Outbox): void {
+    const { addresses, subscriptions, clock } = this.#options.peering;
+    const park = (message: Message): void =>
+      outbox.put(message, {
+        kind: "park",
+        queue: isTemporaryAddress(queue.name) ? queue.name : addresses.qualified(queue.name),
+        ...historyOf(message),
+        availableAtMs: deliveryTimeOf(message, clock),
+        edition: subscriptions.ofQueue(queue.name)?.edition,
+      });
+    queue.bulk.takeBacklog(park, ({ stored }) => !stored);
+    queue.bulk.takeDelayed(park, ({ stored }) => !stored);
   }
 
   #whenSent(untilMs: number, done: () => void): void {

@@ -39,6 +39,11 @@ export class Epochs {
   classify(hello: PeerHello, mayBeClusterMember: boolean, linked: PeerHello | undefined): PeerKind | AmqpError {
     const membership = this.#membership;
     const isListed = this.#definitions.isClusterMember(hello.name);
+    if (this.#definitions.departures.successors.has(hello.name)) {
+      // It may be a new engine of that name, which the cluster's record already lists.
+      membership?.onChanged();
+      return amqpError(Condition.connectionForced, `engine ${quote(hello.name)} has been removed from this cluster`);
+    }
     if (membership === undefined || !mayBeClusterMember || hello.cluster !== membership.cluster) {
       return isListed ? nameClash(hello.name) : (checkExternal(hello, linked) ?? "external");
     }

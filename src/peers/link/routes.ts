@@ -111,6 +111,16 @@ export class Routes implements PeerConnectionListener {
     dialler?.wake();
   }
 
+  /** Stops dialling an engine that is gone for good, and drops any link to it. */
+  forget(name: string): void {
+    this.states.delete(name);
+    this.#diallers.get(name)?.stop(REMOVED);
+    this.#diallers.delete(name);
+    for (const peer of this.#connections.connected()) if (peer.hello.name === name) peer.drop(REMOVED);
+    this.#dialledEpochs.delete(name);
+    this.traffic.delete(name);
+  }
+
   /** Answers an engine that has dialled this one, or says why not. */
   accept(connection: Connection, open: Open, permissions: Permissions | undefined): PeerConnection | AmqpError {
     const hello = this.#stopped ? SHUTTING_DOWN : readHello(open, this.#self);

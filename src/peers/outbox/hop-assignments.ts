@@ -40,6 +40,16 @@ export class HopAssignments {
     this.#transmittedUpTo = Math.max(this.#transmittedUpTo, sequence);
   }
 
+  /** For a hop that is known not to have taken what it has not confirmed, which then goes to the next one. */
+  leaveCurrent(): void {
+    this.#hop = undefined;
+  }
+
+  forget(isGone: (hop: string) => boolean): void {
+    this.#assignments = this.#assignments.filter(({ hop }) => !isGone(hop));
+    if (this.#hop !== undefined && isGone(this.#hop)) this.#hop = undefined;
+  }
+
   /** `oldest` is the lowest sequence that the outbox may still hold. */
   switchTo(hop: string, oldest: number): void {
     const hasUnassigned = this.#transmittedUpTo > (this.#assignments.at(-1)?.upTo ?? 0);

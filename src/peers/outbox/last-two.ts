@@ -10,6 +10,10 @@ export class LastTwo<State> {
     return this.#latest;
   }
 
+  get both(): State[] {
+    return [this.#latest, this.#previous].filter((state) => state !== undefined);
+  }
+
   /** Finds or creates a state, and makes it the latest. */
   use(matches: (state: State) => boolean, create: () => State): State {
     const [latest, previous] = [this.#latest, this.#previous];

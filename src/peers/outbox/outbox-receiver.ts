@@ -69,6 +69,11 @@ export class OutboxReceiver {
     this.#persistentUpTo = noted?.nonce === nonce ? noted.upTo : 0;
   }
 
+  /** The highest sequence taken of those that this run of the neighbour may hold. */
+  takenUpTo(run: string): number {
+    return Math.max(this.#persistentUpTo, this.#nonPersistent.both.find((each) => each.run === run)?.upTo ?? 0);
+  }
+
   /** Whether it has taken more than the sender says it has sent, as when the sender was restored from a backup. */
   isAheadOf(sentUpTo: number): boolean {
     return this.#persistentUpTo > sentUpTo;

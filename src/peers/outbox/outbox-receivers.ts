@@ -3,12 +3,12 @@ import { Condition, DecodeError } from "../../amqp/errors.ts";
 import { amqpError } from "../../amqp/frames/outcomes.ts";
 import type { Attach } from "../../amqp/frames/performatives.ts";
 import type { Receiver } from "../../amqp/link/receiver.ts";
-import type { PeeringApi } from "../../engine/index.ts";
+import { OUTBOX_PREFIX, type PeeringApi } from "../../engine/index.ts";
 import type { PeerConnection } from "../link/peer-connection.ts";
 import { isVolatile, type OutboxId, outboxId, queueNameOf } from "../protocol/outbox-id.ts";
 import { parse } from "../protocol/parse.ts";
 import { HAS_COMMITTED, SENT_UP_TO } from "../protocol/peer-message.ts";
-import { RECEIVER_POSITION_PREFIX } from "../protocol/receiver-position.ts";
+import { RECEIVER_POSITION_PREFIX, readReceiverPosition } from "../protocol/receiver-position.ts";
 import type { InboundRouter } from "../routing/inbound-router.ts";
 import { originOf } from "../routing/origin.ts";
 import { LastTwo } from "./last-two.ts";
@@ -40,12 +40,30 @@ export class OutboxReceivers {
     this.#isClosed = true;
   }
 
+  /** The highest sequence that this engine has taken from an outbox of a neighbour. */
+  takenUpTo(neighbour: string, run: string, outbox: string, nonce: string): number {
+    const key = keyOf(neighbour, outbox);
+    const receiver = this.#byKey.get(key)?.both.find((known) => known.nonce === nonce);
+    if (receiver) return receiver.takenUpTo(run);
+    const note = this.#peering.metadata.get(key);
+    const position = note === undefined ? undefined : readReceiverPosition(key, note);
+    return position?.nonce === nonce ? position.upTo : 0;
+  }
+
+  /** Deletes the positions of a removed engine's outboxes. */
+  forget(neighbour: string): void {
+    const { metadata } = this.#peering;
+    const prefix = keyOf(neighbour, OUTBOX_PREFIX);
+    for (const [rest] of metadata.under(prefix)) metadata.delete(prefix + rest);
+    for (const key of this.#byKey.keys()) if (key.startsWith(prefix)) this.#byKey.delete(key);
+  }
+
   attach(peer: PeerConnection, link: Receiver, { source, target, properties }: Attach): void {
     const nonce = source?.address;
     if (nonce === undefined || target?.kind !== "target")
       throw new DecodeError("an outbox's link needs its source and target");
     const outbox = parse(target.address ?? "", outboxId, "an outbox's address");
-    const key = `${RECEIVER_POSITION_PREFIX}${peer.hello.name}:${queueNameOf(outbox)}`;
+    const key = keyOf(peer.hello.name, queueNameOf(outbox));
     const receivers = this.#byKey.get(key) ?? new LastTwo<OutboxReceiver>();
     this.#byKey.set(key, receivers);
     const receiver = receivers.use(
@@ -74,7 +92,8 @@ export class OutboxReceivers {
       journal: isStored ? journal : undefined,
       clock,
       arriving,
-      isClosed: () => this.#isClosed,
+      // An engine that is closed for its removal still answers remote calls.
+      isClosed: () => this.#isClosed || (definitions.departures.closed === definitions.self && outbox.kind !== "talk"),
       onRetired: () => this.#forget(key, nonce),
       take: (peerMessage, from) => this.#inboundRouter.take(peerMessage, outbox, originOf(from, outbox)),
     });
@@ -85,4 +104,8 @@ export class OutboxReceivers {
     this.#byKey.delete(key);
     this.#peering.metadata.delete(key);
   }
+}
+
+function keyOf(neighbour: string, outbox: string): string {
+  return `${RECEIVER_POSITION_PREFIX}${neighbour}:${outbox}`;
 }

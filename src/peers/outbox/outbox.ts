@@ -1,7 +1,7 @@
 import type { CloseCause } from "../../amqp/close-cause.ts";
 import { Condition } from "../../amqp/errors.ts";
 import type { Clock, Timer } from "../../base/clock.ts";
-import { Message, type OutboxQueue } from "../../engine/index.ts";
+import { type Definitions, Message, type OutboxQueue } from "../../engine/index.ts";
 import type { PeerConnection } from "../link/peer-connection.ts";
 import type { PeerConnections } from "../link/peer-connections.ts";
 import type { OutboxDefinition } from "../protocol/outbox-definition.ts";
@@ -16,6 +16,7 @@ import { OutboxSender } from "./outbox-sender.ts";
 export interface OutboxContext {
   readonly routingTable: RoutingTable;
   readonly connections: PeerConnections;
+  readonly definitions: Definitions;
   readonly clock: Clock;
 }
 
@@ -71,8 +72,12 @@ export class Outbox {
   /** Call after a change of paths or links. */
   update(): void {
     if (this.#stopped) return;
-    const { routingTable, connections } = this.#context;
-    const hop = routingTable.nextHop(this.id.home);
+    const { routingTable, connections, definitions } = this.#context;
+    const { closed, successors } = definitions.departures;
+    const last = this.#hops.hop;
+    // A closed engine takes nothing more. Once it has gone, all that waited for it takes the new path, in order.
+    const hop = last !== undefined && last === closed ? last : routingTable.nextHop(this.id.home);
+    if (last !== undefined && last !== this.id.home && successors.has(last)) this.#hops.leaveCurrent();
     if (hop !== undefined && hop !== this.#hops.hop) this.#switchTo(hop);
     if (this.#unsaved && !this.#saving) this.#save();
     const openHop = this.#unsaved || this.#saving ? undefined : hop;
@@ -80,10 +85,34 @@ export class Outbox {
       this.#openHop = openHop;
       this.queue.rematch();
     }
-    for (const name of new Set([this.#hops.hop, ...this.#hops.assignments.map(({ hop }) => hop)])) {
-      const peer = name === undefined ? undefined : connections.get(name);
+    for (const name of this.hops) {
+      const peer = connections.get(name);
       if (peer && !this.#senders.has(peer.hello.name)) this.#senders.set(peer.hello.name, new OutboxSender(this, peer));
     }
+  }
+
+  /** The neighbours to which it sends, or has sent. */
+  get hops(): string[] {
+    const { hop, assignments } = this.#hops;
+    return [...new Set([...(hop === undefined ? [] : [hop]), ...assignments.map((assignment) => assignment.hop)])];
+  }
+
+  wasSentTo(hop: string, sequence: number): boolean {
+    return this.mayHaveTransmitted(sequence) && this.#hops.hopOf(sequence) === hop;
+  }
+
+  /** Whether it may still hold a message that was transmitted to that hop. */
+  holdsSentTo(hop: string): boolean {
+    const { assignments, transmittedUpTo } = this.#hops;
+    const upTo = hop === this.#hops.hop ? transmittedUpTo : assignments.findLast((each) => each.hop === hop)?.upTo;
+    return (this.queue.oldestSequence ?? Infinity) <= (upTo ?? 0);
+  }
+
+  /** Call once it holds nothing that was transmitted to them. */
+  forgetHops(isGone: (hop: string) => boolean): void {
+    this.#hops.forget(isGone);
+    this.#unsaved = true;
+    this.update();
   }
 
   isFor(hop: string, sequence: number): boolean {

@@ -1,6 +1,5 @@
 import {
   DEFAULT_QUEUE_SETTINGS,
-  type Definitions,
   type Message,
   OUTBOX_PREFIX,
   type OutboxHooks,
@@ -17,10 +16,10 @@ import { Outbox, type OutboxContext } from "./outbox.ts";
 
 export interface OutboxesOptions extends OutboxContext, Pick<OutboxHooks, "awaitsMetadata"> {
   readonly queues: PeerQueues;
-  readonly definitions: Definitions;
   readonly limits: PeerSettings["outbox"];
   readonly maxQueues: number;
   readonly nonce: () => string;
+  onCreated(outbox: Outbox): void;
   /** The peer header of a message that a client of this engine sends into an outbox. */
   peerHeaderFor(message: Message, outbox: OutboxId): PeerHeader;
 }
@@ -60,6 +59,7 @@ export class Outboxes {
     const storage = isVolatile(id, definitions) ? "memory" : { definition: writeOutboxDefinition(definition) };
     const outbox = this.#add(definition, name, storage);
     outbox.update();
+    this.#options.onCreated(outbox);
     if (this.#byName.size >= this.#sweepAtSize) {
       this.#sweepAtSize = Infinity;
       // Not sooner, because a transaction looks up all of its outboxes before it puts a message in any.
@@ -83,12 +83,17 @@ export class Outboxes {
     return overLimit("messages wait here for too many queues of other engines", "maxQueues", maxQueues);
   }
 
+  /** Deletes an empty outbox. */
+  retire(outbox: Outbox): void {
+    if (outbox.stopped) return;
+    outbox.retire(() => this.get(outbox.id));
+    this.#byName.delete(outbox.queue.name);
+    this.#options.queues.delete(outbox.queue);
+  }
+
   #retireEmptyOutboxes(): void {
-    for (const [name, outbox] of this.#byName) {
-      if (outbox.stopped || !this.#canRetire(outbox) || !outbox.isEmpty) continue;
-      outbox.retire(() => this.get(outbox.id));
-      this.#byName.delete(name);
-      this.#options.queues.delete(outbox.queue);
+    for (const outbox of this.#byName.values()) {
+      if (!outbox.stopped && this.#canRetire(outbox) && outbox.isEmpty) this.retire(outbox);
     }
     this.#sweepAtSize = this.#byName.size + SWEEP_INTERVAL;
   }

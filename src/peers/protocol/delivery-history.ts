@@ -1,3 +1,4 @@
+import { type Clock, toWallTime } from "../../base/clock.ts";
 import type { Message } from "../../engine/index.ts";
 import type { PeerHeaderOf } from "./peer-header.ts";
 
@@ -19,4 +20,10 @@ export function restoreHistory(message: Message, history: DeliveryHistory): Mess
   message.suspicion = history.suspicion ?? 0;
   message.pauseMs = history.pauseMs ?? 0;
   return message;
+}
+
+/** When its delivery delay ends, as wall-clock time: a monotonic time means nothing to another run or engine. */
+export function deliveryTimeOf({ availableAtMs }: Message, clock: Clock): number | undefined {
+  if (availableAtMs === 0) return undefined;
+  return Math.min(Math.ceil(toWallTime(clock, availableAtMs)), Number.MAX_SAFE_INTEGER);
 }

@@ -54,3 +54,18 @@ export const PURGE_CALL = callFormat(
   }),
   optional(numeric),
 );
+export const DEPARTURE_CALL = callFormat(
+  "departure",
+  nothing,
+  record({
+    "run": text,
+    "isClosed": flag,
+    "prefetched": numeric,
+    "outboxes": listOf(record({ "name": text, "nonce": text, "oldest": numeric })),
+  }),
+);
+export const FORGET_CALL = callFormat(
+  "forget",
+  record({ "engine": text, "forgets": flag }),
+  record({ "engine": text, "isKnown": flag, "isReachable": flag, "isConfigured": flag, "messages": numeric }),
+);

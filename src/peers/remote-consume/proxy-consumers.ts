@@ -55,6 +55,7 @@ export class ProxyConsumers {
   /** For each queue, how many flow messages wait for a commit. */
   readonly #deferred = new WeakMap<Queue, number>();
   #generations = 0;
+  #isClosed = false;
 
   constructor(options: ProxyConsumersOptions) {
     this.#options = options;
@@ -121,6 +122,12 @@ export class ProxyConsumers {
     }
   }
 
+  /** Ends every credit, and starts no other. */
+  close(): void {
+    this.#isClosed = true;
+    this.stop();
+  }
+
   stop(): void {
     for (const creditId of this.#byCreditId.keys()) this.#end(creditId);
     for (const timeout of this.#endTimeouts) timeout.cancel();
@@ -156,7 +163,7 @@ export class ProxyConsumers {
     if (header.ended) this.#ended.add(header.demand);
     if (header.deletes && from.isTrusted) peering.endTemporary(header.queue);
     // Without a path back, a message would leave its queue only to wait where no other consumer can have it.
-    if (header.ended || run === undefined) {
+    if (header.ended || run === undefined || this.#isClosed) {
       this.#end(header.demand);
       return;
     }

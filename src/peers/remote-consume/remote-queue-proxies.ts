@@ -40,6 +40,7 @@ export interface RemoteQueueProxiesOptions {
   readonly outboxes: Outboxes;
   readonly replies: ReplyAddresses;
   readonly rpc: RemoteCalls;
+  isGone(engine: string): boolean;
 }
 
 /**
@@ -110,6 +111,20 @@ export class RemoteQueueProxies {
 
   giveAllBack(): void {
     for (const proxy of this.#byAddress.values()) proxy.leave();
+  }
+
+  /** How many of an engine's messages wait here for a consumer. */
+  waitingFrom(home: string): number {
+    return this.#proxiesOf(home).reduce((sum, [, { queue }]) => sum + queue.waitingCount, 0);
+  }
+
+  /** Gives back what has been prefetched from an engine that is gone for good. A `refusal` ends its consumers too. */
+  onHomeGone(home: string, refusal: Refusal | undefined): void {
+    for (const [address, proxy] of this.#proxiesOf(home)) {
+      if (refusal) proxy.queue.evictConsumers(refusal);
+      proxy.leave();
+      if (proxy.isIdle) this.#retire(address, proxy);
+    }
   }
 
   /** Ends this engine's credit for a subscription, unless it is in use here. Returns whether it did. */
@@ -183,6 +198,10 @@ export class RemoteQueueProxies {
     for (const renewer of this.#renewers.values()) renewer.stop();
   }
 
+  #proxiesOf(home: string): [string, RemoteQueueProxy][] {
+    return [...this.#byAddress].filter(([, proxy]) => proxy.home === home);
+  }
+
   #isRemoteQueue(address: string): boolean {
     const { peering, routingTable } = this.#options;
     const home = peering.addresses.homeOf(address);
@@ -197,7 +216,13 @@ export class RemoteQueueProxies {
 
   #proxyOf(address: string): RemoteQueueProxy {
     const known = this.#byAddress.get(address);
-    if (known !== undefined) return known;
+    if (known !== undefined && known.home === this.#options.peering.addresses.homeOf(address)) return known;
+    if (known !== undefined) {
+      // A temporary address has a new home, and its owner has come back for it.
+      known.queue.evictConsumers("queue-reclaimed");
+      known.leave();
+      this.#retire(address, known);
+    }
     if (this.#byAddress.size >= this.#sweepAtSize) this.#retireIdle();
     const storage = isTemporaryAddress(address) ? "memory" : { definition: PROXY_DEFINITION };
     const proxy = this.#create(address, ROUTED_PREFIX + address, storage, roleOf(address));
@@ -231,6 +256,7 @@ export class RemoteQueueProxies {
       replies,
       clock: peering.clock,
       nonce: peering.nonce,
+      isHomeGone: () => this.#options.isGone(home),
       onUnused: (proxy) => this.#retire(address, proxy),
     });
   }

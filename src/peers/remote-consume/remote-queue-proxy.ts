@@ -47,6 +47,8 @@ export interface RemoteQueueProxyOptions {
   readonly replies: ReplyAddresses;
   readonly clock: Clock;
   readonly nonce: () => string;
+  /** Whether the home is gone for good, so that what is given back goes elsewhere. */
+  isHomeGone(): boolean;
   /** Called when a short-lived queue's proxy has no credit and no message left, and should be deleted. */
   onUnused(proxy: RemoteQueueProxy): void;
 }
@@ -72,6 +74,10 @@ export class RemoteQueueProxy implements RemoteSource {
     this.prefetchReturn = new PrefetchReturn({ ...options, queue: this.queue }, () => this.#giveAllBack());
     this.#homeRun = this.#findHomeRun();
     this.#isRunning = true;
+  }
+
+  get home(): string {
+    return this.#options.outbox.id.home;
   }
 
   get isIdle(): boolean {
@@ -234,8 +240,8 @@ export class RemoteQueueProxy implements RemoteSource {
 
   /** While the home is unreachable the messages stay, since a consumer here may still take them. */
   #giveAllBack(): void {
-    if (this.#homeRun === undefined) return;
-    this.prefetchReturn.giveBack(this.#byId.values(), this.#homeRun);
+    if (this.#homeRun === undefined && !this.#options.isHomeGone()) return;
+    this.prefetchReturn.giveBack(this.#byId.values(), this.#homeRun ?? "");
     this.#reportIfUnused();
   }
 }

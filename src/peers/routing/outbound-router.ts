@@ -42,7 +42,7 @@ export class OutboundRouter implements RemoteDestinations {
   readonly #options: OutboundRouterOptions;
   /** Named queues only. A temporary address leaves nothing behind on an engine that is not its home. */
   readonly #named: Cache<Destination>;
-  readonly #temporaryOutboxes = new Map<string, readonly Queue[]>();
+  readonly #temporaryOutboxes = new Map<string, Outbox>();
 
   constructor(options: OutboundRouterOptions) {
     this.#options = options;
@@ -55,11 +55,16 @@ export class OutboundRouter implements RemoteDestinations {
     if (address.length > MAX_TEMPORARY_LENGTH)
       return new Refusal("not-found", `${quote(address)} is no temporary address`);
     if (!this.#options.routingTable.knows(home)) return unknownEngine(address, home);
-    const outbox = this.#temporaryOutboxes.get(home) ?? [
-      this.#options.outboxes.get({ home, kind: "temporary", subject: "" }).queue,
-    ];
+    const known = this.#temporaryOutboxes.get(home);
+    const outbox =
+      known?.stopped === false ? known : this.#options.outboxes.get({ home, kind: "temporary", subject: "" });
     this.#temporaryOutboxes.set(home, outbox);
-    return { name: address, temporary: true, settings: DEFAULT_QUEUE_SETTINGS, queuesFor: () => outbox };
+    return {
+      name: address,
+      temporary: true,
+      settings: DEFAULT_QUEUE_SETTINGS,
+      queuesFor: () => outbox.queue.queuesFor(),
+    };
   }
 
   consume(address: string, home: string, options: ConsumerOptions): ConsumerHandle | Refusal {

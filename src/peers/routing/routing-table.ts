@@ -13,6 +13,8 @@ export interface RoutingTableOptions {
   readonly self: EngineIdentity;
   readonly maxHops: number;
   isClusterMember(engine: string): boolean;
+  /** Whether it has been removed from the cluster. A neighbour that does not know yet may still advertise it. */
+  isRemoved(engine: string): boolean;
   /** The other engines of the cluster. */
   members(): readonly string[];
   /** How long the subscribers of an unreachable engine are waited for, unless they are durable. */
@@ -88,6 +90,7 @@ export class RoutingTable {
 
   /** Removes all that is remembered of an engine to which no path leads. */
   forget(name: string): void {
+    if (this.#best.has(name)) this.update(name, undefined);
     this.#known.delete(name);
     this.#options.notes.delete(KNOWN_ENGINE_PREFIX + name);
     for (const watcher of this.#forgetWatchers) watcher(name);
@@ -187,6 +190,7 @@ export class RoutingTable {
         const path = [neighbour, ...advert.path];
         if (path.length > this.#options.maxHops || path.includes(this.self.name) || path.at(-1) !== advert.name)
           continue;
+        if (path.some(this.#options.isRemoved)) continue;
         // A path between members must stay in the cluster, or its messages would arrive untrusted.
         if (isClusterMember(advert.name) && !path.every(isClusterMember)) continue;
         const shortest = best.get(advert.name)?.path.length ?? Infinity;

@@ -48,6 +48,7 @@ export async function serve(localEngines: LocalEngines, config: Config, log: Log
     own: engines,
     running: () => [...localEngines.engines.keys()],
     definitions: localEngines.definitions,
+    removals: localEngines.removals,
     maxMessageBytes: config.engine.maxMessageBytes,
     version: VERSION,
     agentOf: (engine) => localEngines.engines.get(engine)?.agent,

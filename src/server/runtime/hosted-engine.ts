@@ -8,6 +8,8 @@ import { ClientMover } from "../../cluster/balance/client-mover.ts";
 import type { MovableClient } from "../../cluster/balance/movable-client.ts";
 import { Drain } from "../../cluster/drain/drain.ts";
 import type { LeaseStatus } from "../../cluster/membership/lease-manager.ts";
+import { reconnectDisplacedOwners } from "../../cluster/removal/displaced-owners.ts";
+import { RemainderReport } from "../../cluster/removal/remainder.ts";
 import { Engine, type EnginePorts, type EngineSettings } from "../../engine/index.ts";
 import { type PeerLog, type PeerSettings, Peers } from "../../peers/index.ts";
 import type { LinksByName } from "../amqp/link/link-names.ts";
@@ -30,6 +32,7 @@ export class HostedEngine {
   readonly clients = new ConnectedClients();
   readonly clientMover: ClientMover;
   readonly drain: Drain;
+  readonly remainder: RemainderReport;
   readonly agent: ManagementAgent;
   readonly linksByName: LinksByName = new Map();
   readonly #balancer: Balancer;
@@ -38,9 +41,11 @@ export class HostedEngine {
     const engine = new Engine(settings, ports);
     const peers = new Peers(engine, peerSettings, log);
     const clientMover = new ClientMover(engine, peers, () => this.drain.isDraining);
+    reconnectDisplacedOwners(engine, clientMover);
     this.engine = engine;
     this.peers = peers;
     this.clientMover = clientMover;
+    this.remainder = new RemainderReport(engine, peers, clientMover);
     this.#balancer = new Balancer(engine, peers, clientMover);
     this.drain = new Drain({ engine, peers, clients: this.clients, clientMover, balancer: this.#balancer, hosting });
     this.agent = new ManagementAgent({ engine, peers, clientMover, drain: this.drain, hosting, leases });

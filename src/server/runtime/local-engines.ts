@@ -1,6 +1,7 @@
 import type { DefinitionsPort } from "../../admin/http/definitions-port.ts";
 import type { Connection } from "../../amqp/connection/connection.ts";
 import type { Transport } from "../../amqp/connection/frame-output.ts";
+import type { Removals } from "../../cluster/removal/removals.ts";
 import type { User } from "../auth/authenticator.ts";
 import type { Declared } from "../config/declarations.ts";
 import type { HostedEngine } from "./hosted-engine.ts";
@@ -11,14 +12,18 @@ export interface LocalEngines {
   /** The logins that engines need among themselves. */
   readonly users: ReadonlyMap<string, User>;
   readonly definitions: DefinitionsPort;
+  readonly removals: Removals;
   /** Whether this process's cluster has such an engine. */
   knows(engine: string): boolean;
 }
 
 /** Runs a process's engines. It is made before the ports open and started after, since engines advertise their URLs. */
 export interface EngineRuntime extends LocalEngines {
-  /** There is one URL for each of this process's own engines. `onFatal` is told if it may not go on after the start. */
-  start(urls: readonly string[], accept: Accept, onFatal: (cause: Error) => void): Promise<void>;
+  /**
+   * There is one URL for each of this process's own engines. `onFatal` is told if it may not go on after the start: with
+   * no cause if that is because its engine has been removed.
+   */
+  start(urls: readonly string[], accept: Accept, onFatal: (cause: Error | undefined) => void): Promise<void>;
   /** Takes new configured definitions, as a restart with them would. It rejects, and changes nothing, if they conflict. */
   applyDefinitions(declared: Declared): Promise<void>;
   /** Safe at any point. */

@@ -1,4 +1,5 @@
 import { differingKeys, keyText } from "../../cluster/membership/definition-files.ts";
+import { Removals } from "../../cluster/removal/removals.ts";
 import { type Declared, declarationsOf } from "../config/declarations.ts";
 import type { Config } from "../config/resolve.ts";
 import { checkDataFolder, openPreparedStore } from "../data-folder/local-stores.ts";
@@ -32,6 +33,7 @@ export async function standaloneRuntime(config: Config, log: Log): Promise<Engin
     engines: new Map([[name, hosted]]),
     users: new Map(),
     definitions: liveDefinitions({ current, update: (change) => file.update(change, apply) }, config, log),
+    removals: new Removals(name, () => hosted.peers),
     knows: (engine) => engine === name,
 
     async start(): Promise<void> {

@@ -46,6 +46,7 @@ export function site() {
         problemWith: ({ queues }) => (queues?.clash ? "it clashes" : undefined),
       },
       stores,
+      removedStores: { async deleteStore() {}, forgetStore() {} },
       memory: {
         limitBytes,
         get keptBytes() {

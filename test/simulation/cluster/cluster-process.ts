@@ -134,7 +134,11 @@ export class ClusterProcess {
       peers: { routes: new Map(), maxHops, outbox, idleTimeoutMs, hasUsers: false, permissionsOf: ignore },
       diallingOf: (url, credentials) => ({ url, credentials, dial: (connect) => dial(new URL(url).hostname, connect) }),
     });
-    const onFatal = (cause) => this.#cluster.problems.push(`${name} had to stop: ${cause.message}`);
+    const onFatal = (cause) => {
+      if (cause) this.#cluster.problems.push(`${name} had to stop: ${cause.message}`);
+      // Its engine has been removed.
+      else if (!this.isLeaving) void this.leave(ignore);
+    };
     await this.runtime.start([`amqp://${name}:5672`], (transport) => this.serve(transport), onFatal);
     this.isReady = true;
   }

@@ -1,5 +1,6 @@
 import { MemoryKv } from "../../../src/cluster/kv/memory-kv.ts";
 import type { Claim } from "../../../src/cluster/membership/held-lease.ts";
+import { leaseKeyOf } from "../../../src/cluster/membership/lease-format.ts";
 import { checkRecords } from "../../../src/server/data-folder/check-records.ts";
 import type { ClusterBackend } from "../../../src/server/runtime/cluster/cluster-backend.ts";
 import type { HostedEngine } from "../../../src/server/runtime/hosted-engine.ts";
@@ -34,7 +35,7 @@ export class SimulatedCluster {
   /** What no process should have logged or done. */
   readonly problems: string[] = [];
   /** How often each method of the key-value store has been called. */
-  readonly kvCalls = { read: 0, write: 0 };
+  readonly kvCalls = { read: 0, write: 0, delete: 0 };
   readonly #kv = new MemoryKv();
   readonly #runs = new Set<Run>();
   readonly #observer: ClusterObserver;
@@ -58,6 +59,10 @@ export class SimulatedCluster {
     return [...this.#runs].find(({ store, hosted }) => hosted && store === this.stores.get(engine))?.process;
   }
 
+  leaseOf(engine: string) {
+    return this.#kv.read(leaseKeyOf(engine));
+  }
+
   backendFor(process: ClusterProcess): ClusterBackend {
     const { link, life } = process;
     const call =
@@ -73,6 +78,9 @@ export class SimulatedCluster {
       reconnections: () => link.reconnections,
       freeDiskBytes: () => Infinity,
       openStore: (...given) => this.#openStore(process, ...given),
+      deleteStore: (engine) =>
+        link.request(life.clock, this.#observer.delayMs, async () => void this.stores.delete(engine)),
+      forgetStore() {},
       async close() {},
     };
   }

@@ -79,6 +79,11 @@ export class Consumer implements ConsumerHandle {
     return this.#open;
   }
 
+  /** Of its unsettled deliveries. Infinity if it has none. */
+  get lowestSequence(): number {
+    return this.#held.reduce((lowest, { sequence }) => Math.min(lowest, sequence), Infinity);
+  }
+
   wants(entry: Entry, fields: Fields): boolean {
     if (entry.refusedBy?.has(this) || !this.#dispatcher.groupAllows(entry, this)) return false;
     if (this.#options.admits?.(entry.sequence, entry.peerHeader) === false) return false;

@@ -3,6 +3,7 @@ import type { ClusterKv } from "../../../cluster/kv/cluster-kv.ts";
 import { MemoryKv } from "../../../cluster/kv/memory-kv.ts";
 import type { Claim } from "../../../cluster/membership/held-lease.ts";
 import type { Renewer } from "../../../cluster/membership/lease-renewer.ts";
+import type { RemovedStores } from "../../../cluster/removal/removal-cleanup.ts";
 import { MemoryShare } from "../../../engine/index.ts";
 import { freeDiskBytesOf } from "../../../store/lmdb/disk-space.ts";
 import type { Store } from "../../../store/store.ts";
@@ -18,7 +19,7 @@ import { RenewalThread } from "./renewal/renewal-thread.ts";
 const MAX_CHECKPOINT_BYTES = 4 * 2 ** 20;
 
 /** What outlives a cluster's engines: the KV, and their stores. */
-export interface ClusterBackend {
+export interface ClusterBackend extends RemovedStores {
   readonly kv: ClusterKv;
   /** Without one, leases are renewed on this thread, through `kv`. */
   readonly renewer?: Renewer;
@@ -46,6 +47,9 @@ export async function openBackend(
     reconnections: () => 0,
     freeDiskBytes: () => Infinity,
     openStore: (engine) => openPreparedStore(folderOf(dataFolder ?? "", engine), maxMemoryBytes / engines.length),
+    // The empty store stays in the data folder, whose list of stores would otherwise report it lost.
+    async deleteStore(): Promise<void> {},
+    forgetStore(): void {},
     async close(): Promise<void> {},
   };
 }
@@ -95,6 +99,8 @@ async function onNats(
     outage: () => nats.outage,
     reconnections: () => nats.reconnections,
     freeDiskBytes: () => freeDiskBytesOf(cacheFolder),
+    deleteStore: nats.deleteStore,
+    forgetStore: nats.forgetStore,
     openStore: (...given) => nats.openStore(...given).then(checked),
     close: async () => void (await Promise.all([renewer.close(), nats.close()])),
   };

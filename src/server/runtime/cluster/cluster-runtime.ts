@@ -1,5 +1,6 @@
 import type { DefinitionsPort } from "../../../admin/http/definitions-port.ts";
 import type { Credentials } from "../../../amqp/connection/handshake.ts";
+import type { Timer } from "../../../base/clock.ts";
 import {
   type ClusterRecord,
   checkLogins,
@@ -12,6 +13,10 @@ import { reportOn } from "../../../cluster/membership/definition-roll.ts";
 import type { HeldLease, RunningEngine } from "../../../cluster/membership/held-lease.ts";
 import type { LeaseRecord } from "../../../cluster/membership/lease-format.ts";
 import { LeaseManager } from "../../../cluster/membership/lease-manager.ts";
+import { EngineRemoval } from "../../../cluster/removal/engine-removal.ts";
+import { checkRemoval } from "../../../cluster/removal/removal-check.ts";
+import { membersFor, type UpdateRecord } from "../../../cluster/removal/removal-record.ts";
+import { Removals } from "../../../cluster/removal/removals.ts";
 import { type HomeTable, loadCostOf, Permissions } from "../../../engine/index.ts";
 
 import { joinInMemory } from "../../../io/in-memory.ts";
@@ -35,6 +40,9 @@ import type { ClusterBackend } from "./cluster-backend.ts";
 import type { ClusterView } from "./membership-sync.ts";
 import { MembershipSync } from "./membership-sync.ts";
 
+/** How long a process stays once its engine has been removed, to tell a command that is asking it for the progress. */
+const REMOVED_LINGER_MS = 1500;
+
 /** What it takes to run engines of a cluster, apart from the options. */
 export interface ClusterRuntimePorts extends ProcessPorts {
   readonly backend: ClusterBackend;
@@ -54,6 +62,9 @@ export class ClusterRuntime implements EngineRuntime, ClusterView {
   readonly engines = new Map<string, HostedEngine>();
   readonly users: ReadonlyMap<string, User>;
   readonly definitions: DefinitionsPort;
+  readonly removals: Removals;
+  readonly #engineRemovals = new Set<EngineRemoval>();
+  #ending: Timer | undefined;
   readonly #config: Config;
   readonly #ports: ClusterRuntimePorts;
   readonly #leases: LeaseManager;
@@ -61,7 +72,7 @@ export class ClusterRuntime implements EngineRuntime, ClusterView {
   readonly #syncs = new Set<MembershipSync>();
   #routes: PeerSettings["routes"];
   #served: { readonly urls: readonly string[]; readonly accept: Accept } | undefined;
-  #onFatal: ((cause: Error) => void) | undefined;
+  #onFatal: ((cause: Error | undefined) => void) | undefined;
 
   constructor(config: Config, clusterRecord: ClusterRecord, ports: ClusterRuntimePorts) {
     const { backend, memory, clock, nonce, log } = ports;
@@ -81,6 +92,7 @@ export class ClusterRuntime implements EngineRuntime, ClusterView {
       definitions: config.declared,
       redefines: config.redefine,
       hasUsers: config.users.size > 0,
+      startsEmpty: config.startEmpty,
       endsLogins: config.redefine && config.allow.has("anonymous"),
       overrides: ports.file?.overrides,
       problemWith: (definitions) => problemWithDefinitions(definitions, config),
@@ -94,6 +106,7 @@ export class ClusterRuntime implements EngineRuntime, ClusterView {
       clusterRecord,
       joinRequest,
       stores: config.dataFolder !== undefined,
+      removedStores: backend,
       memory,
       disk: { freeBytes: backend.freeDiskBytes, minFreeBytes: config.engine.minFreeDiskBytes },
       clock,
@@ -105,7 +118,16 @@ export class ClusterRuntime implements EngineRuntime, ClusterView {
       onChanged: () => {
         if (this.#lacksUsers) this.#stopServing();
         for (const sync of this.#syncs) sync.follow();
+        for (const removal of this.#engineRemovals) removal.follow();
+        if (this.#leases.isRemoved) this.#ending ??= clock.after(REMOVED_LINGER_MS, () => this.#onFatal?.(undefined));
       },
+    });
+    const running = (): HostedEngine | undefined => [...this.engines.values()].find(({ drain }) => !drain.isStopped);
+    this.removals = new Removals(config.engine.name, () => running()?.peers, {
+      clusterRecord: () => this.clusterRecord,
+      update: this.#update,
+      check: (engine, staying) => checkRemoval(engine, staying, backend.isShared, (name) => this.leaseRecordOf(name)),
+      cleanupProblem: () => this.#leases.cleanupProblem,
     });
   }
 
@@ -113,7 +135,7 @@ export class ClusterRuntime implements EngineRuntime, ClusterView {
     return this.#leases.clusterRecord;
   }
 
-  async start(urls: readonly string[], accept: Accept, onFatal: (cause: Error) => void): Promise<void> {
+  async start(urls: readonly string[], accept: Accept, onFatal: (cause: Error | undefined) => void): Promise<void> {
     this.#served = { urls, accept };
     const before = this.clusterRecord.definitions;
     await this.#leases.join();
@@ -139,6 +161,7 @@ export class ClusterRuntime implements EngineRuntime, ClusterView {
   async stop(): Promise<void> {
     // Without NATS all the engines are in this process and stop together, so there is none to drain to.
     const own = this.#ports.backend.isShared ? this.engines.get(this.#config.engine.name) : undefined;
+    this.#ending?.cancel();
     this.#leases.stopTakingLeases();
     if (own && !this.#lacksUsers)
       await new Promise<void>((drained) => own.drain.run(this.#config.drainTimeoutMs, drained));
@@ -170,6 +193,14 @@ export class ClusterRuntime implements EngineRuntime, ClusterView {
     if (!this.engines.has(engine)) return diallingOf(url, credentials);
     return { url, credentials, dial: (connect) => joinInMemory(connect, accept, clock) };
   }
+
+  /** The others are told, so that the next step need not wait for their next poll. */
+  readonly #update: UpdateRecord = async (change) => {
+    const { edition } = this.clusterRecord;
+    await this.#leases.update(change);
+    const [sync] = this.#syncs;
+    if (this.clusterRecord.edition !== edition) void sync?.notifyOthers();
+  };
 
   get #lacksUsers(): boolean {
     return this.clusterRecord.requiresLogins === true && this.#config.users.size === 0;
@@ -221,7 +252,7 @@ export class ClusterRuntime implements EngineRuntime, ClusterView {
       void heldLease.lose();
     };
     const store = heldLease.stores ? await backend.openStore(name, onFenced, heldLease) : undefined;
-    const { id, secret, engines, homes } = this.clusterRecord;
+    const { id, secret, homes } = this.clusterRecord;
     const hosted = new HostedEngine({
       settings: { ...this.#config.engine, name, declarations: declarationsOf(this.#declared, name) },
       ports: {
@@ -232,7 +263,7 @@ export class ClusterRuntime implements EngineRuntime, ClusterView {
         onStoreFailure,
         onShortage,
         store,
-        engines,
+        ...membersFor(this.clusterRecord, name),
         homes,
         lease: backend.isShared ? heldLease : undefined,
       },
@@ -248,9 +279,20 @@ export class ClusterRuntime implements EngineRuntime, ClusterView {
     this.engines.set(name, hosted);
     const sync = new MembershipSync(hosted, heldLease, this);
     this.#syncs.add(sync);
+    const removal = new EngineRemoval({
+      ...hosted,
+      lease: heldLease,
+      drainTimeoutMs: this.#config.drainTimeoutMs,
+      clusterRecord: () => this.clusterRecord,
+      leaseRecordOf: (engine) => this.leaseRecordOf(engine),
+      update: this.#update,
+    });
+    this.#engineRemovals.add(removal);
     const stop = async (): Promise<void> => {
       sync.stop();
       this.#syncs.delete(sync);
+      removal.stop();
+      this.#engineRemovals.delete(removal);
       const mode = backend.isShared && heldLease.lapse === undefined ? "hand-over" : "close";
       await new Promise<void>((stopped) => hosted.drain.stop(mode, stopped));
       this.engines.delete(name);

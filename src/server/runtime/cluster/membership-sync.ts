@@ -2,6 +2,7 @@ import type { Timer } from "../../../base/clock.ts";
 import type { ClusterRecord } from "../../../cluster/membership/cluster-record.ts";
 import { applyOverrides } from "../../../cluster/membership/definition-overrides.ts";
 import type { LeaseRecord } from "../../../cluster/membership/lease-format.ts";
+import { hasLeft, membersFor } from "../../../cluster/removal/removal-record.ts";
 import type { HomeTable, Lease } from "../../../engine/index.ts";
 import { BRIEF_TIMEOUT_MS, type Dialling, type RpcMethod } from "../../../peers/index.ts";
 import { type Declared, declarationsOf } from "../../config/declarations.ts";
@@ -52,9 +53,14 @@ export class MembershipSync {
   follow(): void {
     const { engine, peers } = this.#hosted;
     const { definitions } = engine;
-    const { edition, engines, definitions: shared, amendments } = this.#view.clusterRecord;
-    if (edition !== this.#edition)
-      definitions.replace(declarationsOf(applyOverrides(shared, amendments) as Declared, definitions.self), engines);
+    const { clusterRecord } = this.#view;
+    const { edition, definitions: shared, amendments } = clusterRecord;
+    if (hasLeft(clusterRecord, definitions.self)) return;
+    if (edition !== this.#edition) {
+      const { engines, departures } = membersFor(clusterRecord, definitions.self);
+      const declared = declarationsOf(applyOverrides(shared, amendments) as Declared, definitions.self);
+      definitions.replace(declared, engines, departures);
+    }
     this.#edition = edition;
     const { homes } = this.#view.clusterRecord;
     if (homes) definitions.replaceHomes(homes);

@@ -1,0 +1,35 @@
+import { z } from "zod";
+import { unlessRefused } from "../../agent/http-error.ts";
+import type { Api, Backend } from "../api.ts";
+import { answers, count, listOf, text } from "./schemas.ts";
+
+const progress = z.object({
+  engine: text,
+  step: z.enum(["draining", "closed", "emptied", "deleting", "removed", "forgetting", "forgotten"]),
+  done: z.boolean(),
+  successor: text.optional(),
+  connections: count.optional(),
+  subscriptions: count.optional(),
+  messages: count.optional(),
+  waitingFor: text.optional(),
+  configuredOn: listOf(text).optional(),
+});
+
+const REMOVING = [
+  ["POST", "remove", "Starts removing an engine of the cluster, or forgets one outside it"],
+  ["GET", "progress", "How far the removal of an engine has got"],
+] as const;
+
+export function removalRoutes(app: Api, backend: Backend): void {
+  for (const [method, action, summary] of REMOVING) {
+    app.route({
+      method,
+      url: "/api/engines/:engine/removal",
+      schema: { summary, params: z.object({ engine: text }), response: answers(progress) },
+      handler: async ({ principal, params }) => {
+        principal.requireAdmin(">", "removing an engine");
+        return unlessRefused(await backend.removals[action](params.engine));
+      },
+    });
+  }
+}

@@ -1,0 +1,78 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { Command, Option } from "commander";
+import type { RemovalProgress } from "../../admin/api-types.ts";
+import type { AdminFlags } from "../admin.ts";
+import { adminOption, readAdmin } from "../admin.ts";
+import { duration } from "../options.ts";
+import { printable, printJson, write } from "../output.ts";
+
+interface RemoveFlags extends AdminFlags {
+  readonly timeout: number;
+}
+
+const POLL_MS = 200;
+
+export function removeCommand(): Command {
+  return new Command("remove")
+    .description("move all that an engine has to the others and delete it, or forget one that a route led to")
+    .argument("<engine>", "its name")
+    .addOption(
+      new Option("--timeout <duration>", "how long to wait; the removal goes on afterwards")
+        .argParser(duration)
+        .default(300_000, "5m"),
+    )
+    .addOption(adminOption())
+    .option("--json", "print only the last state, as JSON")
+    .action(remove);
+}
+
+async function remove(engine: string, { admin, json, timeout }: RemoveFlags): Promise<void> {
+  const path = `/api/engines/${encodeURIComponent(engine)}/removal`;
+  const untilMs = performance.now() + timeout;
+  let progress = await readAdmin<RemovalProgress>(admin, path, "POST");
+  let shown = "";
+  while (!progress.done && performance.now() < untilMs) {
+    const line = describe(progress);
+    if (!json && line !== shown) await write(`${printable(line)}\n`);
+    shown = line;
+    await sleep(POLL_MS);
+    // Forgetting is not recorded, so it is asked for until every engine has done it.
+    progress = await readAdmin<RemovalProgress>(admin, path, progress.step === "forgetting" ? "POST" : "GET");
+  }
+  if (json) await printJson(progress);
+  else await write(`${printable(resultOf(progress))}\n`);
+  if (!progress.done) process.exitCode = 1;
+}
+
+function describe({
+  engine,
+  step,
+  successor,
+  connections,
+  subscriptions,
+  messages,
+  waitingFor,
+}: RemovalProgress): string {
+  const doing = {
+    draining: `Draining ${engine}.`,
+    closed: `Moving the rest of ${engine} to ${successor}.`,
+    emptied: `${successor} is taking over the name ${engine}.`,
+    deleting: `Deleting the store and the lease of ${engine}.`,
+    removed: `Engine ${engine} has been removed. Addresses and definitions that name it now mean ${successor}.`,
+    forgetting: `Forgetting ${engine}.`,
+    forgotten: `Engine ${engine} has been forgotten. Persistent messages that waited for it are in $sys.undelivered.`,
+  }[step];
+  const left =
+    messages === undefined
+      ? ""
+      : ` Connections: ${connections}. Subscriptions: ${subscriptions}. Messages: ${messages}.`;
+  return doing + left + (waitingFor === undefined ? "" : ` Waiting: ${waitingFor}.`);
+}
+
+function resultOf(progress: RemovalProgress): string {
+  const { engine, done, configuredOn = [] } = progress;
+  if (!done) return `${describe(progress)} It has not finished; run this command again to follow it.`;
+  if (configuredOn.length === 0) return describe(progress);
+  const where = `the routes and queues of ${configuredOn.join(", ")}`;
+  return `${describe(progress)} Take ${engine} out of ${where}, or messages will wait for it again.`;
+}
