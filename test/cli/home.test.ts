@@ -11,11 +11,11 @@ test("a subscription that 0.1.0 stored stays on the first engine until it is mov
   const data = mkdtempSync(join(tmpdir(), "homeward-homes-"));
   onTestFinished(() => rmSync(data, { recursive: true }));
   cpSync(new URL("../store/fixtures/format-1/data", import.meta.url), join(data, "engines", "A"), { recursive: true });
-  const start = () => socketBroker({ engines: 3, memory: false, data, logLevel: "silent" });
+  const start = (startEmpty) => socketBroker({ engines: 3, memory: false, data, startEmpty, logLevel: "silent" });
   const get = async ({ httpUrl }, path) => (await fetch(`${httpUrl}/api/${path}`)).json();
   const pointsOn = (broker) => get(broker, `queues?name=${AUDIT}`);
 
-  const first = await start();
+  const first = await start(true);
   const [stored] = await pointsOn(first);
   expect(stored).toMatchObject({ engine: "A", depth: expect.toSatisfy((depth) => depth > 0) });
   expect(await get(first, `homes/${AUDIT}`)).toEqual({ name: AUDIT, engine: "A" });
@@ -23,7 +23,7 @@ test("a subscription that 0.1.0 stored stays on the first engine until it is mov
   expect([moved.code, moved.stdout.trim().split("\n").at(-1)]).toEqual([0, `${AUDIT} is at home on C.`]);
   await first.close();
 
-  const second = await start();
+  const second = await start(false);
   expect(await pointsOn(second)).toEqual([{ ...stored, engine: "C" }]);
   expect(await get(second, `homes/${AUDIT}`)).toEqual({ name: AUDIT, engine: "C" });
 });

@@ -109,7 +109,9 @@ export class ClusterHomes {
       if (to === undefined || to === engine) done({ name, engine });
       else this.#obstacle((waitingFor) => done({ name, engine, movingTo: to, waitingFor }));
     };
+    const problem = isSubscription ? undefined : nameProblem(name);
     if (this.#record === undefined) done(NO_CLUSTER);
+    else if (problem) done(new Refusal("invalid-address", `${quote(name)} is not a queue's name: ${problem}`));
     else if (transfer && (!isSubscription || transfer.name !== undefined)) found(transfer.from);
     else if (isSubscription)
       this.subscriptions.find(name, (home) => {
@@ -118,10 +120,8 @@ export class ClusterHomes {
         else done(new Refusal("not-found", `no durable or shared subscription has the queue ${quote(name)}`));
       });
     else {
-      const problem = nameProblem(name);
-      const engine = problem === undefined ? placement.homeOf(name) : undefined;
+      const engine = placement.homeOf(name);
       if (engine !== undefined) found(engine);
-      else if (problem) done(new Refusal("invalid-address", `${quote(name)} is not a queue's name: ${problem}`));
       else done(new Refusal("not-found", `${quote(name)} has no home: it is not one queue across this cluster`));
     }
   }
