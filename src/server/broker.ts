@@ -2,6 +2,7 @@ import { type BrokerOptions, type Config, resolveConfig } from "./config/index.t
 import { createLog } from "./log.ts";
 import { advertised } from "./network/advertised.ts";
 import { checkExposure } from "./network/exposure.ts";
+import { peerSettingsOf } from "./network/peer-settings.ts";
 import { type ListenAddresses, serve } from "./network/serve.ts";
 import { prepareCluster } from "./runtime/cluster/prepare-cluster.ts";
 import type { EngineRuntime } from "./runtime/local-engines.ts";
@@ -19,6 +20,8 @@ export interface Broker extends AsyncDisposable {
   readonly closed: Promise<Error | undefined>;
   /** Replaces the configured definitions, as a restart with these would. If it rejects them, nothing has changed. */
   applyDefinitions(definitions: Pick<BrokerOptions, "queues" | "topics" | "aliases" | "applications">): Promise<void>;
+  /** Replaces the configured routes. A link stays up if its URL and login are still listed. */
+  applyRoutes(routes: BrokerOptions["routes"]): Promise<void>;
   /** Closes every connection, finishes writing and frees the ports and the data folder. */
   close(): Promise<void>;
 }
@@ -46,6 +49,11 @@ export async function startBroker(options: BrokerOptions = {}): Promise<Broker> 
       [Symbol.asyncDispose]: close,
       async applyDefinitions({ queues, topics, aliases, applications }): Promise<void> {
         await runtime.applyDefinitions(resolveConfig({ ...options, queues, topics, aliases, applications }).declared);
+      },
+      async applyRoutes(routes): Promise<void> {
+        const next = resolveConfig({ ...options, routes });
+        await checkExposure(next);
+        runtime.applyRoutes((await peerSettingsOf(next)).routes);
       },
     };
   } catch (error) {

@@ -1,6 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { httpOf } from "../admin/support.ts";
 import { socketBroker } from "../support/socket-broker.ts";
+import { eventually, routeIsUp, routeOf } from "./routed.ts";
 
 describe.each([1, 2])("a running broker of %d engines", (engines) => {
   test("takes new definitions, and keeps the changes made through the API", async () => {
@@ -16,4 +17,16 @@ describe.each([1, 2])("a running broker of %d engines", (engines) => {
     await expect(broker.applyDefinitions({ aliases: { added: { queue: "jobs" } } })).rejects.toThrow(/has this name/);
     expect((await broker.get("/api/definitions")).queues).toEqual({ jobs, added: {} });
   });
+});
+
+test("a running broker gains a route, refuses a bad one, and loses it", async () => {
+  const a = await socketBroker({ logLevel: "silent" });
+  const b = await socketBroker({ name: "B", logLevel: "silent" });
+  await b.applyRoutes({ A: { url: a.url } });
+  await routeIsUp(b);
+  await expect(b.applyRoutes({ B: { url: a.url } })).rejects.toThrow(/is called B itself/);
+  expect(await routeOf(b)).toMatchObject({ state: "up", url: a.url });
+  await b.applyRoutes({});
+  expect(await routeOf(b)).toBeUndefined();
+  await eventually(() => routeOf(a)).toMatchObject({ state: "down", problem: "the route was removed" });
 });

@@ -2,6 +2,7 @@ import type { DefinitionsPort } from "../../admin/http/definitions-port.ts";
 import type { Connection } from "../../amqp/connection/connection.ts";
 import type { Transport } from "../../amqp/connection/frame-output.ts";
 import type { Removals } from "../../cluster/removal/removals.ts";
+import type { PeerSettings } from "../../peers/index.ts";
 import type { User } from "../auth/authenticator.ts";
 import type { Declared } from "../config/declarations.ts";
 import type { HostedEngine } from "./hosted-engine.ts";
@@ -26,6 +27,7 @@ export interface EngineRuntime extends LocalEngines {
   start(urls: readonly string[], accept: Accept, onFatal: (cause: Error | undefined) => void): Promise<void>;
   /** Takes new configured definitions, as a restart with them would. It rejects, and changes nothing, if they conflict. */
   applyDefinitions(declared: Declared): Promise<void>;
+  applyRoutes(routes: PeerSettings["routes"]): void;
   /** Safe at any point. */
   stop(): Promise<void>;
 }

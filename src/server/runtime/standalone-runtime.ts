@@ -48,6 +48,7 @@ export async function standaloneRuntime(config: Config, log: Log): Promise<Engin
         logRoll({ applied: differingKeys(before, declared).map(keyText), deferred: [], awaited: [], ignored: [] }, log);
         warnOfOverrides(file.overrides, log);
       }),
+    applyRoutes: (routes) => hosted.peers.replaceRoutes(routes),
     async stop(): Promise<void> {
       await new Promise<void>((stopped) => hosted.drain.stop("close", stopped));
       await store?.close();

@@ -158,6 +158,11 @@ export class ClusterRuntime implements EngineRuntime, ClusterView {
     await sync?.notifyOthers();
   }
 
+  applyRoutes(routes: PeerSettings["routes"]): void {
+    this.#routes = routes;
+    for (const [name, { peers }] of this.engines) peers.replaceRoutes(this.#routesOf(name));
+  }
+
   async stop(): Promise<void> {
     // Without NATS all the engines are in this process and stop together, so there is none to drain to.
     const own = this.#ports.backend.isShared ? this.engines.get(this.#config.engine.name) : undefined;
