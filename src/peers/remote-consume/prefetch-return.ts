@@ -72,10 +72,18 @@ export class PrefetchReturn {
     const timer = clock.after(queue.consumerCount > 0 ? LINGER_MS : LINGER_WITHOUT_CONSUMERS_MS, () => {
       const hasGrown = this.#lingering?.hasGrown;
       this.#lingering = undefined;
-      if (hasGrown && round < MAX_LINGERS) this.#linger(round + 1);
+      if ((hasGrown || this.#isAboutToDeliver) && round < MAX_LINGERS) this.#linger(round + 1);
       else this.#onLingered();
     });
     this.#lingering = { timer, hasGrown: false };
+  }
+
+  /** Whether a consumer that relies on order has room, and only waits, as for a commit. It would get later messages first. */
+  get #isAboutToDeliver(): boolean {
+    const { settings, view } = this.#options.queue;
+    const [first] = view.allConsumers;
+    const isOrdered = settings.exclusive || this.#edition !== undefined;
+    return isOrdered && first !== undefined && first.deliveryTarget.ready && !first.isCaughtUp;
   }
 
   #send(message: Message): void {
