@@ -60,6 +60,8 @@ export function planScenario(random: Random) {
     topology,
     engines,
     joiner,
+    leaver: faults.includes("removal") ? random.pick(founders) : undefined,
+    rejoins: random.chance(0.4),
     /** How a named reply comes back to its requestor in a cluster. */
     cure: isCluster ? random.pick(["scope", "gather"]) : undefined,
     busyMs: random.pick([2000, 6000, 15_000]),
@@ -110,7 +112,7 @@ export function planScenario(random: Random) {
 function faultFamilies(random: Random, topology: string) {
   const [isCluster, hasLinks] = [topology === "cluster", topology !== "single"];
   if (random.chance(0.2)) return [];
-  if (isCluster && random.chance(0.15)) return [random.pick(["moves", "homes"])];
+  if (isCluster && random.chance(0.2)) return [random.pick(["moves", "homes", "removal"])];
   const stores = isCluster && random.chance(0.4);
   const families = {
     links: hasLinks && random.chance(0.65),
@@ -120,6 +122,7 @@ function faultFamilies(random: Random, topology: string) {
     disks: !stores && random.chance(0.3),
     moves: isCluster && random.chance(0.6),
     homes: isCluster && random.chance(0.5),
+    removal: isCluster && random.chance(0.4),
   };
   return Object.keys(families).filter((family) => families[family]);
 }
@@ -142,7 +145,7 @@ function definitionsOf(scenario) {
   };
   return {
     queues: { ...Object.fromEntries(declared), [NAMED_REPLIES]: cure === "scope" ? { scope: "local" } : {} },
-    applications: faults.includes("moves") ? applications : {},
+    applications: faults.includes("moves") || faults.includes("removal") ? applications : {},
   };
 }
 

@@ -77,7 +77,7 @@ async function play(world: World, seed: number) {
   for (const [n, plan] of scenario.services.callers.entries()) new Caller(world, `caller-${n}`, plan);
   for (const plan of scenario.stalledSubscribers) new StalledSubscriber(world, "stalled", plan);
   const asking = scenario.producers.filter(({ replies }) => replies === "named").map(({ engine }) => engine);
-  const mayMove = asking.length > 0 && scenario.faults.includes("moves");
+  const mayMove = asking.length > 0 && (scenario.faults.includes("moves") || scenario.leaver);
   for (const engine of new Set(mayMove ? scenario.engines : asking)) sweep(world, engine, NAMED_REPLIES);
   await world.runUntil(() => isWhole(world, founders), WARM_UP_MS);
   await world.run(1000 + NEWS_CROSSINGS * scenario.maxDelayMs);
@@ -94,22 +94,22 @@ async function drain(world: World) {
   await world.runUntil(() => world.lastingFaults === 0, MAX_FAULT_MS);
   if (world.lastingFaults > 0) throw new Error("a process does not stop");
   healAll(world);
-  for (const { name, steady } of scenario.queues) if (!steady) sweep(world, random.pick(scenario.engines), name);
+  for (const { name, steady } of scenario.queues) if (!steady) sweep(world, random.pick(world.members), name);
   await world.runUntil(() => isWhole(world) && isEmpty(world), RECOVERY_MS);
   for (
     let step = 0, quietSteps = 0;
-    step < MAX_DRAIN_STEPS && quietSteps < MAX_QUIET_STEPS && !isEmpty(world);
+    step < MAX_DRAIN_STEPS && quietSteps < MAX_QUIET_STEPS && !(isWhole(world) && isEmpty(world));
     step++
   ) {
     const before = history.receipts.length;
-    for (const engine of scenario.engines) sweepUndelivered(world, engine, step);
+    for (const engine of world.members) sweepUndelivered(world, engine, step);
     // An uneven step, or a credit's renewal could be on its way at every look.
     await world.run(random.between(1, DRAIN_STEP_MS));
     quietSteps = history.receipts.length === before ? quietSteps + 1 : 0;
   }
 }
 
-function isWhole(world: World, engines = world.scenario.engines) {
+function isWhole(world: World, engines = world.members) {
   const areUp = world.lastingFaults === 0 && engines.every((engine) => world.isUp(engine));
   return areUp && eachPairHasOneLink(world, engines).next().done;
 }

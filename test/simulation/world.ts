@@ -1,3 +1,4 @@
+import { hasLeft } from "../../src/cluster/removal/removal-record.ts";
 import type { Drop } from "../../src/engine/monitor/drop-log.ts";
 import { Network } from "../support/network.ts";
 import { planCheckpoints } from "./checkpoints.ts";
@@ -20,6 +21,8 @@ export class World extends Network {
   busy = false;
   /** How many faults have yet to end. */
   lastingFaults = 0;
+  /** Of the scenario's leaver, once that has been asked for. */
+  removal: "under way" | "removed" | "rejoined" | undefined;
   #drops: Map<string, Drop[]> | undefined;
 
   constructor(seed: number) {
@@ -44,7 +47,14 @@ export class World extends Network {
     }
   }
 
+  /** The engines that are to be there in the end. */
+  get members(): string[] {
+    const isGoing = this.removal === "under way" || this.removal === "removed";
+    return this.scenario.engines.filter((engine) => !(isGoing && engine === this.scenario.leaver));
+  }
+
   revive(engine: string) {
+    if (this.brokers[engine].alive) return;
     this.brokers[engine].revive();
     if (!this.cluster) this.lives.push(this.brokers[engine].engine);
     this.history.noteFault("start", engine);
@@ -111,7 +121,10 @@ export class World extends Network {
         this.lives.push(hosted.engine);
         if (process.name !== engine) this.history.noteFault("stand-in", engine);
       },
-      onEngineEnded: ({ engine, hosted }, how) => this.noteDeath(how, engine, hosted?.engine),
+      onEngineEnded: ({ engine, process, hosted }, how) => {
+        // An engine that has handed everything over excuses no loss.
+        if (!hasLeft(process.runtime.clusterRecord, engine)) this.noteDeath(how, engine, hosted?.engine);
+      },
     });
   }
 }

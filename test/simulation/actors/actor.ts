@@ -27,7 +27,7 @@ class Line extends Peer {
   }
 }
 
-/** A client of one engine, until it is redirected. It connects again whenever it has no connection, also to a stand-in. */
+/** A client of one engine, until it is redirected or that is removed. It connects again whenever it has no connection, also to a stand-in. */
 export abstract class Actor {
   readonly world: World;
   readonly name: string;
@@ -100,16 +100,17 @@ export abstract class Actor {
   #tick() {
     const engine = this.peer?.closeError?.info?.["network-host"] ?? this.engine;
     if (engine !== this.engine) this.world.history.moves++;
-    this.engine = engine;
-    const own = this.world.brokers[engine];
-    const broker = own.alive ? own : (this.world.cluster?.processOf(engine) ?? own);
+    const { members } = this.world;
+    this.engine = this.isConnected || members.includes(engine) ? engine : this.world.random.pick(members);
+    const own = this.world.brokers[this.engine];
+    const broker = own.alive ? own : (this.world.cluster?.processOf(this.engine) ?? own);
     if (this.isConnected) {
       this.peer.push(HEARTBEAT);
       this.act();
     } else if (this.#isWorthTrying(broker)) {
       this.onDisconnected();
       this.#awaited = [];
-      const hostname = broker === own ? undefined : `${engine}.required`;
+      const hostname = broker === own ? undefined : `${this.engine}.required`;
       this.peer = new Line(broker, this.name, this.product, hostname, () => this.#onHeard());
       this.onConnected();
     }

@@ -18,8 +18,10 @@ export async function* nothingStrands(world: World) {
   for (const what of stranded) yield [what];
 }
 
-export function* leftovers({ brokers }: World) {
-  for (const [engine, broker] of Object.entries(brokers)) {
+export function* leftovers({ brokers, removal, members = Object.keys(brokers) }: World) {
+  if (removal === "under way") yield "an engine is still being removed";
+  for (const engine of members) {
+    const broker = brokers[engine];
     if (broker.engine === undefined) {
       yield `${engine} does not run in its own process`;
       continue;
@@ -44,13 +46,13 @@ export function* noQueueStandsIn({ brokers, scenario, cluster }: World) {
     const expected = [...declared, NAMED_REPLIES, UNDELIVERED];
     for (const { name, temporary, consumers } of broker.engine?.management.summarizeQueues() ?? []) {
       const isOwn = name.startsWith(`$TMP$.${engine}.`) || name.startsWith("$sys.durable.");
-      const hasFollowedOwner = cluster && temporary && consumers > 0;
+      const hasFollowedOwner = cluster && temporary && (consumers > 0 || name.startsWith(`$TMP$.${scenario.leaver}.`));
       if (!isOwn && !hasFollowedOwner && !expected.includes(name)) yield [`${engine} has a queue ${name}`];
     }
   }
 }
 
-export function* eachPairHasOneLink(world: World, engines = world.scenario.engines) {
+export function* eachPairHasOneLink(world: World, engines = world.members) {
   for (const { pair } of world.scenario.routes) {
     if (!pair.every((engine) => engines.includes(engine))) continue;
     const open = [...world.wire(...pair).sockets].filter(({ silent }) => !silent);
@@ -62,9 +64,19 @@ export function* eachPairHasOneLink(world: World, engines = world.scenario.engin
 }
 
 export function* leasesHold(world: World) {
-  for (const problem of world.cluster?.problems ?? []) yield [problem];
-  for (const engine of world.scenario.engines)
-    if (!world.isUp(engine)) yield [`${engine} is not back in its own process`];
+  // A supervisor keeps starting the process of a removed engine.
+  const isRefusedRightly = (problem) =>
+    new RegExp(`"${world.scenario.leaver}" (has been|is being) removed`).test(problem);
+  for (const problem of world.cluster?.problems ?? []) if (!isRefusedRightly(problem)) yield [problem];
+  for (const engine of world.members) if (!world.isUp(engine)) yield [`${engine} is not back in its own process`];
+}
+
+export async function* removedEngineIsGone({ removal, scenario: { leaver }, members, brokers, cluster }: World) {
+  if (removal !== "removed") return;
+  if (cluster.stores.has(leaver) || (await cluster.leaseOf(leaver))) yield [`${leaver} still has a store or a lease`];
+  if (brokers[leaver].isReady) yield [`the process of ${leaver} still runs`];
+  for (const engine of members)
+    if (brokers[engine].peers?.reach().has(leaver)) yield [`${engine} still knows ${leaver}`];
 }
 
 /** Heartbeats, renewals of credit and the counting of applications are all that should cross a link that has nothing to do. */

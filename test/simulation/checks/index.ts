@@ -10,6 +10,7 @@ const CHECKS = [
   engines.linksFallQuiet,
   engines.nothingStrands,
   engines.leasesHold,
+  engines.removedEngineIsGone,
   messages.nothingIsLost,
   messages.nothingIsDoubled,
   messages.refusalsAreTrue,

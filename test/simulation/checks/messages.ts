@@ -35,6 +35,8 @@ function isMissing(world: World, message) {
   if (ttlMs !== undefined && wasDropped("expired")) return false;
   const isUnwanted = request?.result !== undefined;
   if (isUnwanted && (wasDropped("late-reply") || wasDropped("queue-deleted"))) return false;
+  const isHomeRemoved = address.startsWith(`$TMP$.${world.scenario.leaver}.`);
+  if (isHomeRemoved && ["late-reply", "queue-deleted", "not-found"].some(wasDropped)) return false;
   const diedSince = (atMs, engine?) =>
     deaths.some((death) => death.atMs >= atMs && death.target === (engine ?? death.target));
   if (isTemporary(address) && diedSince(request.atMs, request.engine)) return false;
@@ -114,7 +116,7 @@ export function* messagesGoWhereTheyWereSent({ history, scenario }: World) {
     else if (
       message.request &&
       (isTemporary(from) ? consumer !== message.request.producer : engine !== message.request.engine) &&
-      !(scenario.cure === "gather" && from === NAMED_REPLIES)
+      !(from === NAMED_REPLIES && (scenario.cure === "gather" || scenario.leaver !== undefined))
     )
       yield ["reached another requestor", message];
     else if (selector && selector.includes("=") !== (message.colour === "red")) yield ["beat a selector", message];
@@ -146,10 +148,14 @@ export function* lifetimeShrinks(world: World) {
   }
 }
 
-/** Only in a ring or a cluster can a path change. A home that moves changes none. */
+/** Only in a ring or a cluster can a path change. A home that moves changes none, whether or not its engine leaves. */
 export function* orderHolds(world: World) {
   const { scenario, history } = world;
-  if (["ring", "cluster"].includes(scenario.topology) && scenario.faults.some((family) => family !== "homes")) return;
+  if (
+    ["ring", "cluster"].includes(scenario.topology) &&
+    scenario.faults.some((family) => family !== "homes" && family !== "removal")
+  )
+    return;
   const unordered = scenario.queues.filter((queue) => !showsOrder(world, queue)).map(({ name }) => name);
   unordered.push(...scenario.services.responders.map(({ address }) => address));
   if (scenario.cure === "gather") unordered.push(NAMED_REPLIES);
@@ -158,11 +164,19 @@ export function* orderHolds(world: World) {
     const message = history.sent.get(receipt.id);
     if (message === undefined || unordered.includes(receipt.from) || receipt.from === UNDELIVERED) continue;
     if (!copiesOf(world, message).some(([first]) => first === receipt)) continue;
-    const stream = `${message.producer} ${receipt.engine} ${receipt.from}`;
+    if (scenario.leaver !== undefined && !keepsOrderInRemoval(world, receipt)) continue;
+    const stream = `${message.producer} ${message.engine} ${receipt.engine} ${receipt.from}`;
     const number = Number(message.id.slice(1));
     if (number < latest.get(stream)) yield [`was overtaken by m${latest.get(stream)}`, message];
     latest.set(stream, number);
   }
+}
+
+/** Only what has a home does, and only for a consumer that stays: one that moves may be back before what it gave up. */
+function keepsOrderInRemoval({ scenario }: World, { from, consumer, engine }) {
+  const hasHome = from === TOPIC || scenario.queues.some(({ name, once }) => name === from && once);
+  const [role, n] = consumer.split("-");
+  return hasHome && scenario[`${role}s`]?.[n]?.engine === engine && engine !== scenario.leaver;
 }
 
 /** Competing consumers hide a queue's order. So does the death of a proxy's engine, whose messages may go home and come again. */

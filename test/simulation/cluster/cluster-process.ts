@@ -18,7 +18,7 @@ const ignore = () => {};
 /** A process of a cluster under a supervisor: the real `ClusterRuntime`, at the host that has its engine's name. */
 export class ClusterProcess {
   readonly name: string;
-  readonly config: Config;
+  config: Config;
   readonly machine: MachineClock;
   readonly link = new NatsLink();
   runtime: ClusterRuntime | undefined;

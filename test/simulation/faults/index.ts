@@ -3,6 +3,7 @@ import type { World } from "../world.ts";
 import { moveHome } from "./homes.ts";
 import { changeDelay, cut, cutAtByte, partition, silence } from "./links.ts";
 import { drain, join, kill, killInCommit, leave, stop } from "./processes.ts";
+import { removeEngine } from "./removal.ts";
 import { failSyncs, fillDisk, outage, slowNats } from "./stores.ts";
 
 /** From less than a lifetime to more than every timeout. */
@@ -22,7 +23,8 @@ const FAULTS = {
 export function scheduleFaults(world: World) {
   const { random, scenario } = world;
   if (scenario.joiner) world.endFault(random.between(0, scenario.busyMs), () => join(world, scenario.joiner));
-  for (const family of scenario.faults) {
+  if (scenario.leaver) world.within(scenario.busyMs - 1, () => removeEngine(world));
+  for (const family of scenario.faults.filter((family) => family in FAULTS)) {
     for (const fault of random.several(1, family === "partitions" ? 2 : 8, () => random.pick(FAULTS[family]))) {
       world.within(scenario.busyMs, () => world.busy && fault(world));
     }
