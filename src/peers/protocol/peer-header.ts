@@ -125,6 +125,8 @@ const demand = record({
   "limit": count,
   /** The sequences of messages that its consumers have refused. */
   "unwanted": optional(listOf(count)),
+  /** The message groups whose consumers are behind. Their messages stay at the home, and others pass them. */
+  "busyGroups": optional(listOf(text)),
   /** Asks for a flow reply that carries this number, like the echo flag of an AMQP flow. */
   "probe": optional(count),
   "ended": flag,

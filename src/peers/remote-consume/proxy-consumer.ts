@@ -42,6 +42,7 @@ export class ProxyConsumer implements DeliveryTarget {
   readonly #options: ProxyConsumerOptions;
   readonly #consumerHandle: ConsumerHandle;
   #unwanted = new Set<number>();
+  #busyGroups = new Set<string>();
   #version = 0;
   #count = 0;
   #limit = 0;
@@ -53,7 +54,11 @@ export class ProxyConsumer implements DeliveryTarget {
     this.address = options.first.queue;
     this.#options = options;
     this.#count = options.first.seen;
-    this.#consumerHandle = options.source.open(this, (sequence) => !this.#unwanted.has(sequence));
+    this.#consumerHandle = options.source.open(
+      this,
+      (sequence, _, groupId) =>
+        !this.#unwanted.has(sequence) && (groupId === undefined || !this.#busyGroups.has(groupId)),
+    );
   }
 
   /**
@@ -73,7 +78,7 @@ export class ProxyConsumer implements DeliveryTarget {
     return this.#started && this.#count < this.#limit;
   }
 
-  update({ demand, version, seen, limit, unwanted, probe }: FlowHeader): void {
+  update({ demand, version, seen, limit, unwanted, busyGroups, probe }: FlowHeader): void {
     if (version <= this.#version) return;
     this.#version = version;
     this.#count = Math.max(this.#count, seen);
@@ -81,9 +86,11 @@ export class ProxyConsumer implements DeliveryTarget {
     this.#echo = probe ?? this.#echo;
     // The other engine repeats an echo request until it has the reply, which tells it of every delivery so far.
     if (probe !== undefined) this.#options.lease.used.delete(demand);
-    const before = this.#unwanted;
+    const [wereUnwanted, wereBusy] = [this.#unwanted, this.#busyGroups];
     this.#unwanted = new Set(unwanted);
-    if ([...before].some((sequence) => !this.#unwanted.has(sequence))) this.#options.source.queue.rematch();
+    this.#busyGroups = new Set(busyGroups);
+    if (hasLostMember(wereUnwanted, this.#unwanted) || hasLostMember(wereBusy, this.#busyGroups))
+      this.#options.source.queue.rematch();
     this.#serve();
   }
 
@@ -165,4 +172,8 @@ export class ProxyConsumer implements DeliveryTarget {
       terms,
     });
   }
+}
+
+function hasLostMember<Member>(before: ReadonlySet<Member>, after: ReadonlySet<Member>): boolean {
+  return [...before].some((member) => !after.has(member));
 }

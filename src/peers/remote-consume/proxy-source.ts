@@ -1,5 +1,6 @@
 import {
   type ConsumerHandle,
+  type ConsumerOptions,
   type DeliveryTarget,
   type PeeringApi,
   type Queue,
@@ -17,7 +18,7 @@ export interface ProxySource {
   readonly queue: Queue;
   /** Set for a subscription. */
   readonly edition?: string | undefined;
-  open(deliveryTarget: DeliveryTarget, admits: (sequence: number) => boolean): ConsumerHandle;
+  open(deliveryTarget: DeliveryTarget, admits: NonNullable<ConsumerOptions["admits"]>): ConsumerHandle;
 }
 
 export function proxySourceFor(flow: FlowHeader, peering: PeeringApi, from: Origin): ProxySource | Refusal {

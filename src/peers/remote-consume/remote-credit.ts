@@ -5,9 +5,8 @@ import type { Outbox } from "../outbox/outbox.ts";
 import type { FlowHeader, FlowReplyHeader } from "../protocol/peer-header.ts";
 import { type CreditPurpose, purposeFields } from "./credit-purpose.ts";
 import type { CreditRenewer } from "./credit-renewer.ts";
+import type { PrefetchWindow } from "./prefetch-window.ts";
 
-/** The most messages that one credit has in transit, however much link credit its consumers have. */
-const MAX_OUTSTANDING = 500;
 const MAX_UNWANTED = 1000;
 /** How long a consumer that drains its link waits for the home's flow reply. */
 const DRAIN_TIMEOUT_MS = 5000;
@@ -20,9 +19,8 @@ export interface RemoteCreditOptions {
   readonly outbox: Outbox;
   readonly renewer: CreditRenewer;
   readonly clock: Clock;
+  readonly window: PrefetchWindow;
   isHomeReachable(): boolean;
-  /** How many prefetched messages no consumer has taken. */
-  surplus(): number;
 }
 
 /**
@@ -37,6 +35,8 @@ export class RemoteCredit {
   /** The consumers that are draining their links, each with the echo request whose reply can end the drain. */
   readonly #draining = new Map<Consumer, { echo: number; readonly timeout: Timer }>();
   #unwanted: readonly number[] = [];
+  /** As the latest flow message named them. */
+  #busyGroups: readonly string[];
   #edition: string | undefined;
   #version = 0;
   #seen = 0;
@@ -56,6 +56,7 @@ export class RemoteCredit {
     this.id = options.subject.demand;
     this.purpose = options.purpose;
     this.#options = options;
+    this.#busyGroups = options.window.busyGroups;
     options.renewer.add(this);
     this.renew();
   }
@@ -122,7 +123,7 @@ export class RemoteCredit {
     if (this.#revocation && this.#revocation.echo <= echo) this.#revocation.done();
     for (const [consumer, drain] of this.#draining) {
       if (drain.echo > echo) continue;
-      if (exhausted || !consumer.deliveryTarget.credit || !consumer.isCaughtUp || this.#room === 0) {
+      if (exhausted || !consumer.deliveryTarget.credit || !consumer.isCaughtUp || this.#options.window.room === 0) {
         this.#finishDrain(consumer);
       } else {
         // The home stopped at our limit, and may have more.
@@ -182,14 +183,6 @@ export class RemoteCredit {
     this.#options.clock.atEndOfTurn(() => this.#update());
   }
 
-  /**
-   * Messages may wait here for their group's consumer, and the other consumers' credit must not fetch those without
-   * limit.
-   */
-  get #room(): number {
-    return Math.max(0, MAX_OUTSTANDING - this.#options.surplus());
-  }
-
   /** Raises the limit when half of it is used, and lowers it at once when the consumers' credit falls below it. */
   #update(): void {
     this.#updateScheduled = false;
@@ -198,16 +191,19 @@ export class RemoteCredit {
       offered += deliveryTarget.credit ?? 0;
       if (isCaughtUp) wanted += deliveryTarget.credit ?? 0;
     }
-    // The surplus can shrink without an event, as when its messages expire.
-    if (this.#room < wanted && this.#room < MAX_OUTSTANDING) this.#options.renewer.markUnconfirmed(this);
-    wanted = Math.min(wanted, this.#room);
+    const { window, renewer } = this.#options;
+    window.review(wanted > 0);
+    // The waiting messages can leave without an event, as when they expire.
+    if (window.holdsBack(wanted)) renewer.markUnconfirmed(this);
+    wanted = Math.min(wanted, window.room);
     const outstanding = Math.max(0, this.#limit - this.#seen);
-    const isDue = this.#wantsEcho || outstanding > offered || (wanted > 0 && outstanding <= wanted / 2);
+    const hasNews = this.#wantsEcho || this.#busyGroups !== window.busyGroups;
+    const isDue = hasNews || outstanding > offered || (wanted > 0 && outstanding <= wanted / 2);
     if (isDue && !this.#ended) this.#sendFlow(wanted);
   }
 
   #sendFlow(wanted: number): void {
-    const { subject, purpose, outbox, renewer, isHomeReachable } = this.#options;
+    const { subject, purpose, outbox, renewer, window, isHomeReachable } = this.#options;
     renewer.markUnconfirmed(this);
     // An end is queued even without a path: the home may not have noticed the break, and must not keep a consumer that
     // has gone.
@@ -216,6 +212,7 @@ export class RemoteCredit {
     this.#latestFlowEcho = echo;
     this.#wantsEcho = false;
     this.#limit = this.#seen + wanted;
+    this.#busyGroups = window.busyGroups;
     outbox.sendControl({
       kind: "demand",
       ...subject,
@@ -224,6 +221,7 @@ export class RemoteCredit {
       seen: this.#seen,
       limit: this.#limit,
       unwanted: this.#unwanted.length > 0 ? this.#unwanted : undefined,
+      busyGroups: this.#busyGroups.length > 0 ? this.#busyGroups : undefined,
       probe: echo,
       ended: this.#ended,
       deletes: this.#deletes,

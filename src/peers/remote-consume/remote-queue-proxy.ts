@@ -10,12 +10,13 @@ import {
   readerOf,
 } from "../../engine/index.ts";
 import type { Outbox } from "../outbox/outbox.ts";
-import type { FlowReplyHeader } from "../protocol/peer-header.ts";
+import { type FlowReplyHeader, type RemoteDeliveryHeader, readPeerHeader } from "../protocol/peer-header.ts";
 import type { ReplyAddresses } from "../routing/reply-addresses.ts";
 import type { RoutingTable } from "../routing/routing-table.ts";
 import type { CreditFilter, CreditPurpose, RemoteSubscription } from "./credit-purpose.ts";
 import type { CreditRenewer } from "./credit-renewer.ts";
 import { PrefetchReturn } from "./prefetch-return.ts";
+import { PrefetchWindow } from "./prefetch-window.ts";
 import { RemoteCredit } from "./remote-credit.ts";
 
 /** What a proxy stands for. */
@@ -61,6 +62,7 @@ export class RemoteQueueProxy implements RemoteSource {
   readonly queue: Queue;
   readonly prefetchReturn: PrefetchReturn;
   readonly #options: RemoteQueueProxyOptions;
+  readonly #window: PrefetchWindow;
   readonly #byFilter = new Map<string, RemoteCredit>();
   readonly #byId = new Map<string, RemoteCredit>();
   readonly #byConsumer = new Map<Consumer, RemoteCredit>();
@@ -72,6 +74,9 @@ export class RemoteQueueProxy implements RemoteSource {
     this.#options = options;
     this.queue = options.createQueue(this);
     this.prefetchReturn = new PrefetchReturn({ ...options, queue: this.queue }, () => this.#giveAllBack());
+    this.#window = new PrefetchWindow(this.queue, () => {
+      for (const credit of this.#byId.values()) credit.updateSoon();
+    });
     this.#homeRun = this.#findHomeRun();
     this.#isRunning = true;
   }
@@ -173,8 +178,10 @@ export class RemoteQueueProxy implements RemoteSource {
   #attach(options: ConsumerOptions, credit: RemoteCredit): ProxyAttachment {
     const consumer = this.queue.subscribe({
       ...options,
+      admits: (_, peerHeader, groupId) => groupId === undefined || this.#mayTakeGroup(credit, groupId, peerHeader),
       onClosed: () => {
         credit.remove(consumer);
+        if (credit.consumers.size === 0 && this.queue.view.groups.waiting.size > 0) this.queue.rematch();
         this.#byConsumer.delete(consumer);
         this.#onConsumerGone(credit);
         options.onClosed?.();
@@ -183,6 +190,16 @@ export class RemoteQueueProxy implements RemoteSource {
     credit.add(consumer);
     this.#byConsumer.set(consumer, credit);
     return { consumerHandle: consumer, credit };
+  }
+
+  /**
+   * The home gives a group to one credit, so here it goes to a consumer of that credit. With another, it would wait
+   * whenever either was busy.
+   */
+  #mayTakeGroup(credit: RemoteCredit, groupId: string, peerHeader: string | undefined): boolean {
+    if (this.#byId.size === 1 || peerHeader === undefined || this.queue.view.groups.isOwned({ groupId })) return true;
+    const fetcher = this.#byId.get((readPeerHeader(peerHeader) as RemoteDeliveryHeader).demand);
+    return fetcher === credit || !fetcher?.consumers.size;
   }
 
   #openCredit(purpose: CreditPurpose): RemoteCredit {
@@ -194,8 +211,8 @@ export class RemoteQueueProxy implements RemoteSource {
       outbox,
       renewer,
       clock,
+      window: this.#window,
       isHomeReachable: () => this.#homeRun !== undefined,
-      surplus: () => this.queue.waitingCount,
     });
     this.#byId.set(credit.id, credit);
     return credit;

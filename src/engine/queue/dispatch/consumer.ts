@@ -23,7 +23,7 @@ export interface ConsumerOptions {
   /** Set on a broker with users. */
   readonly audience?: Audience | undefined;
   /** A further condition on what it is given. When that changes, call `Queue.rematch`. */
-  readonly admits?: (sequence: number, peerHeader: string | undefined) => boolean;
+  readonly admits?: (sequence: number, peerHeader: string | undefined, groupId: string | undefined) => boolean;
   /** On an exclusive queue, consumers that share this are all active or all on standby, and keep order among themselves. */
   readonly exclusiveGroup?: string | undefined;
   /** Shared by a connection's consumers. Undefined for one that only forwards messages. */
@@ -86,7 +86,7 @@ export class Consumer implements ConsumerHandle {
 
   wants(entry: Entry, fields: Fields): boolean {
     if (entry.refusedBy?.has(this) || !this.#dispatcher.groupAllows(entry, this)) return false;
-    if (this.#options.admits?.(entry.sequence, entry.peerHeader) === false) return false;
+    if (this.#options.admits?.(entry.sequence, entry.peerHeader, entry.groupId) === false) return false;
     return this.selector?.matches(fields) ?? true;
   }
 

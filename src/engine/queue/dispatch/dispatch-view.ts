@@ -1,5 +1,6 @@
 import type { Entry } from "../backlog/entry.ts";
 import type { Consumer } from "./consumer.ts";
+import type { Groups } from "./groups.ts";
 
 /** A read-only view of the messages that no consumer holds, and of the consumers that could take them. */
 export interface DispatchView {
@@ -10,6 +11,7 @@ export interface DispatchView {
   readonly usesGroups: boolean;
   /** How many messages belong to a group, those that consumers hold included. */
   readonly groupedCount: number;
+  readonly groups: Pick<Groups, "waiting" | "isOwned">;
   /** The waiting entries in order of delivery, and then the delayed ones. */
   idleEntries(): Entry[];
   /** Whether the entry's message group, if it has one, lets this consumer take it. */

@@ -131,7 +131,9 @@ export class Dispatcher implements DispatchView {
   withdraw(entry: Entry): boolean {
     this.#dueTimer.delete(entry);
     if (this.#pausing.size > 0 && this.#pausing.delete(entry)) this.#onPauseEnded(entry);
-    return this.#backlog.delete(entry) || this.#delayed.delete(entry);
+    if (!this.#backlog.delete(entry)) return this.#delayed.delete(entry);
+    this.groups.countWaiting(entry, -1);
+    return true;
   }
 
   has(entry: Entry): boolean {
@@ -209,6 +211,7 @@ export class Dispatcher implements DispatchView {
       return false;
     }
     this.#backlog.add(entry, fields);
+    this.groups.countWaiting(entry, 1);
     this.#dueTimer.add(entry, entry.expiresAtMs);
     this.#remoteSource?.onSurplus();
     for (const browser of this.browsers) browser.pull();

@@ -22,6 +22,7 @@ export class Groups {
   readonly #byOwner = new Map<Consumer, Set<Group>>();
   /** Longest idle first. */
   readonly #idle = new Set<string>();
+  readonly #waiting = new Map<string, number>();
 
   get areUsed(): boolean {
     return this.#byId.size > 0;
@@ -31,6 +32,18 @@ export class Groups {
     let count = 0;
     for (const { members } of this.#byId.values()) count += members;
     return count;
+  }
+
+  /** How many messages of each group are in the backlog. A group that has none there is left out. */
+  get waiting(): ReadonlyMap<string, number> {
+    return this.#waiting;
+  }
+
+  countWaiting({ groupId }: Entry, change: 1 | -1): void {
+    if (groupId === undefined) return;
+    const count = (this.#waiting.get(groupId) ?? 0) + change;
+    if (count > 0) this.#waiting.set(groupId, count);
+    else this.#waiting.delete(groupId);
   }
 
   join({ groupId }: Entry): void {
@@ -78,7 +91,7 @@ export class Groups {
     return group.members > 0;
   }
 
-  isOwned(entry: Entry): boolean {
+  isOwned(entry: Pick<Entry, "groupId">): boolean {
     return this.#of(entry)?.owner !== undefined;
   }
 
@@ -91,7 +104,7 @@ export class Groups {
     this.#byOwner.delete(consumer);
   }
 
-  #of({ groupId }: Entry): Group | undefined {
+  #of({ groupId }: Pick<Entry, "groupId">): Group | undefined {
     return groupId === undefined ? undefined : this.#byId.get(groupId);
   }
 
