@@ -108,6 +108,7 @@ export { OpenRequests } from "./reply/open-requests.ts";
 export type { ReplyObserver } from "./reply/request-tracker.ts";
 export type { Sign } from "./reply/temporary-address-signer.ts";
 export type { TemporaryNode } from "./reply/temporary-destinations.ts";
+export { FullSubscription } from "./topic/full-subscription.ts";
 export { PatternTree } from "./topic/pattern-tree.ts";
 export { DURABLE_PREFIX, readSubscription } from "./topic/stored-subscription.ts";
 export { queueNameOf, type SubscriptionName } from "./topic/subscription-name.ts";

@@ -17,6 +17,7 @@ import type { Queues } from "../queue/queues.ts";
 import { EndedTemporary } from "../reply/ended-temporary.ts";
 import { inheritedExpiry } from "../reply/reply-expiry.ts";
 import type { RequestTracker } from "../reply/request-tracker.ts";
+import type { FullSubscription } from "../topic/full-subscription.ts";
 import { Topic } from "../topic/topic.ts";
 import type { DeadLetters } from "./dead-letters.ts";
 
@@ -51,6 +52,11 @@ export interface PeerSend {
   checkReplyAddresses(): Refusal | undefined;
 }
 
+/** Where a client's message may wait for room: a queue, or a full subscription of another engine. */
+export type Blocker = Pick<Queue, "isBlocked" | "withdrawSends">;
+
+const NONE_FULL: readonly FullSubscription[] = [];
+
 /** A message's header and reply-to may grow on the way between engines. */
 const TRANSIT_GROWTH_BYTES = 1024;
 
@@ -58,6 +64,8 @@ const TRANSIT_GROWTH_BYTES = 1024;
  * The one way by which a sent message enters queues. Every send passes `checkSend`, and then `#admit`, which gives it
  * its expiry and tracks it as a request or a reply. Its source decides only what happens when there is no room: a
  * client's send follows the queue's `overflow`, a transaction is refused whole, and a peer's stays in its outbox.
+ * A peer's publication does not, since other subscriptions share that outbox: a full subscription takes it beyond its
+ * limit, and the publisher's engine, which is told that it is full, applies `overflow` to the next ones.
  */
 export class Ingress {
   readonly #options: IngressOptions;
@@ -66,10 +74,11 @@ export class Ingress {
     this.#options = options;
   }
 
-  /** Returns the queues that took it, where it may now be waiting for room. */
-  fromClient({ pendingSend, queues }: PlacedSend, callback: SendCallback): readonly Queue[] {
+  /** Returns where it may now be waiting for room. */
+  fromClient({ pendingSend, queues }: PlacedSend, callback: SendCallback): readonly Blocker[] {
     const { destination, envelope } = pendingSend;
-    const refusal = checkSend(pendingSend, queues);
+    const full = fullElsewhere(pendingSend);
+    const refusal = checkClientSend(pendingSend, queues, full);
     if (refusal !== undefined) {
       this.noteRefusal(destination.name, envelope, refusal);
       callback.refuse(refusal);
@@ -80,17 +89,19 @@ export class Ingress {
       callback.confirm();
       return [];
     }
-    const each = queues.length === 1 ? callback : jointCallback(callback, queues.length);
+    let held = callback;
+    for (const subscription of full) held = subscription.hold(message, held);
+    const each = queues.length === 1 ? held : jointCallback(held, queues.length);
     for (const queue of queues) {
       if (destination instanceof Topic) queue.publish(message, each);
       else queue.send(message, each);
     }
-    return queues;
+    return full.length === 0 ? queues : [...queues, ...full];
   }
 
   /** Why a transaction's send would be refused if it were committed now. */
   check(pendingSend: PendingSend, queues: readonly Queue[]): Refusal | undefined {
-    return checkSend(pendingSend, queues);
+    return checkClientSend(pendingSend, queues, fullElsewhere(pendingSend));
   }
 
   /** Finds the queues for a transaction's sends, and makes sure that all fit at once. None may wait for room. */
@@ -128,15 +139,19 @@ export class Ingress {
         : destination.queuesFor(envelope, publisher);
     // A request on a topic may well have found its responder on another engine of the cluster.
     if (isTrusted && queues.length === 0 && !destination.temporary) return undefined;
+    const isPublication = destination instanceof Topic && !destination.temporary;
+    const mustWait = (queue: Queue): boolean =>
+      isPublication ? this.#slowsPeer(queue, envelope) : this.mustPeerWait(queue, envelope, true);
     // All traffic for temporary destinations shares one outbox, so none of it may wait.
-    const full = destination.temporary ? undefined : queues.find((queue) => this.mustPeerWait(queue, envelope, true));
+    const full = destination.temporary ? undefined : queues.find(mustWait);
     if (full !== undefined) return full;
 
     const decision = flowControl.decide(destination, envelope, queues);
     if (destination.temporary && decision instanceof Refusal) return decision;
     const { sizeBytes } = envelope;
     if (sizeBytes > maxMessageBytes + TRANSIT_GROWTH_BYTES) return tooLarge(sizeBytes, maxMessageBytes);
-    const refusal = send.checkReplyAddresses() ?? checkSend(pendingSend, queues);
+    const limited = isPublication ? queues.filter(({ settings }) => sizeBytes > settings.maxBytes) : queues;
+    const refusal = send.checkReplyAddresses() ?? checkSend(pendingSend, queues) ?? checkRoom(limited, sizeBytes);
     if (refusal !== undefined) return refusal;
     // The requestor's engine tracks the request. This one might never see the reply, so it does only for `replyExpiry`.
     const isTracked = pendingSend.replyTo === undefined || destination.settings.replyExpiry === "inherit";
@@ -161,9 +176,12 @@ export class Ingress {
 
   /** Whether a peer's message stays in its outbox, because the queue is full or, if `isThrottled`, memory or disk is short. */
   mustPeerWait(queue: Queue, envelope: Envelope, isThrottled: boolean): boolean {
+    return isFullForNow(queue, envelope) || (isThrottled && this.#slowsPeer(queue, envelope));
+  }
+
+  #slowsPeer(queue: Queue, envelope: Envelope): boolean {
     const { flowControl } = this.#options;
-    if (isFullForNow(queue, envelope)) return true;
-    if (!isThrottled || !flowControl.slows(queue, envelope, queue.queuesFor())) return false;
+    if (!flowControl.slows(queue, envelope, queue.queuesFor())) return false;
     flowControl.remind(queue);
     return true;
   }
@@ -174,7 +192,10 @@ export class Ingress {
     if (destination instanceof Refusal) return destination;
     const pendingSend = { ...sent, destination };
     const queues = destination.queuesFor(sent.envelope, sent.sender);
-    return checkSend(pendingSend, queues) ?? addLoad(loads, queues, sent.envelope.sizeBytes) ?? { pendingSend, queues };
+    const full = fullElsewhere(pendingSend);
+    const refusal =
+      checkClientSend(pendingSend, queues, full) ?? full[0]?.refusal ?? addLoad(loads, queues, sent.envelope.sizeBytes);
+    return refusal ?? { pendingSend, queues };
   }
 
   /** Tracks a request or reply, and returns the message for its queues, unless there is nothing to deliver. */
@@ -228,6 +249,22 @@ export class Ingress {
   }
 }
 
+function fullElsewhere({ destination, envelope, sender }: PendingSend): readonly FullSubscription[] {
+  return (destination instanceof Topic ? destination.fullElsewhere(envelope, sender) : undefined) ?? NONE_FULL;
+}
+
+function checkClientSend(
+  pendingSend: PendingSend,
+  queues: readonly Queue[],
+  full: readonly FullSubscription[],
+): Refusal | undefined {
+  return (
+    checkSend(pendingSend, queues) ??
+    checkRoom(queues, pendingSend.envelope.sizeBytes) ??
+    full.find(({ letsWait }) => !letsWait)?.refusal
+  );
+}
+
 function checkSend(pendingSend: PendingSend, queues: readonly Queue[]): Refusal | undefined {
   const { destination, envelope, replyTo } = pendingSend;
   if (destination instanceof EndedTemporary) return destination.checkSender(pendingSend);
@@ -240,9 +277,13 @@ function checkSend(pendingSend: PendingSend, queues: readonly Queue[]): Refusal 
       );
     }
   }
+  return undefined;
+}
+
+function checkRoom(queues: readonly Queue[], sizeBytes: number): Refusal | undefined {
   for (const queue of queues) {
-    const shortage = queue.checkRoom(envelope.sizeBytes);
-    if (shortage !== undefined) return queueFull(queue, shortage, { messages: 1, bytes: envelope.sizeBytes });
+    const shortage = queue.checkRoom(sizeBytes);
+    if (shortage !== undefined) return queueFull(queue, shortage, { messages: 1, bytes: sizeBytes });
   }
   return undefined;
 }

@@ -7,8 +7,7 @@ import type { SendCallback } from "../model/message.ts";
 import { Refusal } from "../model/refusal.ts";
 import type { TraceLog } from "../monitor/trace-log.ts";
 import { type PendingSend, wouldBeStored } from "../queue/destination.ts";
-import type { Queue } from "../queue/queue.ts";
-import type { Ingress, PlacedSend } from "./ingress.ts";
+import type { Blocker, Ingress, PlacedSend } from "./ingress.ts";
 import type { LeaseGate } from "./lease-gate.ts";
 
 export interface SendGateOptions {
@@ -34,7 +33,7 @@ export class SendGate {
   readonly #options: SendGateOptions;
   readonly #sender: Sender;
   /** The queues at which its messages may be waiting for room. */
-  readonly #blockingQueues = new Set<Queue>();
+  readonly #blockingQueues = new Set<Blocker>();
   /** By address, how many of its messages are waiting for the lease. */
   readonly #waiting = new Map<string, number>();
   #throttle: ProducerThrottle | undefined;

@@ -5,6 +5,7 @@ import type { Destination } from "../queue/destination.ts";
 import type { ConsumerOptions } from "../queue/dispatch/consumer.ts";
 import type { ConsumerHandle, DeliveryTarget } from "../queue/dispatch/delivery-target.ts";
 import type { Queue } from "../queue/queue.ts";
+import type { FullSubscription } from "../topic/full-subscription.ts";
 import { Refusal } from "./refusal.ts";
 
 /** What other engines learn of a subscription. */
@@ -26,6 +27,8 @@ export interface RemoteDestinations {
   ): ConsumerHandle | Refusal;
   /** The outboxes that a message on a global topic must enter to reach the subscribers elsewhere. */
   outboxesFor(topic: string, envelope: Envelope): readonly Queue[];
+  /** The full subscriptions to a topic on the engines that such a message goes to, whatever their filters. */
+  fullSubscriptionsTo(topic: string, envelope: Envelope): readonly FullSubscription[] | undefined;
   onSubscribed(subscription: SubscribedTopic): void;
   onUnsubscribed(subscription: SubscribedTopic): void;
 }
@@ -36,6 +39,7 @@ export const NO_REMOTES: RemoteDestinations = {
   consume: unknownEngine,
   browse: unknownEngine,
   outboxesFor: () => [],
+  fullSubscriptionsTo: () => undefined,
   onSubscribed(): void {},
   onUnsubscribed(): void {},
 };

@@ -71,6 +71,7 @@ export class Queue implements SourceQueue {
   readonly #clock: Clock;
   readonly #itself = [this];
   #deferredDeadLetters: Set<Entry> | undefined;
+  #fullness: { readonly watcher: () => void; wasFull: boolean } | undefined;
   #deleted = false;
 
   constructor(options: QueueOptions) {
@@ -137,6 +138,7 @@ export class Queue implements SourceQueue {
     const wasExclusive = this.settings.exclusive;
     this.capacity.limits = settings;
     this.intake.onRoom();
+    this.#reviewFullness();
     if (settings.exclusive !== wasExclusive) this.dispatcher.rematch();
   }
 
@@ -170,6 +172,16 @@ export class Queue implements SourceQueue {
   /** Whether a message waits for its commit before it enters the queue. */
   get isCommitting(): boolean {
     return this.intake.isCommitting;
+  }
+
+  /** Whether it has reached a limit, and does not make room by itself. */
+  get isFull(): boolean {
+    return this.capacity.isReached && !makesRoom(this.settings);
+  }
+
+  /** Calls the one watcher whenever `isFull` changes. */
+  watchFullness(watcher: () => void): void {
+    this.#fullness = { watcher, wasFull: this.isFull };
   }
 
   /** Whether a sender waits for room. */
@@ -422,6 +434,14 @@ export class Queue implements SourceQueue {
   #hold(entry: Entry): void {
     this.capacity.held.add(entry.sizeBytes);
     this.#account.add(entry);
+    this.#reviewFullness();
+  }
+
+  #reviewFullness(): void {
+    const fullness = this.#fullness;
+    if (fullness === undefined || fullness.wasFull === this.isFull) return;
+    fullness.wasFull = this.isFull;
+    fullness.watcher();
   }
 
   #remove(entry: Entry): void {
@@ -433,6 +453,7 @@ export class Queue implements SourceQueue {
     this.capacity.held.remove(entry.sizeBytes);
     this.#account.remove(entry);
     this.intake.onRoom();
+    this.#reviewFullness();
     this.dispatcher.onRemoved(entry);
   }
 }

@@ -8,6 +8,7 @@ import type { RemoteDestinations } from "../model/remote-destinations.ts";
 import type { QueueSettings } from "../model/settings.ts";
 import type { Destination } from "../queue/destination.ts";
 import type { Queue } from "../queue/queue.ts";
+import type { FullSubscription } from "./full-subscription.ts";
 import type { PatternTree } from "./pattern-tree.ts";
 
 /** What a subscription wants of a topic. */
@@ -33,6 +34,9 @@ export interface Subscription extends TopicFilter {
   /** The move that is taking it away. Its new home takes the publications whose `cut` is at least this. */
   until?: number | undefined;
 }
+
+/** Which of its topic's messages a subscription wants. */
+export type SubscriptionFilter = Pick<Subscription, "selector" | "exceptFrom" | "owner">;
 
 /** A topic holds nothing: each message goes to the queue of every subscription that wants it. */
 export class Topic implements Destination {
@@ -66,17 +70,33 @@ export class Topic implements Destination {
     return this.#remotes ? [...here, ...this.#remotes().outboxesFor(this.name, envelope)] : here;
   }
 
+  /** The full subscriptions of other engines that want the message. */
+  fullElsewhere(envelope: Envelope, sender: ClientIdentity): FullSubscription[] | undefined {
+    const full = this.#remotes?.().fullSubscriptionsTo(this.name, envelope);
+    if (full === undefined) return undefined;
+    const fields = new MessageFields(() => envelope, 0);
+    return full.filter(({ filter }) => wants(filter, fields, sender));
+  }
+
   /** The queues of this engine's own subscriptions. */
   subscribersOf(envelope: Envelope, sender: ClientIdentity, cut: number): Queue[] {
     const fields = new MessageFields(() => envelope, 0);
     const queues: Queue[] = [];
-    this.#subscriptions.match(this.#segments, ({ queue, selector, exceptFrom, owner, since, until = Infinity }) => {
-      if (cut < since || cut >= until) return;
-      const isOwn = exceptFrom === sender.clientId && (owner === undefined || owner === sender.owner);
-      if (!isOwn && (selector?.matches(fields) ?? true)) queues.push(queue);
+    this.#subscriptions.match(this.#segments, (subscription) => {
+      const { queue, since, until = Infinity } = subscription;
+      if (cut >= since && cut < until && wants(subscription, fields, sender)) queues.push(queue);
     });
     return queues;
   }
+}
+
+function wants(
+  { selector, exceptFrom, owner }: SubscriptionFilter,
+  fields: MessageFields,
+  sender: ClientIdentity,
+): boolean {
+  const isOwn = exceptFrom === sender.clientId && (owner === undefined || owner === sender.owner);
+  return !isOwn && (selector?.matches(fields) ?? true);
 }
 
 /** Named and temporary topics start differently, so no wildcard reaches somebody's temporary topic. */

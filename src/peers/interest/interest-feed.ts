@@ -3,6 +3,8 @@ import type { InterestTable, InterestWatcher } from "./interest-table.ts";
 
 /** The most topics that one message, or one turn of the event loop's work on a whole table, deals with. */
 export const TOPICS_PER_PIECE = 500;
+/** A topic's list of full subscriptions counts as one more topic for each this many bytes. */
+const BYTES_PER_TOPIC = 1000;
 /** A neighbour that is behind by this many more changes than the table has topics is sent the table again instead. */
 const MAX_BACKLOG = 10_000;
 
@@ -51,17 +53,25 @@ export class InterestFeed implements InterestWatcher {
   takePiece(): Omit<InterestChanges, "kind" | "engine" | "feed"> {
     const [added, removed]: [Interest[], string[]] = [[], []];
     let room = TOPICS_PER_PIECE;
+    const add = ({ topic, durable, inner, full }: Interest): void => {
+      // Outside the cluster a client id means another client.
+      const filters = this.#isForClusterMember
+        ? full
+        : full?.map((each) => ({ ...each, exceptFrom: undefined, owner: undefined }));
+      added.push({ topic, durable, inner, full: filters });
+      if (filters) room -= Math.ceil(Buffer.byteLength(JSON.stringify(filters)) / BYTES_PER_TOPIC);
+    };
     for (; this.#unsent !== undefined && room > 0; room--) {
       const next = this.#unsent.next();
       const interest = next.done ? undefined : this.#table.get(next.value);
       if (next.done) this.#unsent = undefined;
-      else if (this.#isVisible(interest)) added.push(wireFormOf(interest));
+      else if (this.#isVisible(interest)) add(interest);
     }
     for (const topic of this.#changed) {
-      if (room-- === 0) break;
+      if (room-- <= 0) break;
       this.#changed.delete(topic);
       const interest = this.#table.get(topic);
-      if (this.#isVisible(interest)) added.push(wireFormOf(interest));
+      if (this.#isVisible(interest)) add(interest);
       else removed.push(topic);
     }
     const isFirst = this.#isFirst || undefined;
@@ -79,8 +89,4 @@ export class InterestFeed implements InterestWatcher {
   #isVisible(interest: Interest | undefined): interest is Interest {
     return interest !== undefined && (this.#isForClusterMember || !interest.inner);
   }
-}
-
-function wireFormOf({ topic, durable, inner }: Interest): Interest {
-  return { topic, durable, inner };
 }

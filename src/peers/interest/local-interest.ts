@@ -1,12 +1,14 @@
 import { topicNameOf } from "../../amqp/message/conventions.ts";
 import { type Definitions, isPattern, PatternTree, patternsOverlap, type Subscription } from "../../engine/index.ts";
 import { InterestTable } from "./interest-table.ts";
+import { LocalFullSubscriptions } from "./local-full-subscriptions.ts";
 
 /** Keeps this engine's interest table in step with its subscriptions, of which several may share a topic. */
 export class LocalInterest {
   readonly table = new InterestTable();
   readonly #definitions: Definitions;
   readonly #counts = new Map<string, { all: number; durable: number }>();
+  readonly #full = new LocalFullSubscriptions();
   #globalPatterns: string[] = [];
   #globalTree = new PatternTree<string>();
 
@@ -24,10 +26,22 @@ export class LocalInterest {
 
   add(subscription: Subscription): void {
     this.#count(subscription, 1);
+    subscription.queue.watchFullness(() => this.#setFull(subscription, subscription.queue.isFull));
+    if (subscription.queue.isFull) this.#setFull(subscription, true);
   }
 
   remove(subscription: Subscription): void {
+    subscription.queue.watchFullness(() => {});
+    if (subscription.queue.isFull) this.#setFull(subscription, false);
     this.#count(subscription, -1);
+  }
+
+  #setFull(subscription: Subscription, isFull: boolean): void {
+    const topic = topicNameOf(subscription.topic);
+    if (topic === undefined) return;
+    this.#full.delete(topic, subscription);
+    if (isFull) this.#full.add(topic, subscription);
+    this.#update(topic);
   }
 
   #count({ topic: address, durable }: Subscription, step: number): void {
@@ -43,7 +57,12 @@ export class LocalInterest {
 
   #update(topic: string): void {
     const counts = this.#counts.get(topic);
-    const interest = counts && { topic, durable: counts.durable > 0, inner: !this.#mayBeGlobal(topic) || undefined };
+    const interest = counts && {
+      topic,
+      durable: counts.durable > 0,
+      inner: !this.#mayBeGlobal(topic) || undefined,
+      full: this.#full.filtersOf(topic),
+    };
     if (this.table.put(topic, interest)) this.table.version = this.version + 1;
   }
 
@@ -57,6 +76,8 @@ export class LocalInterest {
   }
 
   #onDefinitions(): void {
+    // Their limit or `overflow` may have changed.
+    for (const subscription of this.#full.all()) this.#setFull(subscription, subscription.queue.isFull);
     const before = this.#globalPatterns;
     const patterns = [...this.#definitions.declared.topics].filter(([, { global }]) => global).map(([key]) => key);
     if (patterns.length === before.length && patterns.every((pattern, at) => pattern === before[at])) return;

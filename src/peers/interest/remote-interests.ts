@@ -5,6 +5,7 @@ import type { Interest, InterestChanges } from "../protocol/interest-messages.ts
 import { INTEREST_PREFIX, readInterestNote, subjectOf, writeInterestNote } from "../protocol/interest-notes.ts";
 import { TOPICS_PER_PIECE } from "./interest-feed.ts";
 import { InterestTable } from "./interest-table.ts";
+import type { RemoteFullSubscriptions } from "./remote-full-subscriptions.ts";
 
 export interface RemoteInterest extends Interest {
   readonly engine: string;
@@ -24,14 +25,21 @@ interface Copy {
 export class RemoteInterests {
   readonly #notes: PeerMetadata;
   readonly #clock: Clock;
+  readonly #full: RemoteFullSubscriptions;
   readonly #onEnded: (engine: string, topic: string) => void;
   readonly #copies = new Map<string, Copy>();
   readonly #index = new PatternTree<RemoteInterest>();
   #isStopped = false;
 
-  constructor(notes: PeerMetadata, clock: Clock, onEnded: (engine: string, topic: string) => void) {
+  constructor(
+    notes: PeerMetadata,
+    clock: Clock,
+    full: RemoteFullSubscriptions,
+    onEnded: (engine: string, topic: string) => void,
+  ) {
     this.#notes = notes;
     this.#clock = clock;
+    this.#full = full;
     this.#onEnded = onEnded;
     for (const [subject, note] of notes.under(INTEREST_PREFIX)) {
       const { engine, interest } = readInterestNote(subject, note);
@@ -83,9 +91,10 @@ export class RemoteInterests {
   #put(engine: string, topic: string, given: Interest | undefined): void {
     const { table } = this.#copyOf(engine);
     const before = table.get(topic) as RemoteInterest | undefined;
-    const after = given && { topic, durable: given.durable, inner: given.inner, engine };
+    const after = given && { topic, durable: given.durable, inner: given.inner, full: given.full, engine };
     if (!table.put(topic, after)) return;
     const [segments, key] = [topic.split("."), INTEREST_PREFIX + subjectOf(engine, topic)];
+    if (before?.full || after?.full) this.#full.put(engine, topic, after?.full);
     if (before) this.#index.delete(segments, before);
     if (after) {
       this.#index.add(segments, after);

@@ -5,11 +5,29 @@ import { parse } from "./parse.ts";
 const MAX_TOPIC_LENGTH = 1000;
 const topic = (given: unknown): given is string => text(given) && given.length <= MAX_TOPIC_LENGTH;
 
+/** A full subscription, which stands for any others of its topic with the same `keyOfFilter`. */
+export const fullFilter = record({
+  "queue": text,
+  "durable": flag,
+  "selector": optional(text),
+  /** Within a cluster, the client whose own messages it does not want, and that client's user. */
+  "exceptFrom": optional(text),
+  "owner": optional(text),
+  "overflow": oneOf("reject", "block"),
+  /** Such as `maxMessages of 10`. */
+  "limit": text,
+});
+
 /**
  * A topic or pattern that an engine has subscribers to. An `inner` one matches no global topic, and stays in the
  * cluster.
  */
-export const interest = record({ "topic": topic, "durable": flag, "inner": optional(flag) });
+export const interest = record({
+  "topic": topic,
+  "durable": flag,
+  "inner": optional(flag),
+  "full": optional(listOf(fullFilter)),
+});
 
 /** Asks a neighbour for an engine's interests, and then for their changes. It replaces any earlier feed of them. */
 const follow = record({ "kind": oneOf("follow"), "engine": text, "feed": count });
@@ -27,9 +45,14 @@ const changes = record({
 });
 const interestMessage = anyOf(follow, unfollow, changes);
 
+export type FullFilter = SchemaOf<typeof fullFilter>;
 export type Interest = SchemaOf<typeof interest>;
 export type InterestChanges = SchemaOf<typeof changes>;
 export type InterestMessage = SchemaOf<typeof interestMessage>;
+
+export function keyOfFilter({ durable, selector, exceptFrom, owner, overflow }: FullFilter): string {
+  return JSON.stringify([durable, selector, exceptFrom, owner, overflow]);
+}
 
 export function writeInterestMessage(message: InterestMessage): string {
   return JSON.stringify(message);

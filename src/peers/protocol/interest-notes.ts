@@ -1,28 +1,28 @@
-import { flag, optional, record, text } from "../../base/schema.ts";
+import { flag, listOf, optional, record, text } from "../../base/schema.ts";
 import { quote } from "../../base/text.ts";
 import { parseStored } from "../../store/damaged-record.ts";
 import type { Gap } from "./adverts.ts";
-import type { Interest } from "./interest-messages.ts";
+import { fullFilter, type Interest } from "./interest-messages.ts";
 
 // Each interest and each gap is a note of its own, so that a change writes only itself. The rest of its key is its subject.
 export const INTEREST_PREFIX = "interest:";
 export const GAP_PREFIX = "gap:";
 
-const storedInterest = record({ "durable": flag, "inner": optional(flag) });
+const storedInterest = record({ "durable": flag, "inner": optional(flag), "full": optional(listOf(fullFilter)) });
 const storedGap = record({ "id": text, "run": text });
 
 export function subjectOf(engine: string, topic: string): string {
   return `${topic}@${engine}`;
 }
 
-export function writeInterestNote({ durable, inner }: Interest): string {
-  return JSON.stringify({ "durable": durable, "inner": inner });
+export function writeInterestNote({ durable, inner, full }: Interest): string {
+  return JSON.stringify({ "durable": durable, "inner": inner, "full": full });
 }
 
 export function readInterestNote(subject: string, note: string): { engine: string; interest: Interest } {
-  const { durable, inner } = parseStored(note, storedInterest, `the note on interest in ${quote(subject)}`);
+  const { durable, inner, full } = parseStored(note, storedInterest, `the note on interest in ${quote(subject)}`);
   const { engine, topic } = partsOf(subject);
-  return { engine, interest: { topic, durable, inner } };
+  return { engine, interest: { topic, durable, inner, full } };
 }
 
 export function writeGapNote({ id, run }: Gap): string {

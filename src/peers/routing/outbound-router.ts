@@ -9,6 +9,7 @@ import {
   type Definitions,
   type DeliveryTarget,
   type Destination,
+  type FullSubscription,
   isTemporaryAddress,
   nameProblem,
   type Queue,
@@ -92,6 +93,10 @@ export class OutboundRouter implements RemoteDestinations {
       hops,
       (home) => outboxes.get({ home, kind: "topic", subject: topics.outboxSubjectOf(topic) }).queue,
     );
+  }
+
+  fullSubscriptionsTo(topic: string, envelope: Envelope): FullSubscription[] | undefined {
+    return this.#options.topics.fullSubscriptionsTo(topic, envelope);
   }
 
   onSubscribed(subscription: Subscription): void {

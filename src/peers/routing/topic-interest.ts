@@ -1,7 +1,13 @@
 import { topicNameOf } from "../../amqp/message/conventions.ts";
 import type { Envelope } from "../../amqp/message/envelope.ts";
 import type { Cache } from "../../base/cache.ts";
-import { type Definitions, declarationsFor, MessageFields, settingsFor } from "../../engine/index.ts";
+import {
+  type Definitions,
+  declarationsFor,
+  type FullSubscription,
+  MessageFields,
+  settingsFor,
+} from "../../engine/index.ts";
 import type { Interests } from "../interest/interests.ts";
 import type { RemoteInterest } from "../interest/remote-interests.ts";
 import type { PeerSettings } from "../settings.ts";
@@ -36,8 +42,8 @@ export class TopicInterest {
   interestedIn(address: string, envelope: Envelope): string[] {
     const { durable } = envelope;
     const name = topicNameOf(address) ?? address;
-    const { declared, homes } = this.#definitions;
-    const isGlobal = this.#global.get(name) ?? this.#global.remember(name, settingsFor(name, declared.topics).global);
+    const { homes } = this.#definitions;
+    const isGlobal = this.#isGlobal(name);
     const { remote, exchange, gaps } = this.#interests;
     const mayGet = (engine: string): boolean => isGlobal || this.#definitions.isClusterMember(engine);
     const engines = new Set([...exchange.incomplete].filter(mayGet));
@@ -57,6 +63,18 @@ export class TopicInterest {
         gaps.note(engine, topic);
     }
     return [...engines].sort();
+  }
+
+  fullSubscriptionsTo(address: string, envelope: Envelope): FullSubscription[] | undefined {
+    const { full } = this.#interests;
+    if (full.isEmpty) return undefined;
+    const name = topicNameOf(address) ?? address;
+    return full.match(
+      name,
+      (engine) =>
+        (this.#definitions.isClusterMember(engine) || this.#isGlobal(name)) &&
+        this.#mayCross(this.#routingTable.likelyHop(engine), name, envelope),
+    );
   }
 
   /** The engines by their next hop, leaving out any hop whose route's selector the message does not match. */
@@ -82,6 +100,12 @@ export class TopicInterest {
   outboxSubjectOf(address: string): string {
     const name = topicNameOf(address) ?? address;
     return declarationsFor(name, this.#definitions.declared.topics).at(-1) ?? ">";
+  }
+
+  #isGlobal(name: string): boolean {
+    return (
+      this.#global.get(name) ?? this.#global.remember(name, settingsFor(name, this.#definitions.declared.topics).global)
+    );
   }
 
   #mayCross(hop: string, name: string, envelope: Envelope): boolean {

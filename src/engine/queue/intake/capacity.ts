@@ -29,6 +29,10 @@ export class Capacity {
     this.limits = limits;
   }
 
+  get isReached(): boolean {
+    return this.held.messages >= this.limits.maxMessages || this.held.bytes >= this.limits.maxBytes;
+  }
+
   get isExceeded(): boolean {
     return this.held.messages > this.limits.maxMessages || this.held.bytes > this.limits.maxBytes;
   }
