@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { clustered } from "../engine/address/points/support.ts";
-import { clientOf, pathOf, REDIAL_MS } from "../peers/support.ts";
+import { clientOf, LINGER_MS, pathOf, REDIAL_MS } from "../peers/support.ts";
 import { Random } from "../simulation/random.ts";
 import { persistent, times } from "../support/scene.ts";
 
@@ -55,6 +55,26 @@ describe.each(SEEDS)("when the engine between a sender and a consumer is taken o
     expect(receiver.error.description).toContain('may have missed messages: engine "A"');
   });
 });
+
+describe.each(["crash", "restart"])(
+  "what a subscriber had borrowed before a %s of its subscription's engine",
+  (end) => {
+    test.each([
+      ["more were waiting there", 10],
+      ["that engine had no more", 5],
+    ])("goes back ahead of later messages, if %s", (_, count) => {
+      const { A, b, c, clock } = clustered();
+      const [first, publisher] = [b.receiver(NEWS, { ...DURABLE, credit: 5 }), c.sender(NEWS)];
+      publisher.sendAll(...times(count, (n) => persistent(n)));
+      A[end]();
+      clock.run(REDIAL_MS);
+      publisher.send(persistent(count));
+      first.suspend();
+      clock.run(LINGER_MS);
+      expect(b.receiver(NEWS, DURABLE).bodies()).toEqual(times(count + 1, Number));
+    });
+  },
+);
 
 test("the engine of a sender that is taken over does not send round its stored messages while its links come up", () => {
   const { A, C, a, c, wire, clock } = clustered();

@@ -60,6 +60,8 @@ export class Queue implements SourceQueue {
   readonly isDurable: boolean;
   readonly traceLog: TraceLog;
   readonly bulk: BulkOperations;
+  /** No message had a sequence up to this one when the engine started, and no new one gets such a sequence. */
+  readonly leftBeforeStartUpTo: number;
   protected readonly queueStore: QueueStore | undefined;
   protected readonly capacity: Capacity;
   protected readonly intake: Intake;
@@ -113,11 +115,16 @@ export class Queue implements SourceQueue {
       onAdmitted: (entry, message, isOutOfOrder) => this.#enqueue(entry, message, isOutOfOrder),
       onDropped: (message, reason) => listener.onDropped(this, message, reason),
     });
+    let lowest = Infinity;
     for (const entry of queueStore?.recover() ?? []) {
+      lowest = Math.min(lowest, entry.sequence);
       this.intake.skipSequencesUpTo(entry.sequence);
       this.#hold(entry);
       this.dispatcher.offer(entry);
     }
+    // An empty queue goes on from its horizon, so that what other engines give back still comes before what is new.
+    this.leftBeforeStartUpTo = lowest === Infinity ? (queueStore?.horizon ?? 0) : lowest - 1;
+    this.intake.skipSequencesUpTo(this.leftBeforeStartUpTo);
   }
 
   get temporary(): boolean {
@@ -400,8 +407,9 @@ export class Queue implements SourceQueue {
   stop(): void {
     this.bulk.stop();
     this.dispatcher.stop();
-    // An outbox's horizon says what the next engine may have, which a clean stop does not change.
-    if (this.kind !== "outbox") this.queueStore?.close();
+    // An outbox's horizon says what the next engine may have, which a clean stop does not change. An empty queue's marks
+    // no message, and says where its sequences go on.
+    if (this.kind !== "outbox" && this.depth > 0 && !this.queueStore?.isEmpty) this.queueStore?.close();
   }
 
   #enqueue(entry: Entry, message: Message, isOutOfOrder: boolean): void {

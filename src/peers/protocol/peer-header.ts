@@ -31,8 +31,8 @@ const deliveryHistory = {
 };
 
 /**
- * Where a remotely delivered message was in its queue. The sequence is valid only for that run of the home engine, and
- * a subscription's message only for that edition of the subscription.
+ * Where a remotely delivered message was in its queue. After that run of the home engine the sequence may be in use
+ * again, and a subscription's message is valid only for that edition of the subscription.
  */
 const origin = { "queue": text, "run": text, "sequence": count, ...deliveryHistory, "edition": optional(text) };
 const refusal = record({

@@ -1,5 +1,4 @@
 import { Envelope } from "../../amqp/message/envelope.ts";
-import type { RecentSet } from "../../base/recent-set.ts";
 import {
   type ConsumerHandle,
   type Delivery,
@@ -15,12 +14,13 @@ import type { FlowHeader } from "../protocol/peer-header.ts";
 import type { ReplyAddresses } from "../routing/reply-addresses.ts";
 import type { CreditLease } from "./credit-lease.ts";
 import type { ProxySource } from "./proxy-source.ts";
+import type { VacatedSequences } from "./vacated-sequences.ts";
 
 export interface ProxyConsumerOptions {
   /** The first flow message of the credit. */
   readonly first: FlowHeader;
   readonly source: ProxySource;
-  readonly vacated: RecentSet<number>;
+  readonly vacated: VacatedSequences;
   /** To the engine that gave the credit. */
   readonly outbox: Outbox;
   readonly replies: ReplyAddresses;

@@ -22,6 +22,7 @@ import { CreditLease } from "./credit-lease.ts";
 import { RENEW_CREDITS, RENEWAL_MS, type RenewalAnswer } from "./credit-renewal.ts";
 import { ProxyConsumer } from "./proxy-consumer.ts";
 import { proxySourceFor } from "./proxy-source.ts";
+import { VacatedSequences } from "./vacated-sequences.ts";
 
 export interface ProxyConsumersOptions {
   readonly peering: PeeringApi;
@@ -47,11 +48,7 @@ export class ProxyConsumers {
   readonly #endTimeouts = new Set<Timer>();
   /** The ids of ended credits, so that a flow message that arrives late does not start one again. */
   readonly #ended = new RecentSet<string>();
-  /**
-   * The sequences that remote deliveries have left free in each queue. Only these may be taken again by a returned
-   * message, whatever a peer says, since two messages with one sequence would overwrite each other in the store.
-   */
-  readonly #vacated = new WeakMap<Queue, RecentSet<number>>();
+  readonly #vacated = new WeakMap<Queue, VacatedSequences>();
   /** For each queue, how many flow messages wait for a commit. */
   readonly #deferred = new WeakMap<Queue, number>();
   #generations = 0;
@@ -109,7 +106,7 @@ export class ProxyConsumers {
     if (isTemporaryAddress(name)) peering.restoreTemporary(name);
     const queue = peering.queues.resolveForReturn(name);
     if (queue instanceof Refusal) return queue;
-    const isStillFree = run === routingTable.self.run && this.#vacated.get(queue)?.delete(sequence);
+    const isStillFree = this.#vacatedIn(queue).reclaim(sequence, run === routingTable.self.run);
     message.formerSequence = isStillFree ? sequence : undefined;
     if (availableAtMs !== undefined) message.availableAtMs = fromWallTime(peering.clock, availableAtMs);
     peering.enqueueBorrowed(queue, message);
@@ -213,8 +210,6 @@ export class ProxyConsumers {
     }
     const source = peerAuthorizer.checkUse(from, name) ?? proxySourceFor(first, peering, from);
     if (source instanceof Refusal) return source;
-    const vacated = this.#vacated.get(source.queue) ?? new RecentSet<number>();
-    this.#vacated.set(source.queue, vacated);
     const onEvicted = (refusal: Refusal): void => {
       this.#ended.add(first.demand);
       this.#end(first.demand);
@@ -225,13 +220,19 @@ export class ProxyConsumers {
     return new ProxyConsumer({
       first,
       source,
-      vacated,
+      vacated: this.#vacatedIn(source.queue),
       outbox: this.#outboxBack(first),
       replies,
       run: routingTable.self.run,
       lease,
       onEvicted,
     });
+  }
+
+  #vacatedIn(queue: Queue): VacatedSequences {
+    const vacated = this.#vacated.get(queue) ?? new VacatedSequences(queue.leftBeforeStartUpTo);
+    this.#vacated.set(queue, vacated);
+    return vacated;
   }
 
   #leaseOf(engine: string, run: string): CreditLease {
