@@ -14,7 +14,7 @@ export interface DetoursOptions {
 /**
  * Decides whether messages may reach a member of the cluster by way of another. The members lose an engine that dies,
  * and link to its successor, one after the other, so for a moment there seems to be a way round. Messages that took it
- * would overtake those that wait for the direct link. A detour is therefore taken only when both of its ends advertise
+ * would overtake those that wait for the direct link. A detour is therefore offered only when both of its ends advertise
  * that they lack that link, which neither a dead engine nor one that has just started does.
  */
 export class Detours {
@@ -37,15 +37,6 @@ export class Detours {
 
   endStartup(): void {
     this.#isStarting = false;
-  }
-
-  allows(path: readonly string[]): boolean {
-    if (path.length === 1) return true;
-    const { self, members, find } = this.#options;
-    const all = members();
-    const [hop = "", ...rest] = path;
-    const isAgreed = (member: string): boolean => this.#lacksLinkTo(member) && !!find(member)?.unlinked?.includes(self);
-    return !all.includes(hop) || rest.every((engine) => !all.includes(engine) || isAgreed(engine));
   }
 
   /**

@@ -104,10 +104,8 @@ export class RoutingTable {
     return this.#best.get(name);
   }
 
-  /** Where messages for an engine go. Undefined without a path, and while its path is a detour that is not agreed. */
   nextHop(name: string): string | undefined {
-    const path = this.#best.get(name)?.path;
-    return path && this.#detours.allows(path) ? path[0] : undefined;
+    return this.#best.get(name)?.path[0];
   }
 
   /** The next hop or, while there is no path, the last one known. */
@@ -163,7 +161,7 @@ export class RoutingTable {
     this.#detours.onLinked(neighbour);
     const before = this.#best;
     this.#best = this.#shortestPaths(before);
-    this.#rememberHops();
+    for (const { name, run, path } of this.#best.values()) this.#remember(name, { lastHop: path[0], run });
     for (const name of before.keys()) {
       if (!this.#best.has(name))
         this.#known.set(name, { ...this.#known.get(name), lostAtMs: this.#options.clock.now() });
@@ -173,12 +171,6 @@ export class RoutingTable {
   /** From now on, a link to a member that has never come up counts as missing. */
   endStartup(): void {
     this.#detours.endStartup();
-    this.#rememberHops();
-  }
-
-  #rememberHops(): void {
-    for (const { name, run } of this.#best.values())
-      this.#remember(name, { lastHop: this.nextHop(name) ?? this.#known.get(name)?.lastHop, run });
   }
 
   /** Between paths of one length, the one in use stays, because a change of path can change the order of messages. */

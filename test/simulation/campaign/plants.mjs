@@ -22,8 +22,8 @@ export const PLANTS = {
   },
   "detour-at-once": {
     file: "src/peers/routing/detours.ts",
-    sound: "if (path.length === 1) return true;",
-    broken: "return true;",
+    sound: " && find(other)?.unlinked?.includes(member)",
+    broken: "",
   },
   "split-transaction": {
     file: "src/engine/clients/transaction.ts",
