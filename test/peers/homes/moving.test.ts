@@ -71,6 +71,22 @@ describe.each(Object.entries(KINDS))("%s", (_, kind) => {
   });
 });
 
+describe.each(["a durable subscription", "an exclusive queue", "a queue's groups"])("%s", (what) => {
+  test.each(["from", "to", "third"])("keeps its order while the %s engine reads each edition late", (late) => {
+    const { roles, brokers, clock, publish, consume, expectAllInOrder, move, homeOf } = underLoad(KINDS[what], "to");
+    const broker = brokers[roles[late]];
+    const follow = broker.follow.bind(broker);
+    broker.follow = () => clock.after(40, follow);
+    move(KINDS[what].name, roles.to);
+    let turns = 0;
+    const isMoved = () => Object.values(brokers).every(({ peers }) => peers.homes.isSettled);
+    clock.run(45);
+    runUntil(clock, isMoved, () => turns++ % 4 === 0 && [publish(), consume()]);
+    expect(homeOf(KINDS[what].name)).toBe(roles.to);
+    expectAllInOrder();
+  });
+});
+
 const STEPS = ["prepare", "settle", "return", "flush", "flush-relayed", "hand-over", "arrive"];
 
 /** Kills an engine once the coordinator's call for a step has been on its way for a moment. */

@@ -71,7 +71,7 @@ test("what an engine publishes after a restart, before its route is up, reaches 
   expect([subscriber.detached, subscriber.bodies()]).toEqual([undefined, ["early"]]);
 });
 
-test("a shared subscription's consumer is closed if the senior engine lost sight of it and ended the subscription", () => {
+test("a shared subscription's consumer is closed if its home lost sight of it and ended the subscription", () => {
   const { a, b, wire, clock } = clustered({}, { engines: "AB" });
   const member = b.receiver(TEA, SHARED);
   wire("A", "B").cut();
