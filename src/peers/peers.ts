@@ -126,10 +126,8 @@ export class Peers {
       epochs: new Epochs(settings.membership, definitions),
       clock,
       log,
-      table: (isForClusterMember) =>
-        writeAdverts(
-          routingTable.table({ gaps: interests.gaps.all(), whereabouts: this.#ownStatus }, isForClusterMember),
-        ),
+      table: (audience) =>
+        writeAdverts(routingTable.table({ gaps: interests.gaps.all(), whereabouts: this.#ownStatus }, audience)),
       onChange: () => this.#onPathsChanged(),
       onOutboxLink: (peer, link, remote) => receivers.attach(peer, link, remote),
     });
