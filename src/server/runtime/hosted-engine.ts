@@ -39,9 +39,10 @@ export class HostedEngine {
 
   constructor({ settings, ports, peers: peerSettings, log, hosting, leases }: HostedEngineOptions) {
     const engine = new Engine(settings, ports);
+    // Before the peers, which pass on the waiting replies when they see the same change.
+    reconnectDisplacedOwners(engine, () => this.clientMover.all);
     const peers = new Peers(engine, peerSettings, log);
     const clientMover = new ClientMover(engine, peers, () => this.drain.isDraining);
-    reconnectDisplacedOwners(engine, clientMover);
     this.engine = engine;
     this.peers = peers;
     this.clientMover = clientMover;
