@@ -4,7 +4,7 @@ import type { Peers } from "../../peers/index.ts";
 import type { ClusterRecord } from "../membership/cluster-record.ts";
 import { REMAINDER, type Remainder } from "./remainder.ts";
 import type { RemovalStep } from "./removal.ts";
-import { removalOf, stayingEngines, stepOf, type UpdateRecord, withRemovalAsked } from "./removal-record.ts";
+import { hasLeft, removalOf, stayingEngines, stepOf, type UpdateRecord, withRemovalAsked } from "./removal-record.ts";
 
 /** How far the removal of an engine has got. The counts are absent while the engine cannot be asked. */
 export interface RemovalProgress extends Partial<Remainder> {
@@ -73,6 +73,10 @@ export class Removals {
       return { ...recorded, waitingFor: `engine ${quote(engine)} is out of reach` };
     const left = await new Promise<Remainder | Refusal>((done) => peers.rpc.ask(engine, REMAINDER, undefined, done));
     return { ...recorded, ...(left instanceof Refusal ? { waitingFor: left.detail } : left) };
+  }
+
+  hasLeft(engine: string): boolean {
+    return this.#cluster !== undefined && hasLeft(this.#cluster.clusterRecord(), engine);
   }
 
   async #forget(engine: string): Promise<RemovalProgress | Refusal> {

@@ -24,7 +24,7 @@ export function monitoringRoutes(app: Api, backend: Backend): void {
       },
     },
     async (_, reply) => {
-      const [reason] = backend.own.flatMap((engine) => {
+      const [reason] = expectedEngines(backend).flatMap((engine) => {
         const agent = backend.agentOf(engine);
         return agent ? (agent.failure ?? []) : notRunningHere(engine);
       });
@@ -56,7 +56,14 @@ export function monitoringRoutes(app: Api, backend: Backend): void {
   );
 }
 
-function scrapeProcess({ own, running, agentOf }: Backend): Scrape {
+/** A process that runs a whole cluster does not miss the engines that have been removed from it. */
+function expectedEngines({ own, removals }: Backend): string[] {
+  return own.filter((engine, at) => at === 0 || !removals.hasLeft(engine));
+}
+
+function scrapeProcess(backend: Backend): Scrape {
+  const { running, agentOf } = backend;
+  const own = expectedEngines(backend);
   const engines = [...new Set([...own, ...running()])];
   return { engines, snapshots: engines.flatMap((engine) => agentOf(engine)?.read() ?? []) };
 }
