@@ -1,4 +1,5 @@
 import type { Clock } from "../../src/base/clock.ts";
+import { TimerQueue } from "./timer-queue.ts";
 
 const MAX_STEPS_AT_ONE_TIME = 200_000;
 /** Node runs the next tick only when no promise has a callback left to run. */
@@ -8,12 +9,11 @@ const realTurn = () => new Promise((resolve) => setImmediate(resolve));
 /** A clock that moves only when a test moves it. */
 export class VirtualClock implements Clock {
   #nowMs = Date.UTC(2030, 0, 1);
-  /** The next to fire is last. */
-  readonly #timers: { atMs: number; action: () => void }[] = [];
+  readonly #timers = new TimerQueue();
   #turn: (() => void)[] = [];
 
   get timerCount() {
-    return this.#timers.length;
+    return this.#timers.size;
   }
 
   now() {
@@ -35,13 +35,8 @@ export class VirtualClock implements Clock {
 
   after(delayMs: number, action: () => void) {
     const timer = { atMs: this.#nowMs + Math.max(0, Math.ceil(delayMs)), action };
-    this.#timers.splice(this.#firstDueBy(timer.atMs), 0, timer);
-    return {
-      cancel: () => {
-        const at = this.#timers.indexOf(timer, this.#firstDueBy(timer.atMs));
-        if (at >= 0) this.#timers.splice(at, 1);
-      },
-    };
+    this.#timers.add(timer);
+    return { cancel: () => this.#timers.delete(timer) };
   }
 
   atEndOfTurn(action: () => void) {
@@ -102,20 +97,9 @@ export class VirtualClock implements Clock {
     this.#nowMs = untilMs;
   }
 
-  #firstDueBy(atMs: number) {
-    let [low, high] = [0, this.#timers.length];
-    while (low < high) {
-      const middle = (low + high) >>> 1;
-      if (this.#timers[middle].atMs <= atMs) high = middle;
-      else low = middle + 1;
-    }
-    return low;
-  }
-
   #fireNextTimer(untilMs: number) {
-    const timer = this.#timers.at(-1);
-    if (timer === undefined || timer.atMs > untilMs) return false;
-    this.#timers.pop();
+    const timer = this.#timers.takeDueBy(untilMs);
+    if (timer === undefined) return false;
     this.#nowMs = timer.atMs;
     timer.action();
     return true;
