@@ -14,6 +14,7 @@ import { HOLDINGS, MOVE_OBSTACLE } from "./home-methods.ts";
 import type { HomeRecord } from "./home-record.ts";
 import { MoveCoordinator } from "./move-coordinator.ts";
 import { MoveParticipant, type MoveParticipantOptions } from "./move-participant.ts";
+import type { StalledConsumers } from "./stalled-consumers.ts";
 import { SubscriptionHomes, type SubscriptionHomesOptions } from "./subscription-homes.ts";
 
 export interface HomeLocation {
@@ -51,6 +52,7 @@ const NOT_RECORDED = new Refusal("not-stored", "the cluster's record could not b
 export class ClusterHomes {
   readonly subscriptions: SubscriptionHomes;
   readonly arrivals: Arrivals;
+  readonly stalledConsumers: StalledConsumers;
   readonly #peering: PeeringApi;
   readonly #rpc: PeerRpc;
   readonly #log: PeerLog;
@@ -67,6 +69,7 @@ export class ClusterHomes {
     this.#log = options.log;
     this.#participant = new MoveParticipant({ ...options, onBehind });
     this.arrivals = this.#participant.arrivals;
+    this.stalledConsumers = this.#participant.stalledConsumers;
     this.subscriptions = new SubscriptionHomes({ ...options, onBehind });
     rpc.answer(MOVE_OBSTACLE, (_, answer) => answer(this.#coordinator?.obstacle));
     peering.definitions.watch(() => this.review());

@@ -27,6 +27,8 @@ const SURVEY_RETRY_MS = 1000;
 const NARROW_AFTER_MS = 2000;
 /** How long a move pauses consumers while it gets no nearer to sending. */
 const PATIENCE_MS = 5000;
+/** The same for a move off an engine that is being removed, in which consumers that stall are closed before then. */
+const REMOVAL_PATIENCE_MS = 30_000;
 /** How long the consumers of a home that could not be moved are left alone. */
 const POSTPONE_MS = 10_000;
 
@@ -198,7 +200,9 @@ export class MoveCoordinator {
     const busy = new Set(obstacles.flatMap((obstacle) => obstacle.busy ?? []));
     const ready = move.transfers.filter((transfer) => !busy.has(keyOfTransfer(transfer)));
     const isNarrowed = busy.size > 0 && ready.length > 0 && nowMs - attempt.startedAtMs >= NARROW_AFTER_MS;
-    if (move.isSending || !(isNarrowed || nowMs - attempt.progressedAtMs >= PATIENCE_MS)) {
+    const isRemoval = move.transfers.some(({ from }) => table.closed.includes(from));
+    const patienceMs = isRemoval && obstacles.every(({ busy }) => busy) ? REMOVAL_PATIENCE_MS : PATIENCE_MS;
+    if (move.isSending || !(isNarrowed || nowMs - attempt.progressedAtMs >= patienceMs)) {
       this.#after(attempt.pollMs, () => this.#poll(attempt));
       attempt.pollMs = Math.min(attempt.pollMs * 2, LAST_POLL_MS);
       return;

@@ -19,6 +19,7 @@ import { Arrivals } from "./arrivals.ts";
 import { Departures, MOVE_SUBJECT, movesWhole } from "./departures.ts";
 import { hasHome, holdingOf, holdingsOf } from "./holdings.ts";
 import { HOLDINGS, MOVE_STEP } from "./home-methods.ts";
+import { StalledConsumers } from "./stalled-consumers.ts";
 
 export interface MoveParticipantOptions {
   readonly peering: PeeringApi;
@@ -35,6 +36,7 @@ export interface MoveParticipantOptions {
  */
 export class MoveParticipant {
   readonly arrivals: Arrivals;
+  readonly stalledConsumers: StalledConsumers;
   readonly #options: MoveParticipantOptions;
   #departures: Departures | undefined;
   #paused = new Set<Queue>();
@@ -45,6 +47,7 @@ export class MoveParticipant {
     const { peering, rpc } = options;
     const { definitions, metadata } = peering;
     this.#options = options;
+    this.stalledConsumers = new StalledConsumers(peering);
     this.arrivals = new Arrivals(peering, rpc, (queue) => this.#enlist(queue));
     rpc.answer(HOLDINGS, ({ version, name }, answer) => {
       if (version > definitions.homes.table.version) options.onBehind();
@@ -156,7 +159,9 @@ export class MoveParticipant {
     const { queues, addresses, definitions } = this.#options.peering;
     const held = Array.from(this.#departures?.leaving.values() ?? [], ({ queue, transfer }) => ({
       name: queue.name,
+      queue,
       transfer,
+      isWhole: movesWhole(queue),
       count: heldByConsumers(queue),
     }));
     for (const proxy of queues.all()) {
@@ -168,11 +173,14 @@ export class MoveParticipant {
       const isWhole = transfer.kind === "subscription" || proxy.settings.exclusive;
       held.push({
         name,
+        queue: proxy,
         transfer,
+        isWhole,
         count: isWhole ? proxy.depth + Number(proxy.isCommitting) : proxy.view.groupedCount,
       });
     }
     const busy = held.filter(({ count }) => count > 0);
+    this.stalledConsumers.review(busy);
     return (
       busy[0] && {
         reason: `a consumer on ${quote(definitions.self)} has not settled its messages from ${quote(busy[0].name)}`,

@@ -10,6 +10,7 @@ import { Drain } from "../../cluster/drain/drain.ts";
 import type { LeaseStatus } from "../../cluster/membership/lease-manager.ts";
 import { reconnectDisplacedOwners } from "../../cluster/removal/displaced-owners.ts";
 import { RemainderReport } from "../../cluster/removal/remainder.ts";
+import { reconnectStalledClients } from "../../cluster/removal/stalled-clients.ts";
 import { Engine, type EnginePorts, type EngineSettings } from "../../engine/index.ts";
 import { type PeerLog, type PeerSettings, Peers } from "../../peers/index.ts";
 import type { LinksByName } from "../amqp/link/link-names.ts";
@@ -43,6 +44,7 @@ export class HostedEngine {
     reconnectDisplacedOwners(engine, () => this.clientMover.all);
     const peers = new Peers(engine, peerSettings, log);
     const clientMover = new ClientMover(engine, peers, () => this.drain.isDraining);
+    reconnectStalledClients(peers, clientMover, log);
     this.engine = engine;
     this.peers = peers;
     this.clientMover = clientMover;

@@ -84,6 +84,10 @@ export class Consumer implements ConsumerHandle {
     return this.#held.reduce((lowest, { sequence }) => Math.min(lowest, sequence), Infinity);
   }
 
+  get unsettled(): readonly Delivery[] {
+    return this.#held;
+  }
+
   wants(entry: Entry, fields: Fields): boolean {
     if (entry.refusedBy?.has(this) || !this.#dispatcher.groupAllows(entry, this)) return false;
     if (this.#options.admits?.(entry.sequence, entry.peerHeader, entry.groupId) === false) return false;

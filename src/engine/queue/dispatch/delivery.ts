@@ -40,6 +40,10 @@ export class Delivery implements MessageIds {
     return this.#entry.sequence;
   }
 
+  get groupId(): string | undefined {
+    return this.#entry.groupId;
+  }
+
   get suspicion(): number {
     return this.#entry.suspicion;
   }
