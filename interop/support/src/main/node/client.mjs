@@ -3,7 +3,7 @@ import { createInterface } from "node:readline";
 import { connect } from "homeward";
 
 // The tests cause failures on purpose, and check them from the other end.
-const client = await connect(process.argv[2], { onError: () => {} });
+const client = await connect(process.argv[2], { application: process.argv[3], onError: () => {} });
 
 const handled = [];
 const gates = new Map();

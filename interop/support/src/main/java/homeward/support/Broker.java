@@ -102,6 +102,12 @@ public final class Broker implements AutoCloseable {
         return Loopback.askJson(method, uri, DrainProgress.class);
     }
 
+    /** Runs `homeward remove` against this process, and returns its exit code. */
+    public int remove(String engine) {
+        var arguments = List.of("remove", engine, "--admin", ready.httpUrl());
+        return new NodeProcess("dist/cli/main.js", arguments, Map.of()).awaitExit();
+    }
+
     /** Counts unacknowledged messages too. */
     public int depth(String queue) throws IOException {
         return queue(queue).map(QueueInfo::depth).orElse(0);

@@ -29,6 +29,11 @@ public abstract class Clients implements AfterEachCallback {
         return closeAfterTest(new NodeClient(url));
     }
 
+    /** An instance of the application, which the cluster may move. */
+    public NodeClient nodeAt(String url, String application) {
+        return closeAfterTest(new NodeClient(url, application));
+    }
+
     public <T extends AutoCloseable> T closeAfterTest(T resource) {
         opened.push(resource);
         return resource;

@@ -6,14 +6,14 @@ import static org.awaitility.Awaitility.await;
 
 import java.io.IOException;
 import java.time.Duration;
-import java.util.HashMap;
 import java.util.Map;
+import java.util.TreeMap;
 import org.junit.jupiter.api.extension.ExtensionContext;
 
 /** A process for each engine, on three NATS servers. A process that is restarted has the AMQP port that it had. */
 public final class NatsCluster extends Cluster {
     private final String yaml;
-    private final Map<String, Broker> processes = new HashMap<>();
+    private final TreeMap<String, Broker> processes = new TreeMap<>();
     private NatsServers nats;
 
     public NatsCluster(String yaml) {
@@ -30,9 +30,20 @@ public final class NatsCluster extends Cluster {
         return process(engine).url();
     }
 
+    public void add(String engine) throws Exception {
+        var port = String.valueOf(Loopback.freePort());
+        processes.put(engine, new Broker(yaml, Map.of(), "--name", engine, "--nats", nats.urls(), "--port", port));
+    }
+
+    /** Removes an engine by asking the last process by name, and then ends the engine's own if that still runs. */
+    public void remove(String engine) throws IOException {
+        assertThat(processes.lastEntry().getValue().remove(engine)).as("homeward remove %s", engine).isZero();
+        processes.remove(engine).close();
+    }
+
     /** Waits until every process sees each engine running in its own process. */
     public void awaitAllAtHome() {
-        var homes = ENGINES.stream().collect(toMap(engine -> engine, this::url));
+        var homes = processes.keySet().stream().collect(toMap(engine -> engine, this::url));
         await().atMost(Duration.ofSeconds(40)).untilAsserted(() -> {
             for (var process : processes.values()) assertThat(process.hosts()).isEqualTo(homes);
         });
@@ -41,10 +52,7 @@ public final class NatsCluster extends Cluster {
     @Override
     public void beforeAll(ExtensionContext context) throws Exception {
         nats = new NatsServers();
-        for (var engine : ENGINES) {
-            var port = String.valueOf(Loopback.freePort());
-            processes.put(engine, new Broker(yaml, Map.of(), "--name", engine, "--nats", nats.urls(), "--port", port));
-        }
+        for (var engine : ENGINES) add(engine);
         awaitAllAtHome();
     }
 

@@ -59,8 +59,9 @@ public final class NodeClient implements AutoCloseable {
     private final Map<Integer, CompletableFuture<Answer>> waiting = new ConcurrentHashMap<>();
     private final AtomicInteger ids = new AtomicInteger();
 
-    NodeClient(String url) {
-        process = new NodeProcess("interop/support/src/main/node/client.mjs", List.of(url), Map.of());
+    /** The broker's URL, and perhaps the name of an application. */
+    NodeClient(String... arguments) {
+        process = new NodeProcess("interop/support/src/main/node/client.mjs", List.of(arguments), Map.of());
         ended = process.onOutput(Answer.class, answer -> waiting.remove(answer.id()).complete(answer))
                 .thenApply(none -> {
                     throw new IllegalStateException("the client's process ended");

@@ -54,6 +54,12 @@ final class NodeProcess {
         }
     }
 
+    int awaitExit() {
+        int code = process.onExit().join().exitValue();
+        Runtime.getRuntime().removeShutdownHook(killOnExit);
+        return code;
+    }
+
     /** SIGTERM. The process's own `destroy` would also close the pipes that it still writes to. */
     void stop() {
         process.toHandle().destroy();

@@ -57,12 +57,16 @@ final class Load implements AutoCloseable {
 
     /** JMS has no retries, so a requestor that is given some sends a new request, as an application would. */
     Load(Cluster cluster, Duration timeout, IntUnaryOperator retriesOf) throws JMSException {
+        this(cluster, timeout, retriesOf, REQUESTORS);
+    }
+
+    Load(Cluster cluster, Duration timeout, IntUnaryOperator retriesOf, int requestorCount) throws JMSException {
         this.cluster = cluster;
         queue = cluster.queue("quotes");
         timeoutMs = timeout.toMillis();
         for (int n = 0; n < RESPONDERS; n++) respond(join(n, "worker"));
         var requestors = new ArrayList<Requestor>();
-        for (int n = 0; n < REQUESTORS; n++) requestors.add(new Requestor(n, retriesOf.applyAsInt(n)));
+        for (int n = 0; n < requestorCount; n++) requestors.add(new Requestor(n, retriesOf.applyAsInt(n)));
         for (var requestor : requestors) callers.add(Background.run(requestor::keepCalling));
         cluster.closeAfterTest(this);
     }
