@@ -20,6 +20,7 @@ export async function readAdmin<Answer>(admin: string, path: string, method = "G
   // Behind a proxy the API may lie under a path, and need a query.
   const target = url.origin + url.pathname.replace(/\/+$/, "") + path + url.search;
   let hint = "is that the HTTP port of a running broker?";
+  let refusal: string | undefined;
   try {
     const { user = percentDecode(url.username), password = percentDecode(url.password) } = loginFromEnvironment();
     const headers = user
@@ -27,10 +28,11 @@ export async function readAdmin<Answer>(admin: string, path: string, method = "G
       : undefined;
     const response = await fetch(target, { method, headers, signal: AbortSignal.timeout(TIMEOUT_MS) });
     if (response.status === 401) hint = "set HOMEWARD_USER and HOMEWARD_PASSWORD to a user with admin permission";
-    else if (!response.ok) hint = await explanationIn(response, hint);
+    else if (!response.ok) refusal = await explanationIn(response);
     if (!response.ok) throw new Error(`it answered ${response.status} ${response.statusText}`);
     return (await response.json()) as Answer;
   } catch (error) {
+    if (refusal !== undefined) throw new Error(`${refusal} (${method} ${path} at ${withoutSecrets(admin)})`);
     const { message, cause } = error as Error;
     const reason = (cause instanceof Error && cause.message) || message;
     throw new Error(
@@ -39,8 +41,8 @@ export async function readAdmin<Answer>(admin: string, path: string, method = "G
   }
 }
 
-/** The `error` of a response from Homeward, which has no other field. Any other server's response gives `otherwise`. */
-async function explanationIn(response: Response, otherwise: string): Promise<string> {
+/** The `error` of a response from Homeward, which has no other field. Undefined for any other server's response. */
+async function explanationIn(response: Response): Promise<string | undefined> {
   const { error, ...rest } = Object(await response.json().catch(() => undefined));
-  return typeof error === "string" && Object.keys(rest).length === 0 ? error : otherwise;
+  return typeof error === "string" && Object.keys(rest).length === 0 ? error : undefined;
 }

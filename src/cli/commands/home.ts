@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { Command, Option } from "commander";
-import type { HomeLocation } from "../../admin/api-types.ts";
+import type { HomeLocation, QueueSummary } from "../../admin/api-types.ts";
 import { type AdminFlags, adminOption, readAdmin } from "../admin.ts";
 import { duration } from "../options.ts";
 import { printable, printJson, write } from "../output.ts";
@@ -46,7 +46,14 @@ async function home(name: string, { admin, json, moveTo, timeout }: HomeFlags): 
     await show();
   }
   if (json) await printJson(location);
+  else if (location.movingTo !== undefined) await write("The move goes on; run this command again to follow it.\n");
+  else if (!(await exists(admin, name))) await write("No engine in reach has a queue of that name now.\n");
   if (moveTo !== undefined && location.engine !== moveTo) process.exitCode = 1;
+}
+
+/** Every name has a home, so the home alone would not show that a name is mistyped. */
+async function exists(admin: string, name: string): Promise<boolean> {
+  return (await readAdmin<QueueSummary[]>(admin, `/api/queues?name=${encodeURIComponent(name)}`)).length > 0;
 }
 
 function describe({ name, engine, movingTo, waitingFor }: HomeLocation): string {

@@ -11,6 +11,8 @@ interface RemoveFlags extends AdminFlags {
 }
 
 const POLL_MS = 200;
+/** The counts change at every poll, so within a step a line is printed no more often than this. */
+const LINE_MS = 1000;
 
 export function removeCommand(): Command {
   return new Command("remove")
@@ -30,18 +32,28 @@ async function remove(engine: string, { admin, json, timeout }: RemoveFlags): Pr
   const path = `/api/engines/${encodeURIComponent(engine)}/removal`;
   const untilMs = performance.now() + timeout;
   let progress = await readAdmin<RemovalProgress>(admin, path, "POST");
-  let shown = "";
+  let shown = { line: "", step: "", atMs: 0 };
   while (!progress.done && performance.now() < untilMs) {
     const line = describe(progress);
-    if (!json && line !== shown) await write(`${printable(line)}\n`);
-    shown = line;
+    const { step } = progress;
+    if (!json && line !== shown.line && (step !== shown.step || performance.now() >= shown.atMs + LINE_MS)) {
+      shown = { line, step, atMs: performance.now() };
+      await write(`${printable(line)}\n`);
+    }
     await sleep(POLL_MS);
     // Forgetting is not recorded, so it is asked for until every engine has done it.
-    progress = await readAdmin<RemovalProgress>(admin, path, progress.step === "forgetting" ? "POST" : "GET");
+    progress = await (step === "forgetting" ? readAdmin<RemovalProgress>(admin, path, "POST") : follow(admin, path));
   }
   if (json) await printJson(progress);
   else await write(`${printable(resultOf(progress))}\n`);
   if (!progress.done) process.exitCode = 1;
+}
+
+/** The process that is asked may be the one that ends with its engine. */
+function follow(admin: string, path: string): Promise<RemovalProgress> {
+  return readAdmin<RemovalProgress>(admin, path).catch(({ message }: Error) => {
+    throw new Error(`the removal goes on; to follow it, run this again with another process as --admin (${message})`);
+  });
 }
 
 function describe({

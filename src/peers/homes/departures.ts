@@ -68,7 +68,7 @@ export class Departures {
       left++;
     }
     for (const [to, all] of this.#callsPending === 0 ? byHome : []) this.#announceTo(to, all);
-    return left > 0 ? { reason: "the new homes are making the subscriptions", left } : undefined;
+    return left > 0 ? { reason: "the subscriptions are being created at their new homes", left } : undefined;
   }
 
   /** Sends the messages that are here now, as fast as the new homes take them. */

@@ -57,7 +57,7 @@ export class MoveParticipant {
     rpc.answer(MOVE_STEP, ({ version, step }, answer) => {
       const own = definitions.homes.table.version;
       if (version > own) options.onBehind();
-      const reason = `engine ${quote(definitions.self)} has another edition of the cluster's record`;
+      const reason = `engine ${quote(definitions.self)} has yet to agree on the move's latest step`;
       const obstacle = version === own ? this.#perform(step) : { reason, left: 1 };
       if (obstacle) answer(obstacle);
       else metadata.onceStored(() => answer(undefined));

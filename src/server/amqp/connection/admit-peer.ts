@@ -3,8 +3,10 @@ import { Condition } from "../../../amqp/errors.ts";
 import { type AmqpError, amqpError } from "../../../amqp/frames/outcomes.ts";
 import type { Open } from "../../../amqp/frames/performatives.ts";
 import { quote } from "../../../base/text.ts";
+import type { Permissions } from "../../../engine/index.ts";
 import type { AcceptedPeer } from "../../../peers/index.ts";
 import { CLUSTER_USER } from "../../config/security-schema.ts";
+import type { HostedEngine } from "../../runtime/hosted-engine.ts";
 import { notRunning } from "./choose-engine.ts";
 import type { ServingOptions } from "./client-connection.ts";
 
@@ -16,14 +18,23 @@ export function admitPeer(
   { localEngines, own, authenticator }: ServingOptions,
 ): AcceptedPeer | AmqpError {
   const wanted = open.hostname !== undefined && localEngines.knows(open.hostname) ? open.hostname : own;
-  const peers = localEngines.engines.get(wanted)?.peers;
-  if (peers === undefined) return notRunning(wanted);
-  if (authenticator === undefined || user === CLUSTER_USER) return peers.accept(connection, open, undefined);
+  const hosted = localEngines.engines.get(wanted);
+  if (hosted === undefined) return notRunning(wanted);
+  const accept = (permissions: Permissions | undefined): AcceptedPeer | AmqpError =>
+    refusalIfRemoved(open.hostname ?? "", hosted) ?? hosted.peers.accept(connection, open, permissions);
+  if (authenticator === undefined || user === CLUSTER_USER) return accept(undefined);
   const permissions = authenticator.permissionsOf(user ?? "");
   const refuse = (why: string): AmqpError =>
     amqpError(Condition.unauthorizedAccess, `the credential was refused: user "${user}" ${why}`);
   if (!permissions?.allowSomewhere("route")) return refuse("has no route permission");
   const engine = authenticator.engineOf(user ?? "") ?? "";
   if (engine !== open.containerId) return refuse(`is for engine ${quote(engine)}, not ${quote(open.containerId)}`);
-  return peers.accept(connection, open, permissions);
+  return accept(permissions);
+}
+
+function refusalIfRemoved(wanted: string, { engine }: HostedEngine): AmqpError | undefined {
+  const successor = engine.definitions.departures.successors.get(wanted);
+  if (successor === undefined) return undefined;
+  const why = `engine ${quote(wanted)} has been removed from its cluster; route to its successor ${quote(successor)}`;
+  return amqpError(Condition.notFound, why);
 }
