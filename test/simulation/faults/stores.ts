@@ -17,7 +17,8 @@ function breakDisk(world: World, kind: string, hasRoomToRemove: boolean) {
   history.noteFault(kind, engine);
   Object.assign(store, { failure: new Error("the disk has failed"), hasRoomToRemove, canRaiseFlag: hasRoomToRemove });
   world.endFault(random.pick(OUTAGES_MS.slice(1)), () => {
-    store.failure = brokers[engine].store.failure = undefined;
+    // Its engine may have opened another store since, or been removed.
+    for (const each of [store, brokers[engine].store]) if (each) each.failure = undefined;
   });
 }
 
