@@ -50,12 +50,13 @@ function* refusalsAreTrue(indexed: HistoryIndex) {
 }
 
 function* messagesGoWhereTheyWereSent(indexed: HistoryIndex) {
-  for (const { id, call, by, from } of indexed.all("delivery")) {
+  for (const { id, call, by, from, atMs } of indexed.all("delivery")) {
     const [sent] = call === undefined ? indexed.find("send", id) : indexed.find("call", call);
     if (sent === undefined) yield ["delivered, and never sent", id];
     else if (from === UNDELIVERED) continue;
     else if (queueOf(from) !== queueOf(sent.to)) yield ["delivered from another queue", sent.id];
-    else if ((sent.requestor ?? by) !== by) yield ["reached another requestor", id];
+    else if ((sent.requestor ?? by) !== by && !indexed.wasRemoved(sent.to.split("@")[1], sent.atMs, atMs))
+      yield ["reached another requestor", id];
   }
 }
 

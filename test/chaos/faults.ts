@@ -3,6 +3,7 @@ import type { Random } from "../simulation/random.ts";
 import { type Deployment, MEMBERS, NATS_SERVERS, ROUTED_ENGINE } from "./deployment/deployment.ts";
 import { CLIENTS, type LinkFault } from "./deployment/network.ts";
 import type { History } from "./history.ts";
+import { joinAndLeave, leaveAndRejoin, moveHomes } from "./membership-faults.ts";
 import { loseStream, loseTail } from "./nats-data-loss.ts";
 
 export interface Fault {
@@ -10,6 +11,7 @@ export interface Fault {
   /** Faults that have a server in common run one after the other. */
   readonly servers?: readonly string[];
   readonly delays?: boolean;
+  readonly removes?: string;
   /** Returns the function that repairs the fault. */
   inject(deployment: Deployment): Promise<() => unknown>;
 }
@@ -75,6 +77,9 @@ const FAULTS: ((random: Random, member: string) => Fault)[] = [
   (_, member) => drain(member),
   (random) => stop("SIGKILL", ...(random.chance(0.25) ? NATS_SERVERS : [random.pick(NATS_SERVERS)])),
   (random) => freeze(random.pick(NATS_SERVERS)),
+  joinAndLeave,
+  leaveAndRejoin,
+  moveHomes,
   loseTail,
   (_, member) => loseStream(member),
   (random) => networkFault(random, [CLIENTS], [random.pick(BROKERS)]),
@@ -114,7 +119,7 @@ export function injectFaults(plan: ReturnType<typeof planFaults>, deployment: De
     await Promise.all([sleep(atMs), ...predecessors]);
     const [id, what] = [history.newId("f"), `${fault.what}, for ${(forMs / 1000).toFixed(1)} s`];
     console.log(`${((performance.now() - startedMs) / 1000).toFixed(0).padStart(5)} s  ${what}`);
-    history.record("fault", { id, what, delays: fault.delays });
+    history.record("fault", { id, what, delays: fault.delays, removes: fault.removes });
     const repair = await fault.inject(deployment);
     await sleep(forMs);
     await repair();

@@ -42,6 +42,14 @@ export class HistoryIndex {
     );
   }
 
+  /** Whether an engine's name may have meant its successor between two times. */
+  wasRemoved(engine: string | undefined, fromMs: number, untilMs: number) {
+    return this.all("fault").some(
+      ({ id, removes, atMs }) =>
+        removes && removes === engine && atMs <= untilMs && fromMs <= (this.find("repair", id)[0]?.atMs ?? Infinity),
+    );
+  }
+
   hasDisconnected(client: string, fromMs: number, untilMs: number) {
     return this.all("disconnect").some((event) => event.by === client && isWithin(event, fromMs, untilMs));
   }

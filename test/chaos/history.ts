@@ -16,8 +16,8 @@ interface Events {
   disconnect: { by; error };
   /** An engine has started, in this process. */
   engineStart: { engine; process };
-  /** With `delays`, bytes may be held up on their way. */
-  fault: { id; what; delays };
+  /** With `delays`, bytes may be held up on their way. It `removes` that engine, which joins again at the repair. */
+  fault: { id; what; delays; removes? };
   repair: { id };
   /** A process exited or reported an internal error. */
   processError: { process; what };

@@ -4,7 +4,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { jetstreamManager } from "@nats-io/jetstream";
 import { connect } from "@nats-io/transport-node";
 import { streamOf } from "../../src/cluster/nats/names.ts";
-import { type Deployment, MEMBERS, NATS_SERVERS } from "./deployment/deployment.ts";
+import { type Deployment, JOINER, MEMBERS, NATS_SERVERS } from "./deployment/deployment.ts";
 import type { Fault } from "./faults.ts";
 
 // What NATS loses is left only in the memory of the engines' processes. So these faults begin once each process has its
@@ -22,7 +22,7 @@ async function untilHealthy({ brokers }: Deployment) {
 
 export const loseTail = (): Fault => ({
   what: "writes that all NATS servers then lose",
-  servers: [...NATS_SERVERS, ...MEMBERS],
+  servers: [...NATS_SERVERS, ...MEMBERS, JOINER],
   delays: true,
   async inject(deployment) {
     const { servers } = deployment.nats;
@@ -47,7 +47,7 @@ export const loseTail = (): Fault => ({
 
 export const loseStream = (member: string): Fault => ({
   what: `deletion of the stream of ${member}`,
-  servers: [...NATS_SERVERS, member],
+  servers: [...NATS_SERVERS, member, JOINER],
   async inject(deployment) {
     await untilHealthy(deployment);
     const client = await connect({ servers: deployment.nats.urls, ignoreClusterUpdates: true });

@@ -34,6 +34,7 @@ export class Broker {
   readonly #configFile: string;
   #child: ChildProcess | undefined;
   #isWanted = false;
+  #flags: string[] = [];
 
   constructor(setup: BrokerSetup) {
     this.name = setup.settings.name;
@@ -43,9 +44,20 @@ export class Broker {
     writeFileSync(this.#configFile, JSON.stringify(setup.settings));
   }
 
-  start() {
+  get isRunning() {
+    return this.#child !== undefined;
+  }
+
+  /** The flags hold until it is ready. */
+  start(flags: string[] = []) {
     this.#isWanted = true;
+    this.#flags = flags;
     this.#spawn();
+  }
+
+  /** It is to end by itself, and is not started again. */
+  expectExit() {
+    this.#isWanted = false;
   }
 
   async kill(signal: NodeJS.Signals = "SIGKILL") {
@@ -78,10 +90,14 @@ export class Broker {
 
   #spawn() {
     if (!this.#isWanted || this.#child) return;
-    const child = spawn(process.execPath, ["--import", PRELOAD, CLI, "start", "--config", this.#configFile], {
-      env: { ...process.env, OWN_ADDRESS: this.#setup.ownAddress },
-      stdio: ["ignore", "pipe", "pipe"],
-    });
+    const child = spawn(
+      process.execPath,
+      ["--import", PRELOAD, CLI, "start", "--config", this.#configFile, ...this.#flags],
+      {
+        env: { ...process.env, OWN_ADDRESS: this.#setup.ownAddress },
+        stdio: ["ignore", "pipe", "pipe"],
+      },
+    );
     this.#child = child;
     let stderr = "";
     createInterface({ input: child.stdout }).on("line", (line) => this.#onLog(line));
@@ -103,7 +119,7 @@ export class Broker {
   #onLog(line: string) {
     this.#log(`${line}\n`);
     const { msg, engine = this.name, err } = JSON.parse(line);
-    if (msg === "ready") this.isReady = true;
+    if (msg === "ready") [this.isReady, this.#flags] = [true, []];
     if (msg === "ready" || ENGINE_START_MESSAGES.includes(msg))
       this.#setup.history.record("engineStart", { engine, process: this.name });
     if (msg === "internal error") this.#recordProcessError(`had an internal error: ${err?.stack}`);

@@ -7,6 +7,8 @@ import { Broker } from "./broker.ts";
 import { Network } from "./network.ts";
 
 export const MEMBERS = ["A", "B", "C"];
+/** A member only during some faults. */
+export const JOINER = "D";
 /** An engine on LMDB, to which each member has a route. */
 export const ROUTED_ENGINE = "X";
 export const NATS_SERVERS = ["nats-1", "nats-2", "nats-3"];
@@ -16,6 +18,7 @@ const IDLE_TIMEOUT = "8s";
 
 const CLUSTER_QUEUES = {
   spread: { preferLocal: false },
+  single: { exclusive: true },
   tight: { maxMessages: 3 },
   imports: { global: true, engines: ["B"] },
   quotes: { global: true },
@@ -28,6 +31,7 @@ export class Deployment {
   readonly network = new Network();
   readonly nats = new NatsServers();
   readonly brokers: Record<string, Broker> = {};
+  joiner: Broker;
   readonly #logFolder: string;
   readonly #history: History;
 
@@ -42,13 +46,13 @@ export class Deployment {
       data: join(tmpdir(), ROUTED_ENGINE),
       queues: { exports: { global: true }, "imports@B": { global: true }, "quotes@C": { global: true } },
     }));
-    for (const name of MEMBERS) {
-      await this.#add(name, (advertise) => ({
-        cluster: { nats, advertise },
-        routes: { [ROUTED_ENGINE]: { url: routedEngine.url } },
-        queues: CLUSTER_QUEUES,
-      }));
-    }
+    const asMember = (advertise) => ({
+      cluster: { nats, advertise },
+      routes: { [ROUTED_ENGINE]: { url: routedEngine.url } },
+      queues: CLUSTER_QUEUES,
+    });
+    for (const name of MEMBERS) await this.#add(name, asMember);
+    this.joiner = await this.#prepare(JOINER, asMember);
   }
 
   serverOf(name: string) {
@@ -105,16 +109,20 @@ export class Deployment {
   }
 
   async #add(name: string, settingsAt: (address: string) => object) {
+    this.brokers[name] = await this.#prepare(name, settingsAt);
+    this.brokers[name].start();
+    return this.brokers[name];
+  }
+
+  async #prepare(name: string, settingsAt: (address: string) => object) {
     const [port, httpPort] = [await freePort(), await freePort()];
     const address = `127.0.0.1:${await this.network.expose(name, port)}`;
-    this.brokers[name] = new Broker({
+    return new Broker({
       settings: { name, port, httpPort, idleTimeout: IDLE_TIMEOUT, ...settingsAt(address) },
       url: `amqp://${address}`,
       ownAddress: this.network.addMachine(name),
       logFolder: this.#logFolder,
       history: this.#history,
     });
-    this.brokers[name].start();
-    return this.brokers[name];
   }
 }

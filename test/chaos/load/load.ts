@@ -56,7 +56,8 @@ export class Load {
   async #startReaders(engine: string) {
     const random = this.#random;
     const reader = await this.#connect(`reader-${engine}`, engine, { application: "reader" });
-    for (const queue of ["orders", "spread", "imports"]) await reader.consume(queue, () => random.chance(0.98));
+    for (const queue of ["orders", "spread", "imports", "single"])
+      await reader.consume(queue, () => random.chance(0.98));
     await reader.consume("tight", () => sleep(random.between(0, 1500)), { concurrency: 1 });
 
     const responder = await this.#connect(`responder-${engine}`, engine, { application: "responder" });
@@ -84,11 +85,14 @@ export class Load {
       ...(engine === "B" && { idleTimeout: "60s" }),
     });
     this.#repeat(`${writer.name}'s sends`, 16, () =>
-      writer.send(random.pick(["orders", "orders@B", "spread", "tight", "exports", "ledger", "topic://news"]), {
-        persistent: true,
-        // Enough to make the stores trim their streams, and now and then to split a commit.
-        paddingBytes: random.chance(0.002) ? 1_200_000 : random.pick([10, 100, 8000]),
-      }),
+      writer.send(
+        random.pick(["orders", "orders@B", "spread", "tight", "single", "exports", "ledger", "topic://news"]),
+        {
+          persistent: true,
+          // Enough to make the stores trim their streams, and now and then to split a commit.
+          paddingBytes: random.chance(0.002) ? 1_200_000 : random.pick([10, 100, 8000]),
+        },
+      ),
     );
     this.#repeat(`${writer.name}'s short-lived sends`, 5, () =>
       random.chance(0.3)
