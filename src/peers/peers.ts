@@ -4,7 +4,7 @@ import type { Open } from "../amqp/frames/performatives.ts";
 import type { Timer } from "../base/clock.ts";
 import type { Engine, Permissions } from "../engine/index.ts";
 import { Departure } from "./departure/departure.ts";
-import { Forgetting } from "./departure/forgetting.ts";
+import { EngineForgetter } from "./departure/engine-forgetter.ts";
 import { GoneEngines } from "./departure/gone-engines.ts";
 import { HandoffAdmission } from "./handoff/handoff-admission.ts";
 import { QueueMigrations } from "./handoff/queue-migration.ts";
@@ -44,7 +44,7 @@ export class Peers {
   readonly rpc: RemoteCalls;
   readonly migrations: QueueMigrations;
   readonly departure: Departure;
-  readonly forgetting: Forgetting;
+  readonly forgetting: EngineForgetter;
   readonly #gone: GoneEngines;
   readonly homes: ClusterHomes;
   readonly #engine: Engine;
@@ -177,7 +177,7 @@ export class Peers {
     const gone = new GoneEngines({ ...parts, routes, inboundRouter });
     this.#gone = gone;
     this.departure = new Departure({ ...parts, proxyConsumers, migrations, handoff });
-    this.forgetting = new Forgetting({ ...parts, gone, hasRoute: (name) => this.#configuredRoutes.has(name) });
+    this.forgetting = new EngineForgetter({ ...parts, gone, hasRoute: (name) => this.#configuredRoutes.has(name) });
     this.#onDefinitions();
     definitions.watch(() => this.#onDefinitions());
   }

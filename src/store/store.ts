@@ -1,4 +1,4 @@
-import type { Space } from "./space.ts";
+import type { StreamSpace } from "./stream-space.ts";
 
 /** Where an engine keeps what must outlive its process. */
 export interface Store {
@@ -21,7 +21,7 @@ export interface Store {
   readonly stallReason?: Error | undefined;
   close(): Promise<void>;
   /** For a store in NATS, how much more it could take. */
-  readonly space?: Space;
+  readonly space?: StreamSpace;
   /** For a store on a local disk, how much more it could take. */
   freeBytes?(): number;
   /** For a store that keeps its contents in memory, their size. */

@@ -2,7 +2,7 @@ import { setImmediate as nextTurn } from "node:timers/promises";
 import { expect, test } from "vitest";
 import { LogFullError } from "../../src/store/jetstream/log.ts";
 import { RECORD_OVERHEAD_BYTES } from "../../src/store/jetstream/log-state.ts";
-import { Space } from "../../src/store/space.ts";
+import { StreamSpace } from "../../src/store/stream-space.ts";
 import { dump, FakeLog, openOn } from "./fake-log.ts";
 import { add, commit, remove, saveQueue, sequences } from "./support.ts";
 
@@ -12,7 +12,7 @@ const BODY = ".".repeat(10 * KIB);
 
 /** A store on a log that refuses appends beyond a limit, of which `isMeasured` tells the store. */
 async function limited({ isMeasured = true } = {}) {
-  const [log, space] = [new FakeLog(64 * KIB), new Space()];
+  const [log, space] = [new FakeLog(64 * KIB), new StreamSpace()];
   const state = { otherBytes: 0, refusals: 0 };
   const freeBytes = () => LIMIT_BYTES - state.otherBytes - log.sizeBytes;
   const limit = { subject: "the log", setting: "its limit", limitBytes: LIMIT_BYTES, lagBytes: 0 };

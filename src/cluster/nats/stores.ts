@@ -1,6 +1,6 @@
 import type { JetStreamManager } from "@nats-io/jetstream";
 import type { PeerLog } from "../../peers/index.ts";
-import { CacheError } from "../../store/jetstream/cache.ts";
+import { CacheError } from "../../store/jetstream/disk-cache.ts";
 import { UnusableLogError } from "../../store/jetstream/log.ts";
 import type { CacheOptions } from "../../store/jetstream/log-state.ts";
 import type { LogStore, LossEvent } from "../../store/jetstream/log-store.ts";

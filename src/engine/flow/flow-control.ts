@@ -1,8 +1,8 @@
 import type { Envelope } from "../../amqp/message/envelope.ts";
 import type { Clock, Timer } from "../../base/clock.ts";
 import { formatSize } from "../../base/units.ts";
-import type { Traffic } from "../../store/space.ts";
 import type { Store } from "../../store/store.ts";
+import type { Traffic } from "../../store/stream-space.ts";
 import { NeverFits, Refusal, Shortage } from "../model/refusal.ts";
 import { type Memory, queueingCost } from "./memory.ts";
 import { MemoryShare } from "./memory-shares.ts";

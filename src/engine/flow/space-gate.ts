@@ -1,4 +1,4 @@
-import type { Space, Traffic } from "../../store/space.ts";
+import type { StreamSpace, Traffic } from "../../store/stream-space.ts";
 import { NeverFits, type Refusal, Shortage } from "../model/refusal.ts";
 
 /** What a store writes for each queue besides the message, with room for a peer header. */
@@ -6,10 +6,10 @@ const ENTRY_BYTES = 256;
 
 /** Decides on persistent messages for a store that has limited space in NATS. */
 export class SpaceGate {
-  readonly #space: Space;
+  readonly #space: StreamSpace;
   readonly #journal: { readonly pendingBytes: number };
 
-  constructor(space: Space, journal: { readonly pendingBytes: number }) {
+  constructor(space: StreamSpace, journal: { readonly pendingBytes: number }) {
     this.#space = space;
     this.#journal = journal;
   }

@@ -6,8 +6,8 @@ import type { OutboxReceivers } from "../outbox/outbox-receivers.ts";
 import { readPeerHeader } from "../protocol/peer-header.ts";
 import type { RemoteQueueProxies } from "../remote-consume/remote-queue-proxies.ts";
 import type { RoutingTable } from "../routing/routing-table.ts";
-import { OutboxPump } from "./outbox-pump.ts";
-import { Redirection, type RedirectionOptions, removedRefusal } from "./redirection.ts";
+import { GoneEngineRouter, type RedirectionOptions, removedRefusal } from "./gone-engine-router.ts";
+import { OutboxTransfer } from "./outbox-transfer.ts";
 
 const SWEEP_MS = 100;
 
@@ -20,7 +20,7 @@ export interface GoneEnginesOptions extends RedirectionOptions {
 }
 
 interface Emptying {
-  readonly pump: OutboxPump;
+  readonly pump: OutboxTransfer;
   /** The engine that is gone: the outbox's home, or a hop on the way there. */
   readonly gone: string;
   readonly endDetour: (() => void) | undefined;
@@ -29,7 +29,7 @@ interface Emptying {
 /** Clears this engine of the engines that are gone for good: those removed from its cluster, and forgotten ones outside. */
 export class GoneEngines {
   readonly #options: GoneEnginesOptions;
-  readonly #redirection: Redirection;
+  readonly #redirection: GoneEngineRouter;
   readonly #emptying = new Map<Outbox, Emptying>();
   readonly #forgotten = new Set<string>();
   #removed: ReadonlySet<string> = new Set();
@@ -38,7 +38,7 @@ export class GoneEngines {
 
   constructor(options: GoneEnginesOptions) {
     this.#options = options;
-    this.#redirection = new Redirection(options);
+    this.#redirection = new GoneEngineRouter(options);
   }
 
   has(engine: string): boolean {
@@ -105,7 +105,7 @@ export class GoneEngines {
     const { id, queue } = outbox;
     const gone = [id.home, ...outbox.hops].find((engine) => this.has(engine));
     if (gone === undefined || this.#stopped || outbox.stopped || this.#emptying.has(outbox)) return;
-    const pump = new OutboxPump({
+    const pump = new OutboxTransfer({
       outbox,
       journal: peering.commits,
       admits: (sequence) => this.#isStranded(outbox, gone, sequence),

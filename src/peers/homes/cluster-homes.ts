@@ -9,11 +9,11 @@ import {
 } from "../../engine/index.ts";
 import type { PeerRpc } from "../rpc/peer-rpc.ts";
 import type { PeerLog } from "../settings.ts";
-import type { Arrivals } from "./arrivals.ts";
 import { HOLDINGS, MOVE_OBSTACLE } from "./home-methods.ts";
 import type { HomeRecord } from "./home-record.ts";
 import { MoveCoordinator } from "./move-coordinator.ts";
 import { MoveParticipant, type MoveParticipantOptions } from "./move-participant.ts";
+import type { MoveReceiver } from "./move-receiver.ts";
 import type { StalledConsumers } from "./stalled-consumers.ts";
 import { SubscriptionHomes, type SubscriptionHomesOptions } from "./subscription-homes.ts";
 
@@ -51,7 +51,7 @@ const NOT_RECORDED = new Refusal("not-stored", "the cluster's record could not b
 /** Where the things live that exist once in a cluster, and how operators move them. Any engine can be asked. */
 export class ClusterHomes {
   readonly subscriptions: SubscriptionHomes;
-  readonly arrivals: Arrivals;
+  readonly arrivals: MoveReceiver;
   readonly stalledConsumers: StalledConsumers;
   readonly #peering: PeeringApi;
   readonly #rpc: PeerRpc;

@@ -15,10 +15,10 @@ import type { MoveStep, Obstacle } from "../protocol/home-calls.ts";
 import type { OutboxId } from "../protocol/outbox-id.ts";
 import type { RoutingTable } from "../routing/routing-table.ts";
 import type { RemoteCalls } from "../rpc/rpc-method.ts";
-import { Arrivals } from "./arrivals.ts";
-import { Departures, MOVE_SUBJECT, movesWhole } from "./departures.ts";
 import { hasHome, holdingOf, holdingsOf } from "./holdings.ts";
 import { HOLDINGS, MOVE_STEP } from "./home-methods.ts";
+import { MoveReceiver } from "./move-receiver.ts";
+import { MOVE_SUBJECT, MoveSender, movesWhole } from "./move-sender.ts";
 import { StalledConsumers } from "./stalled-consumers.ts";
 
 export interface MoveParticipantOptions {
@@ -35,10 +35,10 @@ export interface MoveParticipantOptions {
  * reports is stored first, and all else follows from the table, so a restart loses nothing.
  */
 export class MoveParticipant {
-  readonly arrivals: Arrivals;
+  readonly arrivals: MoveReceiver;
   readonly stalledConsumers: StalledConsumers;
   readonly #options: MoveParticipantOptions;
-  #departures: Departures | undefined;
+  #departures: MoveSender | undefined;
   #paused = new Set<Queue>();
   /** For the step under way, the last sequence that each outbox must pass on. */
   #flush: { readonly step: string; readonly upTo: Map<Outbox, number | undefined> } | undefined;
@@ -48,7 +48,7 @@ export class MoveParticipant {
     const { definitions, metadata } = peering;
     this.#options = options;
     this.stalledConsumers = new StalledConsumers(peering);
-    this.arrivals = new Arrivals(peering, rpc, (queue) => this.#enlist(queue));
+    this.arrivals = new MoveReceiver(peering, rpc, (queue) => this.#enlist(queue));
     rpc.answer(HOLDINGS, ({ version, name }, answer) => {
       if (version > definitions.homes.table.version) options.onBehind();
       const holdings = name === undefined ? holdingsOf(peering) : holdingOf(peering, name);
@@ -85,7 +85,7 @@ export class MoveParticipant {
     this.#departures?.leaving.clear();
     if (this.#departures?.moveId !== move?.id) {
       this.#departures?.stop();
-      this.#departures = move && new Departures(move.id, peering, outboxes, rpc);
+      this.#departures = move && new MoveSender(move.id, peering, outboxes, rpc);
     }
     if (move?.transfers.some(({ from, to }) => from === self || to === self)) {
       for (const queue of peering.queues.ordinary()) this.#enlist(queue);

@@ -7,7 +7,7 @@ import { afterCommit, type Commits, type PeerMetadata, type Queue } from "../../
 import type { PeerConnection } from "../link/peer-connection.ts";
 import { decodePeerMessage, type PeerMessage } from "../protocol/peer-message.ts";
 import { readReceiverPosition, writeReceiverPosition } from "../protocol/receiver-position.ts";
-import { LastTwo } from "./last-two.ts";
+import { RecentStates } from "./recent-states.ts";
 
 export interface OutboxReceiverOptions {
   /** The key of the note with its position, which names the neighbour and the outbox. */
@@ -58,7 +58,7 @@ export class OutboxReceiver {
   #pending: Arrival[] = [];
   #awaited: Awaited | undefined;
   #persistentUpTo: number;
-  readonly #nonPersistent = new LastTwo<RunPosition>();
+  readonly #nonPersistent = new RecentStates<RunPosition>();
 
   constructor(options: OutboxReceiverOptions) {
     const { key, nonce, notes } = options;

@@ -11,8 +11,8 @@ import { HAS_COMMITTED, SENT_UP_TO } from "../protocol/peer-message.ts";
 import { RECEIVER_POSITION_PREFIX, readReceiverPosition } from "../protocol/receiver-position.ts";
 import type { InboundRouter } from "../routing/inbound-router.ts";
 import { originOf } from "../routing/origin.ts";
-import { LastTwo } from "./last-two.ts";
 import { OutboxReceiver } from "./outbox-receiver.ts";
+import { RecentStates } from "./recent-states.ts";
 
 /** The largest message that any engine can be set to accept, and room for its peer header. */
 const MAX_PEER_MESSAGE_BYTES = 2 ** 30 + 2 ** 22;
@@ -23,7 +23,7 @@ const REWOUND = amqpError(Condition.illegalState, "the outbox has gone back to a
 export class OutboxReceivers {
   readonly #peering: PeeringApi;
   readonly #inboundRouter: InboundRouter;
-  readonly #byKey = new Map<string, LastTwo<OutboxReceiver>>();
+  readonly #byKey = new Map<string, RecentStates<OutboxReceiver>>();
   #isClosed = false;
 
   constructor(peering: PeeringApi, inboundRouter: InboundRouter) {
@@ -64,7 +64,7 @@ export class OutboxReceivers {
       throw new DecodeError("an outbox's link needs its source and target");
     const outbox = parse(target.address ?? "", outboxId, "an outbox's address");
     const key = keyOf(peer.hello.name, queueNameOf(outbox));
-    const receivers = this.#byKey.get(key) ?? new LastTwo<OutboxReceiver>();
+    const receivers = this.#byKey.get(key) ?? new RecentStates<OutboxReceiver>();
     this.#byKey.set(key, receivers);
     const receiver = receivers.use(
       (known) => known.nonce === nonce,

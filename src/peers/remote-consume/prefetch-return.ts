@@ -83,7 +83,7 @@ export class PrefetchReturn {
     const { settings, view } = this.#options.queue;
     const [first] = view.allConsumers;
     const isOrdered = settings.exclusive || this.#edition !== undefined;
-    return isOrdered && first !== undefined && first.deliveryTarget.ready && !first.isCaughtUp;
+    return isOrdered && first?.deliveryTarget.ready === true && !first.isCaughtUp;
   }
 
   #send(message: Message): void {

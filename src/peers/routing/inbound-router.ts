@@ -15,7 +15,7 @@ import {
 } from "../../engine/index.ts";
 import type { HandoffAdmission } from "../handoff/handoff-admission.ts";
 import type { ShutdownHandoff } from "../handoff/shutdown-handoff.ts";
-import type { Arrivals } from "../homes/arrivals.ts";
+import type { MoveReceiver } from "../homes/move-receiver.ts";
 import type { Outbox } from "../outbox/outbox.ts";
 import type { Outboxes } from "../outbox/outboxes.ts";
 import { restoreHistory } from "../protocol/delivery-history.ts";
@@ -42,7 +42,7 @@ export interface InboundRouterOptions {
   readonly rpc: PeerRpc;
   readonly handoff: ShutdownHandoff;
   readonly admission: HandoffAdmission;
-  readonly arrivals: Arrivals;
+  readonly arrivals: MoveReceiver;
 }
 
 /**

@@ -1,14 +1,14 @@
 import { readdir, rm, stat } from "node:fs/promises";
 import { join } from "node:path";
 import { createFolder, explainFailure } from "../data-folder.ts";
-import { CACHE_PREFIX, Cache } from "./cache.ts";
+import { CACHE_PREFIX, DiskCache } from "./disk-cache.ts";
 
 /** A younger file may be one that another process is opening at this moment. */
 const ABANDONED_MS = 60_000;
 
 /** Checks that caches can be made in the folder, which other processes may share. Fails with a `DataFolderError`. */
 export async function prepareCacheFolder(folder: string): Promise<void> {
-  const trial = new Cache(folder);
+  const trial = new DiskCache(folder);
   try {
     await createFolder(folder);
     await removeAbandoned(folder);

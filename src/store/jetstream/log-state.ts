@@ -2,8 +2,8 @@ import { unshared } from "../../base/retained.ts";
 import { Contents } from "../contents/contents.ts";
 import { changeBytes, decodeChanges, encodeChanges, type LogChange } from "../log/changes.ts";
 import { decodeRecord, HEADER_BYTES } from "../log/records.ts";
-import type { Space } from "../space.ts";
-import { Cache } from "./cache.ts";
+import type { StreamSpace } from "../stream-space.ts";
+import { DiskCache } from "./disk-cache.ts";
 import { type Item, LiveItems, type LogOffset } from "./live-items.ts";
 
 /**
@@ -30,10 +30,10 @@ export interface TrimLimits {
   /** How much to copy forward at a time, while commits wait. */
   readonly stepBytes: number;
   /** As this runs short, a log is trimmed sooner and in smaller steps. */
-  readonly space: Space;
+  readonly space: StreamSpace;
 }
 
-/** Smaller steps would make garbage of their own, in headers, faster than `Space` allows. */
+/** Smaller steps would make garbage of their own, in headers, faster than `StreamSpace` allows. */
 const MIN_STEP_BYTES = 64 * 2 ** 10;
 
 /**
@@ -47,7 +47,7 @@ export class LogState {
   floor = 1;
   /** The sequence at which the replay began. */
   readonly firstSequence: number;
-  readonly #cache: Cache;
+  readonly #cache: DiskCache;
   readonly #checkpointBytes: number;
   /** The nonces of the writers whose commits have been applied. */
   readonly #writers = new Set<string>();
@@ -63,7 +63,7 @@ export class LogState {
   #unfinished: { readonly offset: LogOffset; readonly parts: Buffer[] } | undefined;
 
   constructor(firstSequence: number, { cacheFolder, checkpointBytes }: CacheOptions) {
-    this.#cache = new Cache(cacheFolder);
+    this.#cache = new DiskCache(cacheFolder);
     this.#checkpointBytes = checkpointBytes;
     this.contents = new Contents(this.#cache);
     this.items = new LiveItems(this.contents);

@@ -1,5 +1,4 @@
 import { encodeChanges } from "../log/changes.ts";
-import type { Space } from "../space.ts";
 import {
   type Change,
   DamagedMessage,
@@ -8,8 +7,9 @@ import {
   type StoredQueue,
   type StoreTotals,
 } from "../store.ts";
+import type { StreamSpace } from "../stream-space.ts";
 import { appendCommit, type LogWriter } from "./append.ts";
-import { CacheReadError, CacheWriteError } from "./cache.ts";
+import { CacheReadError, CacheWriteError } from "./disk-cache.ts";
 import { type Log, LogFullError, UnusableLogError } from "./log.ts";
 import { type LogState, POSITION_NOTE, type TrimLimits } from "./log-state.ts";
 import { type TakeoverOptions, takeOver } from "./takeover.ts";
@@ -100,7 +100,7 @@ export class LogStore implements Store {
     return this.#full ?? this.#loss ?? this.#cacheFull ?? unverified;
   }
 
-  get space(): Space {
+  get space(): StreamSpace {
     return this.#options.space;
   }
 

@@ -2,7 +2,7 @@ import { randomBytes } from "node:crypto";
 import { tmpdir } from "node:os";
 import { setTimeout as delay } from "node:timers/promises";
 import { NONCE_BYTES } from "../log/records.ts";
-import { Space } from "../space.ts";
+import { StreamSpace } from "../stream-space.ts";
 import { type Log, UnusableLogError } from "./log.ts";
 import type { LogState } from "./log-state.ts";
 import { LogStore, type LogWriterOptions } from "./log-store.ts";
@@ -50,7 +50,7 @@ export async function openLogStore(
 ): Promise<LogStore> {
   const { knownPosition, acceptsLoss, copy, ...writerOptions } = {
     ...DEFAULTS,
-    space: new Space(),
+    space: new StreamSpace(),
     signal: new AbortController().signal,
     ...given,
   };

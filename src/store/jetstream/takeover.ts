@@ -1,5 +1,5 @@
 import { damaged, decodeRecord, epochRecord } from "../log/records.ts";
-import { CacheError } from "./cache.ts";
+import { CacheError } from "./disk-cache.ts";
 import { type Log, type Pause, UnusableLogError } from "./log.ts";
 import { type CacheOptions, LogState } from "./log-state.ts";
 

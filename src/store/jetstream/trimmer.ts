@@ -1,4 +1,4 @@
-import { MIN_GARBAGE_BYTES } from "../space.ts";
+import { MIN_GARBAGE_BYTES } from "../stream-space.ts";
 import type { LogWriter } from "./append.ts";
 import type { LogState, TrimLimits } from "./log-state.ts";
 

@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { dirname } from "node:path";
 import { open, type RootDatabase, type RootDatabaseOptions } from "lmdb";
 import { PRIVATE_MODE } from "../data-folder.ts";
-import { freeDiskBytesOf } from "./disk-space.ts";
+import { freeDiskBytesOf } from "../disk-space.ts";
 
 const MIN_FREE_BYTES = 64 * 1024;
 

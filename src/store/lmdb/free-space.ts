@@ -1,6 +1,6 @@
 import { TABLE_NAMES } from "../contents/tables.ts";
+import { freeDiskBytesOf } from "../disk-space.ts";
 import type { Databases } from "./databases.ts";
-import { freeDiskBytesOf } from "./disk-space.ts";
 
 interface PageCounts {
   readonly pageSize: number;

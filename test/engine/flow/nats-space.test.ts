@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { Space } from "../../../src/store/space.ts";
+import { StreamSpace } from "../../../src/store/stream-space.ts";
 import { chain, GLOBAL, REDIAL_MS } from "../../peers/support.ts";
 import { Peer } from "../../support/peer.ts";
 import { bodiesIn, outcomes, persistent, times } from "../../support/scene.ts";
@@ -11,7 +11,7 @@ const bulky = (name, fields = {}) => persistent(String(name).padEnd(100_000, "."
 
 /** Of 64 MiB, backlogs leave 16 MiB free, short ones 8 MiB, and replies 2 MiB. */
 function limit(broker) {
-  const space = new Space();
+  const space = new StreamSpace();
   const setFree = (freeBytes) =>
     space.beginMeasuring()([
       { subject: "the account", setting: "max_file", limitBytes: 64 * MIB, freeBytes, lagBytes: 0 },

@@ -1,5 +1,5 @@
 import type { JetStreamAccountStats, StreamInfo } from "@nats-io/jetstream";
-import type { Limit } from "../../../store/space.ts";
+import type { Limit } from "../../../store/stream-space.ts";
 import type { ServerReport } from "../server-reports.ts";
 
 /** Servers tell each other what an account has stored only every 1.5 s. */

@@ -1,15 +1,15 @@
 import { type Log, LogFullError } from "../../../store/jetstream/log.ts";
 import { RECORD_OVERHEAD_BYTES } from "../../../store/jetstream/log-state.ts";
-import type { Space } from "../../../store/space.ts";
+import type { StreamSpace } from "../../../store/stream-space.ts";
 import type { SpaceMonitor } from "./space-monitor.ts";
 
 /** A log that counts its appends against a store's space, and has that measured again when it may have changed. */
 export class MeteredLog implements Log {
   readonly #log: Log;
-  readonly #space: Space;
+  readonly #space: StreamSpace;
   readonly #monitor: SpaceMonitor;
 
-  constructor(log: Log, space: Space, monitor: SpaceMonitor) {
+  constructor(log: Log, space: StreamSpace, monitor: SpaceMonitor) {
     this.#log = log;
     this.#space = space;
     this.#monitor = monitor;

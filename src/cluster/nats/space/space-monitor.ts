@@ -1,6 +1,6 @@
 import type { JetStreamManager, StreamInfo } from "@nats-io/jetstream";
 import type { PeerLog } from "../../../peers/index.ts";
-import { floorOf, type Limit, marginOf, reserveOf, Space } from "../../../store/space.ts";
+import { floorOf, type Limit, marginOf, reserveOf, StreamSpace } from "../../../store/stream-space.ts";
 import type { Connection } from "../connection.ts";
 import { CODES, codeOf } from "../failures.ts";
 import type { Survey } from "../server-reports.ts";
@@ -15,7 +15,7 @@ import {
   serverLimits,
   streamLimits,
 } from "./limits.ts";
-import { Reserve } from "./reserve.ts";
+import { ReserveStream } from "./reserve-stream.ts";
 
 export interface SpaceMonitorOptions {
   readonly cluster: string;
@@ -34,8 +34,8 @@ const SURVEY_RETRY_MS = 10_000;
 /** Measures the space that is left in NATS for this process's stores, and keeps the cluster's reserve. */
 export class SpaceMonitor {
   readonly #options: SpaceMonitorOptions;
-  readonly #reserve: Reserve;
-  readonly #streams = new Map<Space, StreamInfo>();
+  readonly #reserve: ReserveStream;
+  readonly #streams = new Map<StreamSpace, StreamInfo>();
   #account: readonly Limit[] | undefined;
   #servers: readonly ServerLimit[] = [];
   #recentUse: { readonly atMs: number; readonly usedBytes: number }[] = [];
@@ -52,7 +52,7 @@ export class SpaceMonitor {
   /** It measures at once, because the bucket may have no leader until the reserve has been deleted. */
   constructor(options: SpaceMonitorOptions) {
     this.#options = options;
-    this.#reserve = new Reserve(options.manager, options.cluster, options.replicas);
+    this.#reserve = new ReserveStream(options.manager, options.cluster, options.replicas);
     const timer = setInterval(() => void this.measure(), INTERVAL_MS).unref();
     options.signal.addEventListener("abort", () => clearInterval(timer));
     options.connection.onReconnect(() => {
@@ -73,14 +73,14 @@ export class SpaceMonitor {
   }
 
   /** The space of the store on this stream, kept up to date until `forget`. */
-  watch(stream: StreamInfo): Space {
-    const space = new Space();
+  watch(stream: StreamInfo): StreamSpace {
+    const space = new StreamSpace();
     this.#streams.set(space, stream);
     space.beginMeasuring()(this.#limitsOn(stream));
     return space;
   }
 
-  forget(space: Space): void {
+  forget(space: StreamSpace): void {
     this.#streams.delete(space);
   }
 

@@ -5,7 +5,7 @@ import type { Claim } from "../../../cluster/membership/held-lease.ts";
 import type { Renewer } from "../../../cluster/membership/lease-renewer.ts";
 import type { RemovedStores } from "../../../cluster/removal/removal-cleanup.ts";
 import { MemoryShare } from "../../../engine/index.ts";
-import { freeDiskBytesOf } from "../../../store/lmdb/disk-space.ts";
+import { freeDiskBytesOf } from "../../../store/disk-space.ts";
 import type { Store } from "../../../store/store.ts";
 import type { Config } from "../../config/resolve.ts";
 import type { ClusterConfig } from "../../config/resolve-cluster.ts";

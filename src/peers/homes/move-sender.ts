@@ -37,7 +37,7 @@ export function movesWhole({ kind, settings }: Pick<Queue, "kind" | "settings">)
 }
 
 /** The sending side of one move. */
-export class Departures {
+export class MoveSender {
   readonly moveId: number;
   /** By name. `MoveParticipant` keeps it up to date. */
   readonly leaving = new Map<string, Departure>();

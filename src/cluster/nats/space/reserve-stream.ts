@@ -9,7 +9,7 @@ const MAX_RECORD_BYTES = 2 ** 18;
  * Padding in NATS that the cluster's processes share, and delete when NATS is full. It is a stream of its own because
  * streams on full servers lose their leaders, and then NATS can still delete a stream but cannot purge one.
  */
-export class Reserve {
+export class ReserveStream {
   readonly #manager: JetStreamManager;
   readonly #cluster: string;
   readonly #stream: StreamName;

@@ -3,8 +3,8 @@ import { mkdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import type { KeyRange, Row, TableName, Tables, Write } from "../contents/tables.ts";
 import { explainWriteFailure } from "../disk-failure.ts";
+import { freeDiskBytesOf } from "../disk-space.ts";
 import { type Databases, databasesIn } from "../lmdb/databases.ts";
-import { freeDiskBytesOf } from "../lmdb/disk-space.ts";
 import { openEnvironment } from "../lmdb/environment.ts";
 import { pageBytesOf } from "../lmdb/free-space.ts";
 import { LmdbTables } from "../lmdb/lmdb-tables.ts";
@@ -37,7 +37,7 @@ export class CacheReadError extends CacheError {
  * Tables in an LMDB file that is never synced, since the log can rebuild them. The file is made by the first write and
  * unlinked once it is open, so no other process can find it and it goes when its process does.
  */
-export class Cache implements Tables {
+export class DiskCache implements Tables {
   readonly #folder: string;
   readonly #path: string;
   #file: { readonly databases: Databases; readonly tables: LmdbTables } | undefined;

@@ -17,7 +17,7 @@ export function removedRefusal(engine: string): Refusal {
 }
 
 /** What becomes of a message in an outbox whose engine is gone for good. */
-export class Redirection {
+export class GoneEngineRouter {
   readonly #options: RedirectionOptions;
 
   constructor(options: RedirectionOptions) {

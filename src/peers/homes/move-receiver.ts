@@ -13,7 +13,7 @@ const RESERVED_SEQUENCES = 2 ** 26;
  * The receiving side of a move. New messages come straight here while the older ones are still on their way from the
  * former home, so each queue reserves sequences for those, ahead of all that is new.
  */
-export class Arrivals {
+export class MoveReceiver {
   readonly #peering: PeeringApi;
   readonly #timers = new Set<Timer>();
 

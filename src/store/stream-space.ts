@@ -51,7 +51,7 @@ export function floorOf(limitBytes: number): number {
  * The space that one store has left in NATS. A NATS that is full takes no acknowledgement and no lease renewal, so
  * messages are refused before that.
  */
-export class Space {
+export class StreamSpace {
   #limits: readonly Limit[] = [];
   #writtenBytes = 0;
   #measuredBytes = 0;

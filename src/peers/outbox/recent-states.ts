@@ -2,7 +2,7 @@
  * The two most recently used states of a neighbour. A process that was taken over can link between two links of its
  * successor, and what has been received from the successor must outlast that.
  */
-export class LastTwo<State> {
+export class RecentStates<State> {
   #latest: State | undefined;
   #previous: State | undefined;
 

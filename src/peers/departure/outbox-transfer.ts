@@ -13,7 +13,7 @@ export interface OutboxPumpOptions {
 }
 
 /** Takes messages out of an outbox in order, each in the same commit that puts it elsewhere. */
-export class OutboxPump implements DeliveryTarget {
+export class OutboxTransfer implements DeliveryTarget {
   readonly #options: OutboxPumpOptions;
   readonly #consumerHandle: Consumer;
   #uncommitted = 0;

@@ -39,7 +39,7 @@ export interface ForgettingOptions {
 }
 
 /** Has every engine of the cluster forget an engine outside it, which is gone for good. */
-export class Forgetting {
+export class EngineForgetter {
   readonly #options: ForgettingOptions;
 
   constructor(options: ForgettingOptions) {
