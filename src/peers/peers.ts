@@ -116,7 +116,7 @@ export class Peers {
       rpc,
       handoff,
       admission,
-      arrivals: homes.arrivals,
+      moveReceiver: homes.moveReceiver,
     });
     const receivers = new OutboxReceivers(peering, inboundRouter);
     const routes = new Routes({

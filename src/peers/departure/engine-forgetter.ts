@@ -29,7 +29,7 @@ export interface Forgotten {
   readonly waitingFor: string | undefined;
 }
 
-export interface ForgettingOptions {
+export interface EngineForgetterOptions {
   readonly peering: PeeringApi;
   readonly routingTable: RoutingTable;
   readonly outboxes: Outboxes;
@@ -40,9 +40,9 @@ export interface ForgettingOptions {
 
 /** Has every engine of the cluster forget an engine outside it, which is gone for good. */
 export class EngineForgetter {
-  readonly #options: ForgettingOptions;
+  readonly #options: EngineForgetterOptions;
 
-  constructor(options: ForgettingOptions) {
+  constructor(options: EngineForgetterOptions) {
     this.#options = options;
     options.rpc.answer(FORGET, ({ engine, forgets }, answer) => this.#onCall(engine, forgets, answer));
   }

@@ -6,7 +6,7 @@ import { type OutboxId, proxyOutboxId } from "../protocol/outbox-id.ts";
 import { isControlMessage, type PeerHeader, readPeerHeader, writePeerHeader } from "../protocol/peer-header.ts";
 import type { InboundRouter } from "../routing/inbound-router.ts";
 
-export interface RedirectionOptions {
+export interface GoneEngineRouterOptions {
   readonly peering: PeeringApi;
   readonly outboxes: Outboxes;
   readonly inboundRouter: InboundRouter;
@@ -18,9 +18,9 @@ export function removedRefusal(engine: string): Refusal {
 
 /** What becomes of a message in an outbox whose engine is gone for good. */
 export class GoneEngineRouter {
-  readonly #options: RedirectionOptions;
+  readonly #options: GoneEngineRouterOptions;
 
-  constructor(options: RedirectionOptions) {
+  constructor(options: GoneEngineRouterOptions) {
     this.#options = options;
   }
 

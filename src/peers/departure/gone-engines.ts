@@ -6,12 +6,12 @@ import type { OutboxReceivers } from "../outbox/outbox-receivers.ts";
 import { readPeerHeader } from "../protocol/peer-header.ts";
 import type { RemoteQueueProxies } from "../remote-consume/remote-queue-proxies.ts";
 import type { RoutingTable } from "../routing/routing-table.ts";
-import { GoneEngineRouter, type RedirectionOptions, removedRefusal } from "./gone-engine-router.ts";
+import { GoneEngineRouter, type GoneEngineRouterOptions, removedRefusal } from "./gone-engine-router.ts";
 import { OutboxTransfer } from "./outbox-transfer.ts";
 
 const SWEEP_MS = 100;
 
-export interface GoneEnginesOptions extends RedirectionOptions {
+export interface GoneEnginesOptions extends GoneEngineRouterOptions {
   readonly peering: PeeringApi;
   readonly routingTable: RoutingTable;
   readonly routes: Routes;
@@ -20,7 +20,7 @@ export interface GoneEnginesOptions extends RedirectionOptions {
 }
 
 interface Emptying {
-  readonly pump: OutboxTransfer;
+  readonly transfer: OutboxTransfer;
   /** The engine that is gone: the outbox's home, or a hop on the way there. */
   readonly gone: string;
   readonly endDetour: (() => void) | undefined;
@@ -105,7 +105,7 @@ export class GoneEngines {
     const { id, queue } = outbox;
     const gone = [id.home, ...outbox.hops].find((engine) => this.has(engine));
     if (gone === undefined || this.#stopped || outbox.stopped || this.#emptying.has(outbox)) return;
-    const pump = new OutboxTransfer({
+    const transfer = new OutboxTransfer({
       outbox,
       journal: peering.commits,
       admits: (sequence) => this.#isStranded(outbox, gone, sequence),
@@ -114,8 +114,8 @@ export class GoneEngines {
     // New sends to that queue go behind those that wait here, or they would overtake them.
     const isOrdered = id.kind === "queue" && !id.foreign && this.#removed.has(id.home) && !outbox.isEmpty;
     const endDetour = isOrdered ? peering.detour(`${id.subject}@${id.home}`, queue) : undefined;
-    this.#emptying.set(outbox, { pump, gone, endDetour });
-    pump.start();
+    this.#emptying.set(outbox, { transfer, gone, endDetour });
+    transfer.start();
     this.#sweepLater();
   }
 
@@ -150,8 +150,8 @@ export class GoneEngines {
 
   #endWhere(isEnded: (outbox: Outbox, gone: string) => boolean): Outbox[] {
     const ended = [...this.#emptying].filter(([outbox, { gone }]) => isEnded(outbox, gone));
-    for (const [outbox, { pump, endDetour }] of ended) {
-      pump.stop();
+    for (const [outbox, { transfer, endDetour }] of ended) {
+      transfer.stop();
       endDetour?.();
       this.#emptying.delete(outbox);
     }

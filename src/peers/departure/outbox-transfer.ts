@@ -4,7 +4,7 @@ import type { Outbox } from "../outbox/outbox.ts";
 /** So that a deep outbox is not read into memory at once. */
 const MAX_PER_COMMIT = 500;
 
-export interface OutboxPumpOptions {
+export interface OutboxTransferOptions {
   readonly outbox: Outbox;
   readonly journal: Commits | undefined;
   admits(sequence: number): boolean;
@@ -14,12 +14,12 @@ export interface OutboxPumpOptions {
 
 /** Takes messages out of an outbox in order, each in the same commit that puts it elsewhere. */
 export class OutboxTransfer implements DeliveryTarget {
-  readonly #options: OutboxPumpOptions;
+  readonly #options: OutboxTransferOptions;
   readonly #consumerHandle: Consumer;
   #uncommitted = 0;
   #isWaiting = false;
 
-  constructor(options: OutboxPumpOptions) {
+  constructor(options: OutboxTransferOptions) {
     this.#options = options;
     const { outbox, admits } = options;
     this.#consumerHandle = outbox.queue.subscribe({ deliveryTarget: this, selector: undefined, admits });

@@ -51,7 +51,7 @@ const NOT_RECORDED = new Refusal("not-stored", "the cluster's record could not b
 /** Where the things live that exist once in a cluster, and how operators move them. Any engine can be asked. */
 export class ClusterHomes {
   readonly subscriptions: SubscriptionHomes;
-  readonly arrivals: MoveReceiver;
+  readonly moveReceiver: MoveReceiver;
   readonly stalledConsumers: StalledConsumers;
   readonly #peering: PeeringApi;
   readonly #rpc: PeerRpc;
@@ -68,7 +68,7 @@ export class ClusterHomes {
     this.#rpc = rpc;
     this.#log = options.log;
     this.#participant = new MoveParticipant({ ...options, onBehind });
-    this.arrivals = this.#participant.arrivals;
+    this.moveReceiver = this.#participant.moveReceiver;
     this.stalledConsumers = this.#participant.stalledConsumers;
     this.subscriptions = new SubscriptionHomes({ ...options, onBehind });
     rpc.answer(MOVE_OBSTACLE, (_, answer) => answer(this.#coordinator?.obstacle));

@@ -35,7 +35,7 @@ export interface MoveParticipantOptions {
  * reports is stored first, and all else follows from the table, so a restart loses nothing.
  */
 export class MoveParticipant {
-  readonly arrivals: MoveReceiver;
+  readonly moveReceiver: MoveReceiver;
   readonly stalledConsumers: StalledConsumers;
   readonly #options: MoveParticipantOptions;
   #departures: MoveSender | undefined;
@@ -48,7 +48,7 @@ export class MoveParticipant {
     const { definitions, metadata } = peering;
     this.#options = options;
     this.stalledConsumers = new StalledConsumers(peering);
-    this.arrivals = new MoveReceiver(peering, rpc, (queue) => this.#enlist(queue));
+    this.moveReceiver = new MoveReceiver(peering, rpc, (queue) => this.#enlist(queue));
     rpc.answer(HOLDINGS, ({ version, name }, answer) => {
       if (version > definitions.homes.table.version) options.onBehind();
       const holdings = name === undefined ? holdingsOf(peering) : holdingOf(peering, name);
@@ -70,7 +70,7 @@ export class MoveParticipant {
 
   stop(): void {
     this.#departures?.stop();
-    this.arrivals.stop();
+    this.moveReceiver.stop();
   }
 
   #follow(): void {
@@ -79,7 +79,7 @@ export class MoveParticipant {
     const { move } = homes.table;
     const before = this.#paused;
     this.#paused = new Set();
-    this.arrivals.follow();
+    this.moveReceiver.follow();
     for (const { subscription } of this.#departures?.leaving.values() ?? [])
       if (subscription) subscription.until = undefined;
     this.#departures?.leaving.clear();
@@ -104,7 +104,7 @@ export class MoveParticipant {
   #enlist(queue: Queue): void {
     const { definitions, subscriptions } = this.#options.peering;
     const transfer = this.#transferOf(queue.name);
-    if (transfer?.to === definitions.self) this.arrivals.expect(queue);
+    if (transfer?.to === definitions.self) this.moveReceiver.expect(queue);
     else if (transfer?.from === definitions.self) {
       const subscription = subscriptions.ofQueue(queue.name);
       if (subscription) subscription.until = this.#departures?.moveId;

@@ -42,7 +42,7 @@ export interface InboundRouterOptions {
   readonly rpc: PeerRpc;
   readonly handoff: ShutdownHandoff;
   readonly admission: HandoffAdmission;
-  readonly arrivals: MoveReceiver;
+  readonly moveReceiver: MoveReceiver;
 }
 
 /**
@@ -76,7 +76,7 @@ export class InboundRouter {
           (outbox.kind === "return" ? this.#fullForHandoff(peerMessage, header) : undefined) ??
           this.#receiveRemoteDelivery(peerMessage, header, from, (message) =>
             header.move !== undefined && from.isTrusted
-              ? this.#options.arrivals.receive(message, header)
+              ? this.#options.moveReceiver.receive(message, header)
               : proxyConsumers.onReturn(message, header),
           )
         );
