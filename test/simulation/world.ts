@@ -1,7 +1,9 @@
 import { hasLeft } from "../../src/cluster/removal/removal-record.ts";
 import type { Drop } from "../../src/engine/monitor/drop-log.ts";
 import { Network } from "../support/network.ts";
+import type { VirtualBroker } from "../support/virtual-broker.ts";
 import { planCheckpoints } from "./checkpoints.ts";
+import type { ClusterProcess } from "./cluster/cluster-process.ts";
 import { SimulatedCluster } from "./cluster/simulated-cluster.ts";
 import { History } from "./history.ts";
 import { Random } from "./random.ts";
@@ -11,6 +13,8 @@ const STEP_MS = 500;
 
 /** One run: its engines, its clock and its source of chance. */
 export class World extends Network {
+  /** The processes in a cluster, and otherwise the brokers. */
+  declare readonly brokers: Record<string, VirtualBroker & ClusterProcess>;
   readonly random: Random;
   readonly scenario;
   readonly cluster: SimulatedCluster | undefined;

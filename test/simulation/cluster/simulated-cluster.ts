@@ -50,8 +50,9 @@ export class SimulatedCluster {
 
   /** The process has not started yet. */
   add(name: string, options) {
-    this.network.brokers[name] = new ClusterProcess(name, options, this);
-    return this.network.brokers[name];
+    const process = new ClusterProcess(name, options, this);
+    this.network.brokers[name] = process;
+    return process;
   }
 
   /** The process that opened an engine's store last, while it runs that engine. */
