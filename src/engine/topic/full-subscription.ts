@@ -1,7 +1,7 @@
 import type { Message, SendCallback } from "../model/message.ts";
 import { type Refusal, Shortage } from "../model/refusal.ts";
 import { HeldPublishers } from "../queue/intake/held-publishers.ts";
-import type { SubscriptionFilter } from "./topic.ts";
+import type { SubscriptionFilter } from "./subscription-filter.ts";
 
 /**
  * Stands for a full subscription of another engine, so that publishers here are refused or wait as they would be

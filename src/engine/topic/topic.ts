@@ -10,6 +10,7 @@ import type { Destination } from "../queue/destination.ts";
 import type { Queue } from "../queue/queue.ts";
 import type { FullSubscription } from "./full-subscription.ts";
 import type { PatternTree } from "./pattern-tree.ts";
+import type { SubscriptionFilter } from "./subscription-filter.ts";
 
 /** What a subscription wants of a topic. */
 export interface TopicFilter {
@@ -34,9 +35,6 @@ export interface Subscription extends TopicFilter {
   /** The move that is taking it away. Its new home takes the publications whose `cut` is at least this. */
   until?: number | undefined;
 }
-
-/** Which of its topic's messages a subscription wants. */
-export type SubscriptionFilter = Pick<Subscription, "selector" | "exceptFrom" | "owner">;
 
 /** A topic holds nothing: each message goes to the queue of every subscription that wants it. */
 export class Topic implements Destination {
