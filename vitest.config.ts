@@ -1,12 +1,25 @@
 import { defineConfig } from "vitest/config";
 
+/** These spend their time starting and killing real processes. `npm run test:processes` runs them. */
+const WITH_PROCESSES = [
+  "test/cli/**/*.test.ts",
+  "test/server/{crash,engines,routes}.test.ts",
+  "test/store/{backup,damage,full-disk,log-backup,missing-store,processes,restored}.test.ts",
+];
+/** These need the registry, NATS, Chromium and strace. Each has a configuration of its own. */
+const WITH_TOOLS = ["test/package/**", "test/nats/**", "test/browser/**", "test/power-cut/**"];
+
 export default defineConfig({
   // Node 20 has no `await using`, so it is compiled away.
   oxc: { target: "node20" },
   test: {
-    include: ["test/**/*.test.ts"],
-    // These need the registry, NATS, Chromium and strace. Each has a configuration of its own.
-    exclude: ["test/package/**", "test/nats/**", "test/browser/**", "test/power-cut/**"],
+    projects: [
+      {
+        extends: true,
+        test: { name: "quick", include: ["test/**/*.test.ts"], exclude: [...WITH_TOOLS, ...WITH_PROCESSES] },
+      },
+      { extends: true, test: { name: "processes", include: WITH_PROCESSES } },
+    ],
     // The default leaves a core idle, which is half of a small machine.
     maxWorkers: "100%",
     // No test replaces a module, and loading them anew for each file took a third of the time.

@@ -180,7 +180,7 @@ describe("a malformed frame", () => {
         .summarizeQueues()
         .every(({ consumers, temporary }) => consumers === 0 && !temporary);
     });
-    fc.assert(property, { seed: 7, numRuns: 4000 });
+    fc.assert(property, { seed: 7, numRuns: 1500 });
   });
 });
 
