@@ -83,8 +83,14 @@ async function idsIn(client, address, count) {
 
 async function expectRoomAgain({ client, health }) {
   await expect.poll(health).toBe('{"status":"ok"}');
-  const fiveMegabytes = () => fill(client, `later-${performance.now()}@A`, { maxCount: 500 });
-  await expect.poll(async () => (await fiveMegabytes()).refusals, { interval: 1000 }).toEqual([]);
+  // An attempt may come before trimming has ended. What it stored is consumed, or no later one would fit.
+  const refusalOfFiveMegabytes = async () => {
+    const address = `later-${performance.now()}@A`;
+    const { accepted, refusals } = await fill(client, address, { maxCount: 500 });
+    await idsIn(client, address, accepted.length);
+    return refusals[0];
+  };
+  await expect.poll(refusalOfFiveMegabytes, { interval: 1000 }).toBeUndefined();
 }
 
 test.each([
