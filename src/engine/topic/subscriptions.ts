@@ -116,8 +116,11 @@ export class Subscriptions {
     const isKept = existing !== undefined && isSame(existing, request);
     if (!isKept && !this.#mayMake(request)) return HOME_UNSETTLED;
     // The client's earlier connection may be on an engine that is out of reach, which cannot close its consumer.
-    if (existing?.shared === false && supersedes(request.presence, this.#presences.get(existing))) {
-      existing.queue.evictConsumers("queue-reclaimed");
+    if (existing?.shared === false && existing.queue.consumerCount > 0) {
+      const holder = this.#presences.get(existing);
+      if (supersedes(request.presence, holder)) existing.queue.evictConsumers("queue-reclaimed");
+      // The engines' clocks may disagree, so the one that seems older asks again until either connection has gone.
+      else if (supersedes(holder, request.presence)) return HOME_UNSETTLED;
     }
     const refusal = this.#topics.checkSubscribe(request.topic) ?? checkOpen(request, existing);
     if (refusal !== undefined) return refusal;

@@ -102,6 +102,23 @@ describe("a durable subscription", () => {
     subscriber.expect("news");
   });
 
+  test("waits for an earlier connection whose engine is out of reach, and has a clock that is ahead", () => {
+    const { B, C, a, wire, clock } = clustered();
+    const jms = (broker) =>
+      clientOf(broker, { containerId: "app", open: { properties: { "homeward:instance": "1" } } });
+    B.machine.step(600_000);
+    durably(jms(B));
+    wire("A", "B").block("A");
+    const subscriber = durably(jms(C));
+    clock.run(1000);
+    wire("A", "B").unblock("A");
+    clock.run(1000);
+    a.sender(NEWS).send("news");
+    clock.run(1000);
+    expect(subscriber.error).toBeUndefined();
+    subscriber.expect("news");
+  });
+
   test("is ended from any engine, by its name alone", () => {
     const { A, B, C, a } = clustered();
     durably(app(B)).suspend();
