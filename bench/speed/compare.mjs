@@ -22,13 +22,7 @@ export async function compareBrokers({ sides, workload = {}, turns = TURNS, star
 /** Runs the sides in alternation, rotating which goes first. */
 async function runRounds(entries, workload, turns) {
   const runners = [];
-  for (const entry of entries) {
-    if (!brokers.has(entry.start)) brokers.set(entry.start, await entry.start());
-    const broker = brokers.get(entry.start);
-    const load = await entry.drive(broker, workload);
-    await load.run(load.warmUpMs ?? broker.warmUpMs ?? WARM_UP_MS);
-    runners.push({ entry, broker, load });
-  }
+  for (const entry of entries) runners.push(await warmUp(entry, workload));
   for (let turn = 0; turn < turns.count; turn++) {
     for (const index of runners.keys()) {
       const { entry, broker, load } = runners[(index + turn) % runners.length];
@@ -38,6 +32,24 @@ async function runRounds(entries, workload, turns) {
     }
   }
   for (const { load } of runners) await load.close();
+}
+
+/** RabbitMQ sometimes leaves its first calls unanswered, and is then started again. */
+async function warmUp(entry, workload, attempts = entry.name === "RabbitMQ" ? 3 : 1) {
+  if (!brokers.has(entry.start)) brokers.set(entry.start, await entry.start());
+  const broker = brokers.get(entry.start);
+  try {
+    const load = await entry.drive(broker, workload);
+    await load.run(load.warmUpMs ?? broker.warmUpMs ?? WARM_UP_MS);
+    return { entry, broker, load };
+  } catch (cause) {
+    const failure = new Error(`${entry.name} failed in its warm-up: ${cause.message}`, { cause });
+    if (attempts === 1) throw failure;
+    console.error(`${failure.message}; starting it again`);
+    brokers.delete(entry.start);
+    await broker.stop();
+    return warmUp(entry, workload, attempts - 1);
+  }
 }
 
 /** Stops all brokers but those that these sides need. */

@@ -1,4 +1,5 @@
 import type { Envelope } from "../../amqp/message/envelope.ts";
+import { ChurnMap } from "../../base/churn-map.ts";
 
 /** How many of a body's bytes go into its key. */
 const SAMPLES = 64;
@@ -16,9 +17,9 @@ interface Use {
  * envelopes and connections hold it.
  */
 export class LargeBodies {
-  readonly #uses = new Map<ArrayBufferLike, Use>();
+  readonly #uses = new ChurnMap<ArrayBufferLike, Use>();
   /** The latest body with each key. Comparing with more than one could take long. */
-  readonly #byKey = new Map<string, Buffer>();
+  readonly #byKey = new ChurnMap<number, Buffer>();
   #heldBytes = 0;
   #writingBytes = 0;
 
@@ -80,7 +81,9 @@ function footprintOf({ byteLength }: ArrayBufferLike): number {
 }
 
 /** Different bodies can have the same key, and then the earlier one is shared no further. */
-function keyOf(body: Buffer): string {
-  const samples = Array.from({ length: SAMPLES + 1 }, (_, at) => body[Math.floor(((body.length - 1) * at) / SAMPLES)]);
-  return `${body.length} ${samples}`;
+function keyOf(body: Buffer): number {
+  let key = body.length;
+  for (let at = 0; at <= SAMPLES; at++)
+    key = (Math.imul(key, 31) + (body[Math.floor(((body.length - 1) * at) / SAMPLES)] as number)) | 0;
+  return key;
 }

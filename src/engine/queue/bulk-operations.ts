@@ -2,6 +2,7 @@ import type { Clock } from "../../base/clock.ts";
 import type { Selector } from "../../selector/index.ts";
 import type { Message } from "../model/message.ts";
 import type { DropReason } from "../monitor/drop-log.ts";
+import type { Commits } from "../persistence/journal.ts";
 import type { Backlog } from "./backlog/backlog.ts";
 import { CorruptEnvelope } from "./backlog/corrupt-envelope.ts";
 import { byRank, type Entry } from "./backlog/entry.ts";
@@ -15,9 +16,19 @@ export class BulkOperations {
   readonly #dispatcher: Dispatcher;
   readonly #backlog: Backlog;
   readonly #clock: Clock;
+  /** Undefined for a queue that stores nothing. */
+  readonly #commits: Commits | undefined;
+  readonly #nextTurn = (resume: () => void): void => this.#clock.atEndOfTurn(resume);
   #stopped = false;
 
-  constructor(queue: SourceQueue, dispatcher: Dispatcher, backlog: Backlog, clock: Clock) {
+  constructor(
+    queue: SourceQueue,
+    dispatcher: Dispatcher,
+    backlog: Backlog,
+    clock: Clock,
+    commits: Commits | undefined,
+  ) {
+    this.#commits = commits;
     this.#queue = queue;
     this.#dispatcher = dispatcher;
     this.#backlog = backlog;
@@ -31,13 +42,16 @@ export class BulkOperations {
       if (isSelected) this.discard(entry, "purged");
       return isSelected;
     };
-    sweep({ entries: this.#dispatcher.idleEntries(), clock: this.#clock, visit, done });
+    // Otherwise the removals would pile up behind a checkpoint, and their one commit would stop the process.
+    const pause = (resume: () => void): void =>
+      this.#commits ? this.#commits.afterCommitOrTimeout(() => this.#nextTurn(resume)) : this.#nextTurn(resume);
+    sweep({ entries: this.#dispatcher.idleEntries(), pause, visit, done });
   }
 
   /** Calls back with how many of the messages that wait now match. */
   count(selector: Selector, done: (matching: number) => void): void {
     const visit = (entry: Entry): boolean => this.#isSelected(entry, selector);
-    sweep({ entries: this.#dispatcher.idleEntries(), clock: this.#clock, visit, done });
+    sweep({ entries: this.#dispatcher.idleEntries(), pause: this.#nextTurn, visit, done });
   }
 
   discardWhere(isDiscarded: (entry: Entry) => boolean, reason: DropReason): void {

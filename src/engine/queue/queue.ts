@@ -104,7 +104,7 @@ export class Queue implements SourceQueue {
       },
       onDamaged: (entry) => this.#deadLetterDamaged(entry),
     });
-    this.bulk = new BulkOperations(this, this.dispatcher, this.#backlog, clock);
+    this.bulk = new BulkOperations(this, this.dispatcher, this.#backlog, clock, queueStore?.journal);
     this.intake = new Intake({
       capacity: this.capacity,
       queueStore,

@@ -1,18 +1,18 @@
-import type { Clock } from "../../../base/clock.ts";
 import type { Entry } from "./entry.ts";
 import { SCAN_BUDGET, scanCostOf } from "./scan-budget.ts";
 
 export interface SweepOptions {
   readonly entries: readonly Entry[];
-  readonly clock: Clock;
+  /** Calls back in a later turn of the event loop. */
+  pause(resume: () => void): void;
   /** Returns whether the entry counts. By then the entry may have gone to a consumer. */
   visit(entry: Entry): boolean;
   done(count: number): void;
 }
 
-/** Visits the entries, and yields to the event loop after each `SCAN_BUDGET`. A short queue is done within the call. */
+/** Visits the entries, and pauses after each `SCAN_BUDGET`. A short queue is done within the call. */
 export function sweep(options: SweepOptions, from = 0, countSoFar = 0): void {
-  const { entries, clock, visit, done } = options;
+  const { entries, pause, visit, done } = options;
   let [at, count] = [from, countSoFar];
   for (let cost = 0; at < entries.length && cost < SCAN_BUDGET; at++) {
     const entry = entries[at] as Entry;
@@ -20,5 +20,5 @@ export function sweep(options: SweepOptions, from = 0, countSoFar = 0): void {
     if (visit(entry)) count++;
   }
   if (at === entries.length) done(count);
-  else clock.atEndOfTurn(() => sweep(options, at, count));
+  else pause(() => sweep(options, at, count));
 }
