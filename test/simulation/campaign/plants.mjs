@@ -87,8 +87,8 @@ export const PLANTS = {
   },
   "count-each-copy": {
     file: "src/engine/flow/memory.ts",
-    sound: "envelope.referenceCount++ > 0",
-    broken: "++envelope.referenceCount === 0",
+    sound: "return ENTRY_BYTES + textFootprint(groupId)",
+    broken: "return arguments[0].sizeBytes + ENTRY_BYTES + textFootprint(groupId)",
   },
   "store-each-copy": {
     file: "src/store/contents/shared-bodies.ts",
