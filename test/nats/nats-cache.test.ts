@@ -22,7 +22,9 @@ test("a backlog of three times maxMemory is taken over by a process that shares 
   const [a, b] = [await start("A"), await start("B")];
   const client = await clientOf(a.url);
   const bodies = Array.from({ length: 1000 }, (_, index) => bodyOf(index));
-  await Promise.all(bodies.map((body) => client.send("deep@A", body)));
+  // All at once, the sends that wait for a slow commit could fill `maxMemory` by themselves.
+  for (let at = 0; at < bodies.length; at += 50)
+    await Promise.all(bodies.slice(at, at + 50).map((body) => client.send("deep@A", body)));
   await a.stop("SIGKILL");
   expect(await drainOf(await clientOf(b.url), "deep", bodies)).toHaveLength(bodies.length);
   await b.stop("SIGKILL");
