@@ -93,6 +93,7 @@ export {
   type ConsumerHandle,
   type DeliveryTarget,
   type Eviction,
+  forwardingTo,
   registeredAfter,
   whenRegistered,
 } from "./queue/dispatch/delivery-target.ts";

@@ -103,3 +103,7 @@ export type Change =
   /** Rewrites an entry, if it is in the store, and leaves its message. */
   | { readonly kind: "update"; readonly queueId: number; readonly entry: StoredEntry }
   | { readonly kind: "remove"; readonly queueId: number; readonly sequence: number };
+
+export function hasMessages(changes: readonly Change[]): boolean {
+  return changes.some(({ kind }) => kind === "add");
+}

@@ -101,7 +101,7 @@ export class FlowControl {
   ): FlowDecision {
     const { spaceGate } = this.#options;
     if (spaceGate === undefined || !isStored(envelope, queues)) return "go";
-    const sizes = [envelope.bytes.length, queues.length, transaction?.sizeBytes ?? 0] as const;
+    const sizes = [envelope.sizeBytes, queues.length, transaction?.sizeBytes ?? 0] as const;
     const asBacklog = spaceGate.decide(...sizes, "backlog");
     if (!(asBacklog instanceof Refusal)) return asBacklog;
     const decision = spaceGate.decide(

@@ -1,4 +1,4 @@
-import type { Change } from "../../store/store.ts";
+import { type Change, hasMessages } from "../../store/store.ts";
 
 /** Changes from failed commits that the engine has already acted on. They are retried with each later commit. */
 export class RetryBatch {
@@ -21,7 +21,7 @@ export class RetryBatch {
 
   add(changes: readonly Change[]): void {
     // A removal in the same commit as an added message may be half of a move. Committed alone, it could lose the message.
-    const hasMessage = changes.some(({ kind }) => kind === "add");
+    const hasMessage = hasMessages(changes);
     this.#needsRoom ||= hasMessage;
     for (const change of changes) {
       const key = `${change.kind} ${subjectOf(change)}`;

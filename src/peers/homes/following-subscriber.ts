@@ -5,6 +5,7 @@ import {
   type ConsumerHandle,
   type DeliveryTarget,
   type Eviction,
+  forwardingTo,
   HOME_MOVED,
   isAboutMove,
   Refusal,
@@ -44,7 +45,8 @@ export class FollowingSubscriber implements ConsumerHandle {
   }
 
   attach(home: SubscriptionHome): Refusal | undefined {
-    const handle = this.#options.open(home, this.#target());
+    const target = forwardingTo(this.deliveryTarget, { evict: (reason) => this.#onEvicted(reason) });
+    const handle = this.#options.open(home, target);
     if (!(handle instanceof Refusal)) this.#handle = handle;
     else if (isAboutMove(handle)) this.#findSoon();
     else return handle;
@@ -75,24 +77,6 @@ export class FollowingSubscriber implements ConsumerHandle {
       this.#isRegistered = true;
       done(refusal);
     });
-  }
-
-  #target(): DeliveryTarget {
-    const { deliveryTarget } = this;
-    return {
-      get ready(): boolean {
-        return deliveryTarget.ready;
-      },
-      get credit(): number | undefined {
-        return deliveryTarget.credit;
-      },
-      get draining(): boolean | undefined {
-        return deliveryTarget.draining;
-      },
-      deliver: (message, delivery) => deliveryTarget.deliver(message, delivery),
-      caughtUp: () => deliveryTarget.caughtUp(),
-      evict: (reason) => this.#onEvicted(reason),
-    };
   }
 
   #onEvicted(reason: Eviction): void {

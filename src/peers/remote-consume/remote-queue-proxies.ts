@@ -7,6 +7,7 @@ import {
   type ConsumerOptions,
   DEFAULT_QUEUE_SETTINGS,
   type DeliveryTarget,
+  forwardingTo,
   isSystemAddress,
   isTemporaryAddress,
   type Message,
@@ -280,21 +281,10 @@ function callbackFor(credit: RemoteCredit | undefined, count: number): Omit<Send
 }
 
 function showingCopiesTo(browser: DeliveryTarget): DeliveryTarget {
-  return {
-    get ready(): boolean {
-      return browser.ready;
-    },
-    get credit(): number | undefined {
-      return browser.credit;
-    },
-    get draining(): boolean | undefined {
-      return browser.draining;
-    },
+  return forwardingTo(browser, {
     deliver(message, delivery): void {
       delivery?.accept();
       browser.deliver(message, undefined);
     },
-    caughtUp: () => browser.caughtUp(),
-    evict: (reason) => browser.evict(reason),
-  };
+  });
 }

@@ -2,6 +2,7 @@ import { encodeChanges } from "../log/changes.ts";
 import {
   type Change,
   DamagedMessage,
+  hasMessages,
   type Store,
   type StoredEntry,
   type StoredQueue,
@@ -143,12 +144,12 @@ export class LogStore implements Store {
   commit(changes: readonly Change[], done: (error?: Error) => void): void {
     try {
       this.#ended.signal.throwIfAborted();
-      const hasMessages = changes.some(({ kind }) => kind === "add");
-      if (this.#cacheFull && hasMessages) throw this.#cacheFull;
+      const addsMessages = hasMessages(changes);
+      if (this.#cacheFull && addsMessages) throw this.#cacheFull;
       const body = this.#logState.contents.encode(changes);
-      const noSpace = hasMessages && this.space.checkCommit(body.length);
+      const noSpace = addsMessages && this.space.checkCommit(body.length);
       if (noSpace) throw new LogFullError(noSpace);
-      this.#commits.push({ body, hasMessages, done });
+      this.#commits.push({ body, hasMessages: addsMessages, done });
     } catch (error) {
       if (error instanceof CacheReadError) this.#onCacheUnreadable(error);
       queueMicrotask(() => done(error as Error));

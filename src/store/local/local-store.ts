@@ -7,7 +7,7 @@ import type { Databases } from "../lmdb/databases.ts";
 import { LOCK_FILE } from "../lmdb/folder-lock.ts";
 import { freeBytesOf } from "../lmdb/free-space.ts";
 import { NONCE_BYTES } from "../log/records.ts";
-import type { Change, Store, StoredEntry, StoredQueue } from "../store.ts";
+import { type Change, hasMessages, type Store, type StoredEntry, type StoredQueue } from "../store.ts";
 import { RestartNeeded, writeCheckpoint } from "./checkpoints.ts";
 import { FileFlag } from "./file-flag.ts";
 import type { FileLog } from "./file-log.ts";
@@ -179,10 +179,6 @@ export class LocalStore implements Store {
     if (lost) this.#restartNeeded ??= new RestartNeeded(`${lost} has been deleted or replaced`);
     if (this.#restartNeeded) throw this.#restartNeeded;
   }
-}
-
-function hasMessages(changes: readonly Change[]): boolean {
-  return changes.some(({ kind }) => kind === "add");
 }
 
 function hasRemovals(changes: readonly Change[]): boolean {

@@ -29,6 +29,28 @@ export interface DeliveryTarget {
   evict(reason: Eviction): void;
 }
 
+/** A target that passes everything on to another, but for the methods in `overrides`. */
+export function forwardingTo(
+  target: DeliveryTarget,
+  overrides: Partial<Pick<DeliveryTarget, "deliver" | "evict">>,
+): DeliveryTarget {
+  return {
+    get ready(): boolean {
+      return target.ready;
+    },
+    get credit(): number | undefined {
+      return target.credit;
+    },
+    get draining(): boolean | undefined {
+      return target.draining;
+    },
+    deliver: (message, delivery) => target.deliver(message, delivery),
+    caughtUp: () => target.caughtUp(),
+    evict: (reason) => target.evict(reason),
+    ...overrides,
+  };
+}
+
 /** A delivery target's handle on its queue: a consumer or a browser. */
 export interface ConsumerHandle {
   readonly deliveryTarget: DeliveryTarget;
